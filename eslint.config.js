@@ -1,0 +1,37 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+// A folder imports only from those before it.
+const layers = [
+  'system',
+  'protocol',
+  'client',
+  'catalog',
+  'storage',
+  'offload',
+  'coordinator',
+  'gateway',
+  'admin',
+  'cli',
+];
+
+export default defineConfig(
+  { ignores: ['dist', 'src/protocol/generated', '.services'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  layers.slice(0, -1).map((layer, index) => ({
+    files: [`src/${layer}/**/*.ts`],
+    rules: {
+      'no-restricted-imports': ['error', { patterns: layers.slice(index + 1).map((later) => `../**/${later}/*`) }],
+    },
+  })),
+);

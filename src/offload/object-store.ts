@@ -1,0 +1,26 @@
+/**
+ * The port to an archive. Keys are relative to the archive's prefix, keep to `A-Za-z0-9._-/`, and are written once:
+ * after a failed write the caller takes a new key. Failures are VarveErrors that name the cause and the cure.
+ * Arguments and results are plain data, so that a store can run on another thread.
+ */
+export interface ObjectStore {
+  /** Fails unless the archive exists and these credentials can list it. */
+  check(): Promise<void>;
+  /** Resolves once the object is stored durably and checked. */
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  /** As `put`, from a file that never changes, in bounded memory. */
+  putFile(key: string, path: string): Promise<void>;
+  /** Exactly the bytes asked for, in an ArrayBuffer of their own. An object that ends before them is `damaged`. */
+  get(key: string, position: number, sizeBytes: number): Promise<Uint8Array>;
+  /** The objects whose keys start with `prefix`, in key order, up to `limit` of them. */
+  list(prefix: string, limit?: number): Promise<StoredObject[]>;
+  /** Removes these objects and any unfinished upload to them. A key that holds nothing is no error. */
+  delete(keys: string[]): Promise<void>;
+  /** Ends the calls in flight and frees the connections. */
+  close(): Promise<void>;
+}
+
+export interface StoredObject {
+  key: string;
+  sizeBytes: number;
+}

@@ -1,0 +1,143 @@
+import { Attribute, BATCH_HEADER_BYTES, batchAttributes, batchBaseOffset, BatchField } from './batch.ts';
+import { batchMaxTimestamp, Compression } from './batch.ts';
+import { inflate } from './compression.ts';
+import { ErrorCode, KafkaError } from './errors.ts';
+import { readInt64 } from './int64.ts';
+
+export interface RecordHeader {
+  key: string;
+  value: Buffer | null;
+}
+
+function invalid(reason: string): KafkaError {
+  return new KafkaError(ErrorCode.INVALID_RECORD, `Invalid record: ${reason}.`);
+}
+
+/** Steps through a batch's records, checking their structure, without making an object for any. */
+export class RecordCursor {
+  offsetDelta = -1;
+  /** The time that the producer gave the record. */
+  createTime = -1;
+  /** -1 for null, as is `valueSize`. */
+  keySize = -1;
+  valueSize = -1;
+  valueStart = 0;
+  /** The memory that `valueStart` points into. */
+  readonly bytes: Buffer;
+  readonly #batch: Buffer;
+  readonly #baseTimestamp: number;
+  #left: number;
+  #at: number;
+  #keyStart = 0;
+
+  constructor(batch: Buffer) {
+    const compression = batchAttributes(batch) & Attribute.compression;
+    const plain = compression === Compression.none;
+    this.bytes = plain ? batch : inflate(compression, batch.subarray(BATCH_HEADER_BYTES));
+    this.#at = plain ? BATCH_HEADER_BYTES : 0;
+    this.#batch = batch;
+    this.#baseTimestamp = readInt64(batch, BatchField.baseTimestamp);
+    this.#left = batch.readInt32BE(BatchField.recordCount);
+  }
+
+  get offset(): number {
+    return batchBaseOffset(this.#batch) + this.offsetDelta;
+  }
+
+  /** The time that a consumer sees. */
+  get timestamp(): number {
+    return batchAttributes(this.#batch) & Attribute.logAppendTime ? batchMaxTimestamp(this.#batch) : this.createTime;
+  }
+
+  get key(): Buffer | null {
+    return this.#slice(this.#keyStart, this.keySize);
+  }
+
+  get value(): Buffer | null {
+    return this.#slice(this.valueStart, this.valueSize);
+  }
+
+  get headers(): RecordHeader[] {
+    const headers: RecordHeader[] = [];
+    this.#at = this.valueStart + Math.max(this.valueSize, 0);
+    this.#walkHeaders(headers);
+    return headers;
+  }
+
+  /** Moves to the next record, or returns false after the last. */
+  next(): boolean {
+    if (this.#left <= 0) {
+      if (this.#at !== this.bytes.length) throw invalid('the batch holds more than its record count says');
+      return false;
+    }
+    this.#left--;
+    const size = this.#varint();
+    const end = this.#at++ + size;
+    if (end > this.bytes.length) throw invalid('it runs past the end of its batch');
+    this.createTime = this.#baseTimestamp + this.#varint();
+    this.offsetDelta = this.#varint();
+    this.keySize = this.#varint();
+    this.#keyStart = this.#skip(this.keySize);
+    this.valueSize = this.#varint();
+    this.valueStart = this.#skip(this.valueSize);
+    this.#walkHeaders();
+    if (this.#at !== end) throw invalid('its fields do not add up to its size');
+    return true;
+  }
+
+  #walkHeaders(into?: RecordHeader[]): void {
+    let count = this.#varint();
+    if (count < 0) throw invalid('its header count is negative');
+    for (; count > 0; count--) {
+      const keySize = this.#varint();
+      if (keySize < 0) throw invalid('a header has no key');
+      const keyStart = this.#skip(keySize);
+      const valueSize = this.#varint();
+      const valueStart = this.#skip(valueSize);
+      into?.push({
+        key: this.bytes.toString('utf8', keyStart, keyStart + keySize),
+        value: this.#slice(valueStart, valueSize),
+      });
+    }
+  }
+
+  #slice(start: number, size: number): Buffer | null {
+    return size < 0 ? null : this.bytes.subarray(start, start + size);
+  }
+
+  #skip(size: number): number {
+    const start = this.#at;
+    if (size > 0) this.#at = start + size;
+    return start;
+  }
+
+  /** A zigzag varint. Those of one and two bytes, nearly all, stay in integer arithmetic. */
+  #varint(): number {
+    const bytes = this.bytes;
+    const at = this.#at;
+    if (at + 1 < bytes.length) {
+      const first = bytes[at]!;
+      if (first < 0x80) {
+        this.#at = at + 1;
+        return (first >>> 1) ^ -(first & 1);
+      }
+      const second = bytes[at + 1]!;
+      if (second < 0x80) {
+        this.#at = at + 2;
+        return (((first & 0x7f) | (second << 7)) >>> 1) ^ -(first & 1);
+      }
+    }
+    return this.#longVarint();
+  }
+
+  #longVarint(): number {
+    const first = this.bytes[this.#at] ?? 0;
+    let half = 0;
+    for (let count = 0, scale = 0.5; count < 10 && this.#at < this.bytes.length; count++, scale *= 128) {
+      const byte = this.bytes[this.#at++]!;
+      half += Math.floor((byte & 0x7f) * scale);
+      if (byte < 0x80) return first & 1 ? -half - 1 : half;
+    }
+    throw invalid('it ends in the middle of a field');
+  }
+}
