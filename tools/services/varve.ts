@@ -1,0 +1,68 @@
+// Runs the built `varve serve` as a process of its own, on loopback.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { freePort, startService, type Service } from './process.ts';
+
+const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+export interface VarveSetup {
+  /** Kept after a stop. Without it, a temporary folder is used and then removed. */
+  dataDir?: string;
+  /** More arguments for `serve`. */
+  args?: readonly string[];
+  /** Added to this process's environment. */
+  env?: NodeJS.ProcessEnv;
+  nodeArgs?: readonly string[];
+  /** Lets a restarted broker keep its address. */
+  port?: number;
+}
+
+export interface Varve extends Service {
+  address: string;
+  adminUrl: string;
+  dataDir: string;
+  /** From the spawn until `/ready` answered. */
+  startMs: number;
+}
+
+async function isReady(adminUrl: string): Promise<boolean> {
+  const response = await fetch(`${adminUrl}/ready`, { signal: AbortSignal.timeout(5000) }).catch(() => undefined);
+  await response?.body?.cancel();
+  return response?.ok ?? false;
+}
+
+export async function startVarve(setup: VarveSetup = {}): Promise<Varve> {
+  const { args = [], nodeArgs = [] } = setup;
+  const port = setup.port ?? (await freePort());
+  let adminPort = port;
+  while (adminPort === port) adminPort = await freePort();
+  const adminUrl = `http://127.0.0.1:${adminPort}`;
+  const dataDir = setup.dataDir ?? (await mkdtemp(join(tmpdir(), 'varve-data-')));
+  const removeTemporary = async () => {
+    if (setup.dataDir === undefined) await rm(dataDir, { recursive: true, force: true });
+  };
+
+  // A developer's own settings could point this broker at a real archive.
+  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('VARVE_'));
+  const env = { ...Object.fromEntries(inherited), ...setup.env };
+  const serve = ['serve', '--data-dir', dataDir, '--port', `${port}`, '--admin-port', `${adminPort}`, ...args];
+  const spawnedAt = performance.now();
+  try {
+    const service = await startService(process.execPath, [...nodeArgs, MAIN, ...serve], () => isReady(adminUrl), {
+      env,
+    });
+    return {
+      ...service,
+      address: `127.0.0.1:${port}`,
+      adminUrl,
+      dataDir,
+      startMs: performance.now() - spawnedAt,
+      stop: (signal) => service.stop(signal).finally(removeTemporary),
+    };
+  } catch (error) {
+    await removeTemporary();
+    throw error;
+  }
+}
