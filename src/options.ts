@@ -1,0 +1,71 @@
+import { inspect } from 'node:util';
+import { declarations, declared, type OptionKey } from './options/declarations.ts';
+import type { Source } from './options/sources.ts';
+import type { Value } from './options/values.ts';
+import { isLoopback, isWildcard } from './system/address.ts';
+import { VarveError } from './system/errors.ts';
+
+type Declared = typeof declarations;
+type WithDefault = { [Key in OptionKey]: Declared[Key] extends { default: unknown } ? Key : never }[OptionKey];
+type Resolved = { [Key in OptionKey]: Declared[Key]['value']['_output'] };
+
+/** Sizes are in bytes and durations in milliseconds. */
+export type BrokerOptions = Pick<Resolved, WithDefault> & Partial<Resolved>;
+
+/** Sizes and durations are numbers of bytes and milliseconds, or texts such as `'64MiB'` and `'60s'`. */
+export type BrokerOptionsInput = { [Key in OptionKey]?: Declared[Key]['value']['_input'] | undefined };
+
+/** Checks one value, which messages call `name`. */
+export function parseValue<Output>(value: Value<Output, unknown>, input: unknown, name: string): Output {
+  const result = value.safeParse(input);
+  if (result.success) return result.data;
+  // A URL may hold a password, and messages end up in logs.
+  const shown = inspect(input, { maxStringLength: 100, breakLength: Infinity }).replace(/[^\s/']*@/, '…@');
+  throw new VarveError('usage', `${name} ${result.error.issues[0]?.message}, not ${shown}.`);
+}
+
+function unknownOption(key: string, source: Source): VarveError {
+  const letters = key.replace(/^varve|[^a-z\d]/gi, '').toLowerCase();
+  const meant = declared.find(([each]) => each.toLowerCase() === letters)?.[0];
+  const hint = meant ? `Did you mean ${meant}?` : `The options are ${Object.keys(declarations).join(', ')}.`;
+  return new VarveError('usage', `Unknown option ${source.nameOf(key)}. ${hint}`);
+}
+
+function checkTogether({ host, port, adminPort, advertise, allowAnonymous }: BrokerOptions): void {
+  const refuse = (message: string): never => {
+    throw new VarveError('usage', message);
+  };
+  if (!isLoopback(host) && !allowAnonymous) {
+    refuse(
+      `The host ${host} is not loopback, and Varve has no authentication: anyone who can connect may read, write ` +
+        'and delete. Add --allow-anonymous (allowAnonymous) to accept that, or use --host 127.0.0.1.',
+    );
+  }
+  if (isWildcard(advertise?.host ?? host)) {
+    refuse(
+      `Clients cannot connect to ${advertise?.host ?? host}. Give --advertise HOST[:PORT] an address that they can reach.`,
+    );
+  }
+  if (port !== 0 && port === adminPort) refuse(`--port and --admin-port are both ${port}. Change one of them.`);
+}
+
+/** Merges sources over the defaults; a later one wins. Null counts as unset. */
+export function resolveSources(sources: Source[]): BrokerOptions {
+  const defaults = Object.fromEntries(declared.map(([key, declaration]) => [key, declaration.default]));
+  const resolved: Record<string, unknown> = {};
+  for (const source of [{ values: defaults, nameOf: String }, ...sources]) {
+    for (const [key, input] of Object.entries(source.values)) {
+      const declaration = declared.find(([each]) => each === key)?.[1];
+      if (!declaration) throw unknownOption(key, source);
+      if (input !== undefined && input !== null)
+        resolved[key] = parseValue(declaration.value, input, source.nameOf(key));
+    }
+  }
+  checkTogether(resolved as BrokerOptions);
+  return resolved as BrokerOptions;
+}
+
+/** Fills in defaults and checks every value. Variables and config files play no part. */
+export function resolveOptions(input: BrokerOptionsInput = {}): BrokerOptions {
+  return resolveSources([{ values: input, nameOf: String }]);
+}

@@ -1,0 +1,105 @@
+// Each entry yields an option's flag, its variable, its key in a config file and its line in the docs.
+import { address, boolean, duration, host, integer, oneOf, size, text, url } from './values.ts';
+import type { Value } from './values.ts';
+
+export interface Declaration {
+  value: Value<unknown, unknown>;
+  /** The name of the flag's argument. A switch has none. */
+  argument?: string;
+  /** As a user would type it. */
+  default?: string | boolean;
+  help: string;
+}
+
+const port = integer(0, 65_535);
+
+export const declarations = {
+  dataDir: {
+    value: text('the path of a folder', (path) => path !== '' && !path.includes('\0')),
+    argument: 'DIR',
+    default: './varve-data',
+    help: 'Folder for the journal, the catalog and local segments.',
+  },
+  host: {
+    value: host,
+    argument: 'HOST',
+    default: '127.0.0.1',
+    help: 'Interface for both ports. One that is not loopback needs --allow-anonymous.',
+  },
+  port: { value: port, argument: 'PORT', default: '9092', help: 'Port for Kafka clients; 0 picks a free one.' },
+  adminPort: { value: port, argument: 'PORT', default: '9644', help: 'Port for the HTTP API; 0 picks a free one.' },
+  advertise: {
+    value: address,
+    argument: 'HOST[:PORT]',
+    help: 'Address that clients are told to use, if not --host and --port. Required with a wildcard host.',
+  },
+  allowAnonymous: {
+    value: boolean,
+    default: false,
+    help: 'Listen beyond loopback, where anyone who can connect may read, write and delete.',
+  },
+  archive: {
+    value: url('s3://bucket/prefix or file:///path', ['s3', 'file']),
+    argument: 'URL',
+    help: 's3://bucket/prefix or file:///path. Unset, it stays as it was: at first a folder in the data directory.',
+  },
+  s3Endpoint: {
+    value: url('a URL such as https://s3.example.com', ['http', 'https']),
+    argument: 'URL',
+    help: 'An S3 server other than AWS. Keys and region come from the usual AWS variables and profiles.',
+  },
+  segmentSize: {
+    value: size('4KiB', '128MiB'),
+    argument: 'SIZE',
+    default: '64MiB',
+    help: 'Seal a segment at this size, from 4KiB to 128MiB.',
+  },
+  segmentAge: {
+    value: duration('1ms', '24d'),
+    argument: 'DURATION',
+    default: '60s',
+    help: 'Seal a segment when its oldest record has waited this long.',
+  },
+  localSize: {
+    value: size(),
+    argument: 'SIZE',
+    default: '10GiB',
+    help: 'Keep this much of the archived segments on disk.',
+  },
+  autoCreateTopics: { value: boolean, default: true, help: 'Create a topic when a client first asks for it.' },
+  defaultPartitions: {
+    value: integer(1, 10_000),
+    argument: 'COUNT',
+    default: '1',
+    help: 'Partitions of a topic that is created without a count.',
+  },
+  initialRebalanceDelay: {
+    value: duration('0', '24d'),
+    argument: 'DURATION',
+    default: '3s',
+    help: 'How long a new consumer group waits for more members.',
+  },
+  salvageJournal: {
+    value: boolean,
+    default: false,
+    help: 'Start from a damaged journal by dropping everything from the damage on. A copy of the file is kept.',
+  },
+  logLevel: {
+    value: oneOf(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']),
+    argument: 'LEVEL',
+    default: 'info',
+    help: 'One of trace, debug, info, warn, error, fatal and silent.',
+  },
+} satisfies Record<string, Declaration>;
+
+export type OptionKey = keyof typeof declarations;
+
+export const declared = Object.entries(declarations) as [OptionKey, Declaration][];
+
+export function flagOf(key: string): string {
+  return `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+}
+
+export function variableOf(key: string): string {
+  return `VARVE_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+}
