@@ -1,0 +1,108 @@
+import { constants, fdatasync, write } from 'node:fs';
+import { mkdir, open, readdir, rm, type FileHandle } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { systemCode } from './errors.ts';
+
+/** Direct I/O wants positions, sizes and addresses in multiples of this. */
+export const DISK_BLOCK_BYTES = 4096;
+
+export interface DiskFile {
+  /** Fills `into`, and returns fewer bytes only at the end of the file. */
+  read(into: Uint8Array, position: number): Promise<number>;
+  write(bytes: Uint8Array, position: number): Promise<void>;
+  truncate(sizeBytes: number): Promise<void>;
+  sync(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/**
+ * - `read`: an existing file;
+ * - `new`: a file that must not exist yet;
+ * - `synced`: a file that is created if absent, where a write is durable when it returns.
+ *
+ * The last two bypass the page cache where they can, and take only whole disk blocks of `alignedMemory`.
+ */
+export type OpenMode = 'read' | 'new' | 'synced';
+
+/** The file system, passed in so that tests can inject faults. */
+export interface Disk {
+  open(path: string, mode: OpenMode): Promise<DiskFile>;
+  /** Creates a folder and its parents, durably. */
+  makeFolder(path: string): Promise<void>;
+  syncFolder(path: string): Promise<void>;
+  list(folder: string): Promise<string[]>;
+  /** A file that is absent is no error. */
+  remove(path: string): Promise<void>;
+}
+
+export function alignUp(sizeBytes: number): number {
+  return Math.ceil(sizeBytes / DISK_BLOCK_BYTES) * DISK_BLOCK_BYTES;
+}
+
+declare const WebAssembly: { Memory: new (limits: object) => { buffer: SharedArrayBuffer } };
+
+/** Page-aligned memory that threads can share. It costs nothing until it is touched. */
+export function alignedMemory(sizeBytes: number): Buffer {
+  const pages = Math.ceil(sizeBytes / 65536);
+  return Buffer.from(new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true }).buffer, 0, sizeBytes);
+}
+
+// The callback forms cost less per call than a FileHandle's.
+const writeAt = promisify(write);
+const syncData = promisify(fdatasync);
+
+function wrap(handle: FileHandle, syncEachWrite: boolean): DiskFile {
+  return {
+    async read(into, position) {
+      let filled = 0;
+      while (filled < into.length) {
+        const { bytesRead } = await handle.read(into, filled, into.length - filled, position + filled);
+        if (bytesRead === 0) break;
+        filled += bytesRead;
+      }
+      return filled;
+    },
+    async write(bytes, position) {
+      for (let done = 0; done < bytes.length; ) {
+        done += (await writeAt(handle.fd, bytes, done, bytes.length - done, position + done)).bytesWritten;
+      }
+      if (syncEachWrite) await syncData(handle.fd);
+    },
+    truncate: (sizeBytes) => handle.truncate(sizeBytes),
+    sync: () => handle.datasync(),
+    close: () => handle.close(),
+  };
+}
+
+/** Resolves with nothing where the system or the file system has no direct I/O, as on macOS and older tmpfs. */
+async function openDirect(path: string, flags: number): Promise<FileHandle | undefined> {
+  if (!constants.O_DIRECT) return undefined;
+  return open(path, flags | constants.O_DIRECT).catch((error) => {
+    if (systemCode(error) !== 'EINVAL') throw error;
+    return undefined;
+  });
+}
+
+export const systemDisk: Disk = {
+  async open(path, mode) {
+    if (mode === 'read') return wrap(await open(path, 'r'), false);
+    const plain = await open(path, constants.O_WRONLY | constants.O_CREAT | (mode === 'new' ? constants.O_EXCL : 0));
+    const direct = await openDirect(path, constants.O_WRONLY | (mode === 'synced' ? constants.O_DSYNC : 0));
+    if (direct) await plain.close();
+    return wrap(direct ?? plain, mode === 'synced' && !direct);
+  },
+  async makeFolder(path) {
+    const first = await mkdir(path, { recursive: true });
+    if (first === undefined) return;
+    for (let made = resolve(path); made.length >= resolve(first).length; made = dirname(made)) {
+      await this.syncFolder(dirname(made));
+    }
+  },
+  async syncFolder(path) {
+    const folder = await open(path, 'r');
+    await folder.sync().finally(() => folder.close());
+  },
+  list: (folder) => readdir(folder),
+  remove: (path) => rm(path, { force: true }),
+};
