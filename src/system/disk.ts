@@ -64,7 +64,7 @@ function wrap(handle: FileHandle, syncEachWrite: boolean): DiskFile {
       return filled;
     },
     async write(bytes, position) {
-      for (let done = 0; done < bytes.length; ) {
+      for (let done = 0; done < bytes.length;) {
         done += (await writeAt(handle.fd, bytes, done, bytes.length - done, position + done)).bytesWritten;
       }
       if (syncEachWrite) await syncData(handle.fd);

@@ -1,0 +1,15 @@
+import { spawnService, type Closeable } from '../system/worker.ts';
+import type * as queries from './queries.ts';
+import type { Database } from './schema.ts';
+
+type Bound<Query> = Query extends (db: Database, ...args: infer Args) => infer Result
+  ? (...args: Args) => Result
+  : never;
+
+/** The port to the catalog. Calls take effect and resolve in the order made, and are durable when they resolve. */
+export type Catalog = { [Name in keyof typeof queries]: Bound<(typeof queries)[Name]> } & Closeable;
+
+/** Opens the SQLite catalog on a thread of its own. It stays locked against other brokers until it is closed. */
+export function spawnCatalog(path: string): Catalog {
+  return spawnService<Catalog>(new URL('catalog-worker.ts', import.meta.url), path);
+}

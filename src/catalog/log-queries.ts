@@ -1,0 +1,128 @@
+// Seals, and what they leave behind: partitions' state and extents.
+import type { SelectQueryBuilder } from 'kysely';
+import { logChange, readMeta, writeMeta } from './meta.ts';
+import type { PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from './rows.ts';
+import type { Database, Tables } from './schema.ts';
+
+/** Keeps a statement under the databases' limits on parameters. */
+const ROWS_PER_STATEMENT = 500;
+
+function* chunks<T>(rows: T[]): Generator<T[]> {
+  for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT) yield rows.slice(at, at + ROWS_PER_STATEMENT);
+}
+
+/** A topic may have been deleted while its batches were being sealed. */
+async function withoutDeletedTopics(db: Database, seal: Seal): Promise<Seal> {
+  const deleted = new Set<string>();
+  for (const ids of chunks([...new Set(seal.extents.map(({ topicId }) => topicId))])) {
+    for (const { id } of await db.selectFrom('deletedTopics').select('id').where('id', 'in', ids).execute()) {
+      deleted.add(id);
+    }
+  }
+  const isLive = ({ topicId }: PartitionId): boolean => !deleted.has(topicId);
+  return { ...seal, extents: seal.extents.filter(isLive), producers: seal.producers.filter(isLive) };
+}
+
+/** Safe to repeat after a commit whose outcome is unknown. */
+export async function commitSeal(db: Database, whole: Seal, producersExpireAtMs: number): Promise<void> {
+  if ((await readMeta(db, 'journalPosition')) >= whole.journalPosition) return;
+  const seal = await withoutDeletedTopics(db, whole);
+  for (const { id, sizeBytes, pinned } of seal.segments) {
+    const row = { id, sizeBytes, pinned: Number(pinned), local: 1, published: 0, key: null };
+    await db.insertInto('segments').values(row).execute();
+    await writeMeta(db, { nextSegmentId: id + 1 });
+  }
+  for (const extents of chunks(seal.extents)) {
+    await db.insertInto('extents').values(extents).execute();
+    await db
+      .insertInto('partitions')
+      .values(extents.map(({ topicId, partition, endOffset }) => ({ topicId, partition, startOffset: 0, endOffset })))
+      .onConflict((conflict) =>
+        conflict.columns(['topicId', 'partition']).doUpdateSet((eb) => ({ endOffset: eb.ref('excluded.endOffset') })),
+      )
+      .execute();
+  }
+  for (const producers of chunks(seal.producers)) {
+    await db
+      .insertInto('producers')
+      .values(producers.map((producer) => ({ ...producer, batches: JSON.stringify(producer.batches) })))
+      .onConflict((conflict) =>
+        conflict.columns(['topicId', 'partition', 'producerId']).doUpdateSet((eb) => ({
+          epoch: eb.ref('excluded.epoch'),
+          writtenAtMs: eb.ref('excluded.writtenAtMs'),
+          batches: eb.ref('excluded.batches'),
+        })),
+      )
+      .execute();
+  }
+  await db.deleteFrom('producers').where('writtenAtMs', '<', producersExpireAtMs).execute();
+  await writeMeta(db, { journalPosition: seal.journalPosition });
+  if (seal.segments.length > 0) await logChange(db, { type: 'seal', ...seal });
+}
+
+/** The state of each of these partitions of a topic at the last seal, in the order asked. */
+export async function partitionStates(db: Database, topicId: string, indexes: number[]): Promise<PartitionState[]> {
+  const states = new Map<number, PartitionState>(
+    indexes.map((index) => [index, { startOffset: 0, endOffset: 0, producers: [] }]),
+  );
+  for (const some of chunks(indexes)) {
+    const ends = db.selectFrom('partitions').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
+    for (const { partition, startOffset, endOffset } of await ends.execute()) {
+      states.set(partition, { startOffset, endOffset, producers: [] });
+    }
+    const known = db.selectFrom('producers').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
+    for (const row of await known.execute()) {
+      states.get(row.partition)!.producers.push({ ...row, batches: JSON.parse(row.batches) as RecentBatch[] });
+    }
+  }
+  return indexes.map((index) => states.get(index)!);
+}
+
+type PlacedRow = Omit<PlacedExtent, 'local'> & { local: number };
+type ExtentQuery = SelectQueryBuilder<Tables, 'extents' | 'segments', PlacedRow>;
+
+function selectExtents(db: Database, { topicId, partition }: PartitionId): ExtentQuery {
+  return db
+    .selectFrom('extents')
+    .innerJoin('segments', 'segments.id', 'extents.segmentId')
+    .selectAll('extents')
+    .select(['key', 'local'])
+    .where('topicId', '=', topicId)
+    .where('partition', '=', partition);
+}
+
+async function placed(query: ExtentQuery, limit: number): Promise<PlacedExtent[]> {
+  const rows = await query.orderBy('endOffset').limit(limit).execute();
+  return rows.map((row) => ({ ...row, local: row.local === 1 }));
+}
+
+/** The extents from the one that holds `offset`, in order; only those that reach `timestamp`, if it is given. */
+export function extentsFrom(
+  db: Database,
+  id: PartitionId,
+  from: { offset: number; timestamp?: number },
+  limit: number,
+): Promise<PlacedExtent[]> {
+  const query = selectExtents(db, id).where('endOffset', '>', from.offset);
+  return placed(from.timestamp === undefined ? query : query.where('maxTimestamp', '>=', from.timestamp), limit);
+}
+
+export interface PartitionSummary {
+  /** -1 if nothing is sealed. */
+  maxTimestamp: number;
+  /** The offset after the last that is archived, and after the last that is evicted; 0 if there is none. */
+  archivedEnd: number;
+  evictedEnd: number;
+}
+
+export async function summarizePartition(db: Database, id: PartitionId): Promise<PartitionSummary> {
+  const row = await selectExtents(db, id)
+    .clearSelect()
+    .select(({ fn }) => [
+      fn.max<number | null>('maxTimestamp').as('maxTimestamp'),
+      fn.max<number | null>('endOffset').filterWhere('published', '=', 1).as('archivedEnd'),
+      fn.max<number | null>('endOffset').filterWhere('local', '=', 0).as('evictedEnd'),
+    ])
+    .executeTakeFirstOrThrow();
+  return { maxTimestamp: row.maxTimestamp ?? -1, archivedEnd: row.archivedEnd ?? 0, evictedEnd: row.evictedEnd ?? 0 };
+}

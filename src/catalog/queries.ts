@@ -1,0 +1,6 @@
+// Every query of the catalog. Each takes the database first, and runs in a transaction.
+export * from './log-queries.ts';
+export { archiveProgress, finishManifest, nextManifest } from './manifest-queries.ts';
+export { brokerState, reserveProducerIds, updateBrokerState } from './meta.ts';
+export * from './segment-queries.ts';
+export * from './topic-queries.ts';

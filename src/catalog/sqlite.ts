@@ -1,0 +1,57 @@
+import Sqlite from 'better-sqlite3';
+import { Kysely, sql, SqliteDialect } from 'kysely';
+import { dirname } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { messageOf, systemCode, VarveError } from '../system/errors.ts';
+import type { Catalog } from './catalog.ts';
+import { bindQueries } from './group-commit.ts';
+import { CATALOG_VERSION, migrate, type Database } from './schema.ts';
+
+function explain(error: unknown, path: string): unknown {
+  const code = systemCode(error) ?? '';
+  if (code.startsWith('SQLITE_BUSY')) {
+    const message = `Another broker is using ${dirname(path)}. Stop it, or choose another --data-dir.`;
+    return new VarveError('usage', message);
+  }
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
+    return new VarveError('damaged', `The catalog ${path} is damaged: ${messageOf(error)}. Check the disk.`);
+  }
+  if (/^SQLITE_(FULL|IOERR|CANTOPEN|READONLY)/.test(code)) {
+    const cure = 'Check that its disk has room and that this user may write there.';
+    return new VarveError('unavailable', `The catalog ${path} failed: ${messageOf(error)}. ${cure}`);
+  }
+  return error;
+}
+
+function connect(sqlite: Sqlite.Database): Database {
+  // The lock is the system's, so it goes with a killed process. It is what keeps a second broker out.
+  sqlite.pragma('locking_mode = exclusive');
+  sqlite.pragma('journal_mode = wal');
+  sqlite.pragma('synchronous = full');
+  sqlite.pragma('fullfsync = on');
+  // Statements with many rows are seldom the same twice, and are large.
+  const statements = new LRUCache<string, Sqlite.Statement>({
+    maxSize: 200_000,
+    sizeCalculation: (_, text) => text.length,
+    memoMethod: (text) => sqlite.prepare(text),
+  });
+  const database = { prepare: (text: string) => statements.memo(text), close: () => sqlite.close() };
+  return new Kysely({ dialect: new SqliteDialect({ database }) });
+}
+
+export async function openSqliteCatalog(path: string): Promise<Catalog> {
+  let sqlite: Sqlite.Database | undefined;
+  try {
+    sqlite = new Sqlite(path, { timeout: 0 });
+    const db = connect(sqlite);
+    const version = sqlite.pragma('user_version', { simple: true }) as number;
+    await db.transaction().execute(async (transaction) => {
+      await migrate(transaction, version);
+      await sql`pragma user_version = ${sql.lit(CATALOG_VERSION)}`.execute(transaction);
+    });
+    return bindQueries(db, (error) => explain(error, path));
+  } catch (error) {
+    sqlite?.close();
+    throw explain(error, path);
+  }
+}

@@ -1,0 +1,66 @@
+import { logChange } from './meta.ts';
+import type { TopicRow } from './rows.ts';
+import type { Database, Tables } from './schema.ts';
+
+/** Kafka refuses two names that differ only in `.` and `_`, because their metrics would clash. */
+function fold(name: string): string {
+  return name.replaceAll('.', '_');
+}
+
+function parse({ id, name, partitionCount, configs }: Tables['topics']): TopicRow {
+  return { id, name, partitionCount, configs: JSON.parse(configs) as TopicRow['configs'] };
+}
+
+async function findTopic(db: Database, column: 'id' | 'foldedName', value: string): Promise<TopicRow | undefined> {
+  const row = await db.selectFrom('topics').selectAll().where(column, '=', value).executeTakeFirst();
+  return row && parse(row);
+}
+
+export function topicById(db: Database, id: string): Promise<TopicRow | undefined> {
+  return findTopic(db, 'id', id);
+}
+
+/** The topic that has this name or collides with it. */
+export function topicLike(db: Database, name: string): Promise<TopicRow | undefined> {
+  return findTopic(db, 'foldedName', fold(name));
+}
+
+export async function allTopics(db: Database): Promise<TopicRow[]> {
+  return (await db.selectFrom('topics').selectAll().orderBy('foldedName').execute()).map(parse);
+}
+
+export async function wasTopicDeleted(db: Database, id: string): Promise<boolean> {
+  return (await db.selectFrom('deletedTopics').select('id').where('id', '=', id).execute()).length > 0;
+}
+
+/** Returns the topic that holds the name afterwards, which is another one if it was there first. */
+export async function createTopic(db: Database, topic: TopicRow): Promise<TopicRow> {
+  const rival = await topicLike(db, topic.name);
+  if (rival) return rival;
+  const row = { ...topic, foldedName: fold(topic.name), configs: JSON.stringify(topic.configs) };
+  await db.insertInto('topics').values(row).execute();
+  await logChange(db, { type: 'topic', topic });
+  return topic;
+}
+
+/** Returns the count that the topic had before, and changes it only upwards. */
+export async function growTopic(db: Database, id: string, partitionCount: number): Promise<number | undefined> {
+  const topic = await topicById(db, id);
+  if (topic && topic.partitionCount < partitionCount) {
+    await db.updateTable('topics').set({ partitionCount }).where('id', '=', id).execute();
+    await logChange(db, { type: 'topic', topic: { ...topic, partitionCount } });
+  }
+  return topic?.partitionCount;
+}
+
+/** Returns whether the topic was there. */
+export async function deleteTopic(db: Database, id: string): Promise<boolean> {
+  const { numDeletedRows } = await db.deleteFrom('topics').where('id', '=', id).executeTakeFirstOrThrow();
+  if (numDeletedRows === 0n) return false;
+  for (const table of ['partitions', 'producers', 'extents'] as const) {
+    await db.deleteFrom(table).where('topicId', '=', id).execute();
+  }
+  await db.insertInto('deletedTopics').values({ id }).execute();
+  await logChange(db, { type: 'topic-deleted', topicId: id });
+  return true;
+}

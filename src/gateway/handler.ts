@@ -1,0 +1,67 @@
+import type { Logger } from 'pino';
+import type { Groups } from '../coordinator/groups.ts';
+import type { Api } from '../protocol/codec.ts';
+import type { Log } from '../storage/log.ts';
+import type { ProducerIds } from '../storage/producer-ids.ts';
+import type { Topics } from '../storage/topics.ts';
+import type { Clock } from '../system/clock.ts';
+import type { FetchSessions } from './fetch/sessions.ts';
+
+/** This gateway as clients see it. */
+export interface Node {
+  id: number;
+  host: string;
+  port: number;
+  clusterId: string;
+}
+
+/** The broker options that handlers obey or report. */
+export interface GatewaySettings {
+  autoCreateTopics: boolean;
+  defaultPartitions: number;
+  initialRebalanceDelayMs: number;
+}
+
+export interface Services {
+  node: Node;
+  settings: GatewaySettings;
+  topics: Topics;
+  log: Log;
+  producerIds: ProducerIds;
+  groups: Groups;
+  fetchSessions: FetchSessions;
+  /** Every handler that is served. */
+  handlers: readonly Handler[];
+  clock: Clock;
+  logger: Logger;
+}
+
+/** One request's circumstances. */
+export interface Call {
+  readonly version: number;
+  readonly clientId: string | null;
+  /** The client's IP address. */
+  readonly clientHost: string;
+  /** Aborts when the connection closes. */
+  readonly signal: AbortSignal;
+  /** Lets the connection start its next request to the same API before this one is answered. */
+  admitNext(): void;
+}
+
+export interface Handler<Request = unknown, Response = unknown> {
+  readonly api: Api<Request, unknown, unknown, Response>;
+  /** The lowest and highest version served. */
+  readonly versions: readonly [number, number];
+  /**
+   * Null sends no reply. Throwing closes the connection. A request's `records` are valid only until the first await.
+   */
+  handle(request: Request, services: Services, call: Call): Response | null | Promise<Response | null>;
+}
+
+export function defineHandler<Request, Response>(
+  api: Api<Request, unknown, unknown, Response>,
+  versions: readonly [number, number],
+  handle: Handler<Request, NoInfer<Response>>['handle'],
+): Handler<Request, Response> {
+  return { api, versions, handle };
+}

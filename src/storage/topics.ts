@@ -1,0 +1,103 @@
+import { LRUCache } from 'lru-cache';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { TopicRow } from '../catalog/rows.ts';
+import { ErrorCode, KafkaError } from '../protocol/errors.ts';
+import { randomUuid } from '../protocol/uuid.ts';
+import { isInternalTopic } from './internal-topics.ts';
+import { topicSettings, type TopicSettings } from './topic-config.ts';
+
+const CACHED_TOPICS = 100_000;
+
+export type TopicSpec = Omit<TopicRow, 'id'>;
+
+/** There is one such object for each topic, so whoever holds it sees it change. */
+export interface Topic extends TopicRow {
+  readonly internal: boolean;
+  settings: TopicSettings;
+  deleted: boolean;
+}
+
+/** The catalog's topics, loaded on first use. */
+export class Topics {
+  readonly #catalog: Catalog;
+  readonly #byName = new LRUCache<string, Topic>({ maxSize: CACHED_TOPICS, sizeCalculation: () => 1 });
+  /** Also finds a topic that has left the cache but is still held elsewhere. */
+  readonly #byId = new Map<string, WeakRef<Topic>>();
+  readonly #collected = new FinalizationRegistry<string>((id) => this.cachedById(id) ?? this.#byId.delete(id));
+  readonly #deletionListeners: ((topic: Topic) => void)[] = [];
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+  }
+
+  cached(name: string): Topic | undefined {
+    return this.#byName.get(name);
+  }
+
+  cachedById(id: string): Topic | undefined {
+    return this.#byId.get(id)?.deref();
+  }
+
+  async byName(name: string): Promise<Topic | undefined> {
+    const cached = this.cached(name);
+    if (cached) return cached;
+    const row = await this.#catalog.topicLike(name);
+    return row?.name === name ? this.#adopt(row) : undefined;
+  }
+
+  async byId(id: string): Promise<Topic | undefined> {
+    const row = this.cachedById(id) ?? (await this.#catalog.topicById(id));
+    return row && this.#adopt(row);
+  }
+
+  async all(): Promise<Topic[]> {
+    return (await this.#catalog.allTopics()).map((row) => this.#adopt(row));
+  }
+
+  /** The name of a topic that differs from `name` only in `.` and `_`. */
+  async colliding(name: string): Promise<string | undefined> {
+    const row = await this.#catalog.topicLike(name);
+    return row?.name === name ? undefined : row?.name;
+  }
+
+  /** The caller has checked the name and the configs. */
+  async create({ name, partitionCount, configs }: TopicSpec): Promise<Topic> {
+    const id = randomUuid();
+    const holder = this.#adopt(await this.#catalog.createTopic({ id, name, partitionCount, configs }));
+    if (holder.id === id) return holder;
+    if (holder.name === name) throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
+    throw new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, `Topic '${name}' collides with topic '${holder.name}'.`);
+  }
+
+  async grow(topic: Topic, partitionCount: number): Promise<void> {
+    const before = await this.#catalog.growTopic(topic.id, partitionCount);
+    if (before === undefined) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+    if (before >= partitionCount) {
+      throw new KafkaError(ErrorCode.INVALID_PARTITIONS, `Topic '${topic.name}' already has ${before} partitions.`);
+    }
+    topic.partitionCount = partitionCount;
+  }
+
+  async delete(topic: Topic): Promise<void> {
+    if (!(await this.#catalog.deleteTopic(topic.id))) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+    topic.deleted = true;
+    this.#byName.delete(topic.name);
+    this.#byId.delete(topic.id);
+    for (const listener of this.#deletionListeners) listener(topic);
+  }
+
+  onDeleted(listener: (topic: Topic) => void): void {
+    this.#deletionListeners.push(listener);
+  }
+
+  #adopt(row: TopicRow): Topic {
+    let topic = this.cachedById(row.id);
+    if (!topic) {
+      topic = { ...row, internal: isInternalTopic(row.name), settings: topicSettings(row.configs), deleted: false };
+      this.#byId.set(row.id, new WeakRef(topic));
+      this.#collected.register(topic, row.id);
+    }
+    this.#byName.set(row.name, topic);
+    return topic;
+  }
+}
