@@ -15,7 +15,7 @@ export interface TopicConfig {
   readonly domain: Domain;
   /** Null for a config that is listed only on topics that set it. */
   readonly defaultValue: string | null;
-  /** The name under which a Kafka broker holds the default, if it has one. */
+  /** The name under which a Kafka broker reports the default, if it does. */
   readonly brokerName: string | undefined;
 }
 
@@ -47,7 +47,7 @@ const rows: Row[] = [
   ['errors.deadletterqueue.group.enable', boolean, false],
   ['file.delete.delay.ms', long(0n), 60_000, 'log.segment.delete.delay.ms'],
   ['flush.messages', long(1n), NO_LIMIT, 'log.flush.interval.messages'],
-  ['flush.ms', long(0n), NO_LIMIT, 'log.flush.interval.ms'],
+  ['flush.ms', long(0n), NO_LIMIT],
   ['follower.replication.throttled.replicas', replicas, ''],
   ['index.interval.bytes', int(0n), 4096, 'log.index.interval.bytes'],
   ['internal.segment.bytes', int(-INT_MAX - 1n), null],
@@ -73,8 +73,8 @@ const rows: Row[] = [
   ['retention.ms', long(-1n), -1, 'log.retention.ms'],
   ['segment.bytes', int(BigInt(MIB)), 1024 * MIB, 'log.segment.bytes'],
   ['segment.index.bytes', int(4n), 10 * MIB, 'log.index.size.max.bytes'],
-  ['segment.jitter.ms', long(0n), 0, 'log.roll.jitter.ms'],
-  ['segment.ms', long(1n), 7 * DAY_MS, 'log.roll.ms'],
+  ['segment.jitter.ms', long(0n), 0],
+  ['segment.ms', long(1n), 7 * DAY_MS],
   ['unclean.leader.election.enable', boolean, false, 'unclean.leader.election.enable'],
 ];
 

@@ -1,0 +1,92 @@
+import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
+import {
+  CreateTopics,
+  type CreateTopicsRequestTopics as Wanted,
+  type CreateTopicsResponseTopicsInput as TopicReply,
+} from '../../../protocol/generated/messages.ts';
+import { randomUuid } from '../../../protocol/uuid.ts';
+import { validateTopicConfigs } from '../../../storage/topic-config.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+import { topicConfigEntries } from './config-entries.ts';
+import { forEachDistinct, refused } from './outcome.ts';
+import {
+  checkNewTopicName,
+  checkPlacement,
+  collision,
+  MAX_NEW_PARTITIONS_PER_REQUEST,
+  repeatedTopic,
+  tooManyPartitions,
+} from './rules.ts';
+
+const USE_DEFAULT = -1;
+
+/** Accepts any replication factor, so that scripts written for a cluster run, and reports the one replica there is. */
+export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics, validateOnly }, services) => {
+  // A topic with a bad count still costs a lookup, so it counts as one.
+  const total = topics.reduce((sum, wanted) => sum + Math.max(partitionCountOf(wanted, services), 1), 0);
+  if (total > MAX_NEW_PARTITIONS_PER_REQUEST) {
+    const outcome = refused(tooManyPartitions());
+    return { topics: topics.map(({ name }) => ({ name, ...outcome })) };
+  }
+  return {
+    topics: await forEachDistinct(
+      topics,
+      ({ name }) => name,
+      async (wanted, isRepeated) => ({
+        name: wanted.name,
+        ...(isRepeated ? refused(repeatedTopic()) : await create(wanted, validateOnly, services).catch(refused)),
+      }),
+    ),
+  };
+});
+
+/** The checks come in Kafka's order, which decides the code when several would fail. */
+async function create(wanted: Wanted, validateOnly: boolean, services: Services): Promise<TopicReply> {
+  const { name } = wanted;
+  const { topics } = services;
+  if (await topics.byName(name))
+    throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
+  checkNewTopicName(name);
+  const other = /[._]/.test(name) && (await topics.colliding(name));
+  if (other && other !== name) throw collision(name, other);
+  // Only the last value of a repeated config counts.
+  const configs = validateTopicConfigs(new Map(wanted.configs.map((config) => [config.name, config])).values());
+  if (wanted.assignments.length > 0) checkAssignments(wanted, services);
+  else checkCounts(wanted);
+
+  const partitionCount = partitionCountOf(wanted, services);
+  return {
+    topicId: validateOnly ? randomUuid() : (await topics.create({ name, partitionCount, configs })).id,
+    errorMessage: null,
+    numPartitions: partitionCount,
+    replicationFactor: 1,
+    configs: topicConfigEntries(configs),
+  };
+}
+
+function partitionCountOf({ assignments, numPartitions }: Wanted, { settings }: Services): number {
+  return assignments.length || (numPartitions === USE_DEFAULT ? settings.defaultPartitions : numPartitions);
+}
+
+function checkCounts({ numPartitions, replicationFactor }: Wanted): void {
+  const rule = 'must be at least 1, or -1 for the default';
+  if (replicationFactor < 1 && replicationFactor !== USE_DEFAULT) {
+    throw new KafkaError(ErrorCode.INVALID_REPLICATION_FACTOR, `The replication factor ${rule}.`);
+  }
+  if (numPartitions < 1 && numPartitions !== USE_DEFAULT) {
+    throw new KafkaError(ErrorCode.INVALID_PARTITIONS, `The number of partitions ${rule}.`);
+  }
+}
+
+function checkAssignments({ assignments, numPartitions, replicationFactor }: Wanted, { node }: Services): void {
+  if (numPartitions !== USE_DEFAULT || replicationFactor !== USE_DEFAULT) {
+    const message = 'With assignments, the number of partitions and the replication factor must both be -1.';
+    throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
+  }
+  checkPlacement(assignments, node);
+  const indexes = new Set(assignments.map(({ partitionIndex }) => partitionIndex));
+  if (!assignments.every((_, index) => indexes.has(index))) {
+    const message = `The assignments must name each partition from 0 to ${assignments.length - 1} once.`;
+    throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
+  }
+}

@@ -1,0 +1,25 @@
+import { ErrorCode } from '../../../protocol/errors.ts';
+import { DescribeCluster } from '../../../protocol/generated/messages.ts';
+import { defineHandler } from '../../handler.ts';
+import { CLUSTER_OPERATIONS } from './operations.ts';
+
+const EndpointType = { broker: 1, controller: 2 } as const;
+
+export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, { node }) => {
+  const { endpointType } = request;
+  if (endpointType === EndpointType.controller) {
+    return { errorCode: ErrorCode.MISMATCHED_ENDPOINT_TYPE, errorMessage: 'This is a broker, not a controller.' };
+  }
+  if (endpointType !== EndpointType.broker) {
+    return {
+      errorCode: ErrorCode.UNSUPPORTED_ENDPOINT_TYPE,
+      errorMessage: `There is no endpoint type ${endpointType}.`,
+    };
+  }
+  return {
+    clusterId: node.clusterId,
+    controllerId: node.id,
+    brokers: [{ brokerId: node.id, host: node.host, port: node.port }],
+    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
+  };
+});

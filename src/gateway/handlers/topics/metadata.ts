@@ -1,0 +1,103 @@
+import { ErrorCode, refusal } from '../../../protocol/errors.ts';
+import {
+  Metadata,
+  type MetadataRequest,
+  type MetadataResponseTopicsInput as TopicReply,
+} from '../../../protocol/generated/messages.ts';
+import { ZERO_UUID } from '../../../protocol/uuid.ts';
+import { internalTopicSpec, isInternalTopic } from '../../../storage/internal-topics.ts';
+import { topicNameFault } from '../../../storage/topic-name.ts';
+import type { Topic } from '../../../storage/topics.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from './operations.ts';
+import { checkNewTopicName, MAX_NEW_PARTITIONS_PER_REQUEST } from './rules.ts';
+
+/** Unlike Kafka, answers with a topic that it auto-creates, and so spares the client a retry. */
+export const metadata = defineHandler(Metadata, [0, 13], async (request, services, { version }) => {
+  const asked = request.topics ?? [];
+  // v10 and v11 have the fields for a lookup by id, but may not use them.
+  const byId = version >= 12 && asked.some(({ topicId }) => topicId !== ZERO_UUID);
+  if (!byId && asked.some(({ name, topicId }) => name === null || topicId !== ZERO_UUID)) {
+    return {
+      topics: asked.map(({ name, topicId }) => ({ errorCode: ErrorCode.INVALID_REQUEST, name: name ?? '', topicId })),
+    };
+  }
+
+  const wantsAll = request.topics === null || (version === 0 && asked.length === 0);
+  const topics = await (wantsAll ? findAll(services) : (byId ? findByIds : findByNames)(request, services));
+  if (request.includeTopicAuthorizedOperations) {
+    for (const topic of topics) if (topic.name !== null) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
+  }
+  const { id, host, port, clusterId } = services.node;
+  return {
+    brokers: [{ nodeId: id, host, port }],
+    clusterId,
+    controllerId: id,
+    topics,
+    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
+  };
+});
+
+async function findAll(services: Services): Promise<TopicReply[]> {
+  return (await services.topics.all()).map((topic) => describe(topic, services));
+}
+
+/** As in Kafka, one id in a request means that its names are ignored. */
+function findByIds(request: MetadataRequest, services: Services): Promise<TopicReply[]> {
+  const ids = new Set(request.topics!.map(({ topicId }) => topicId));
+  ids.delete(ZERO_UUID);
+  return Promise.all(
+    Array.from(ids, async (topicId) => {
+      const topic = await services.topics.byId(topicId);
+      return topic ? describe(topic, services) : { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId };
+    }),
+  );
+}
+
+function findByNames(request: MetadataRequest, services: Services): Promise<TopicReply[]> {
+  const { topics, settings } = services;
+  // Topics past the limit stay unknown, which clients retry.
+  let partitionsLeft = request.allowAutoTopicCreation && settings.autoCreateTopics ? MAX_NEW_PARTITIONS_PER_REQUEST : 0;
+  return Promise.all(
+    Array.from(new Set(request.topics!.map(({ name }) => name!)), async (name) => {
+      if (topicNameFault(name)) return missing(name, ErrorCode.INVALID_TOPIC_EXCEPTION);
+      const topic = await topics.byName(name);
+      if (topic) return describe(topic, services);
+      if (partitionsLeft <= 0) return missing(name);
+      partitionsLeft -= settings.defaultPartitions;
+      return autoCreate(name, services);
+    }),
+  );
+}
+
+async function autoCreate(name: string, services: Services): Promise<TopicReply> {
+  const { topics, settings } = services;
+  try {
+    const internal = internalTopicSpec(name);
+    if (!internal) checkNewTopicName(name);
+    const topic = await topics.create(internal ?? { name, partitionCount: settings.defaultPartitions, configs: {} });
+    return describe(topic, services);
+  } catch (error) {
+    const { code } = refusal(error);
+    if (code === ErrorCode.INVALID_TOPIC_EXCEPTION) return missing(name, code);
+    // Another request may have won the race.
+    const topic = await topics.byName(name);
+    return topic ? describe(topic, services) : missing(name);
+  }
+}
+
+function missing(name: string, errorCode: ErrorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION): TopicReply {
+  return { errorCode, name, isInternal: isInternalTopic(name) };
+}
+
+function describe({ id, name, partitionCount }: Topic, { node, log }: Services): TopicReply {
+  const replicas = [node.id];
+  const partitions = Array.from({ length: partitionCount }, (_, partitionIndex) => ({
+    partitionIndex,
+    leaderId: node.id,
+    leaderEpoch: log.leaderEpoch,
+    replicaNodes: replicas,
+    isrNodes: replicas,
+  }));
+  return { name, topicId: id, isInternal: isInternalTopic(name), partitions };
+}

@@ -1,0 +1,23 @@
+/** Kafka's ACL operations, each the number of its bit in a set of authorized operations. */
+const Operation = {
+  read: 3,
+  write: 4,
+  create: 5,
+  delete: 6,
+  alter: 7,
+  describe: 8,
+  clusterAction: 9,
+  describeConfigs: 10,
+  alterConfigs: 11,
+  idempotentWrite: 12,
+} as const;
+
+const COMMON = ['create', 'alter', 'describe', 'describeConfigs', 'alterConfigs'] as const;
+
+function bits(...operations: (keyof typeof Operation)[]): number {
+  return operations.reduce((set, operation) => set | (1 << Operation[operation]), 0);
+}
+
+// Without ACLs, every client may do all that applies to a resource.
+export const TOPIC_OPERATIONS = bits(...COMMON, 'read', 'write', 'delete');
+export const CLUSTER_OPERATIONS = bits(...COMMON, 'clusterAction', 'idempotentWrite');

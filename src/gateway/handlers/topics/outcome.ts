@@ -1,0 +1,28 @@
+import { refusal, type ErrorCode } from '../../../protocol/errors.ts';
+
+export interface Outcome {
+  errorCode?: ErrorCode;
+  errorMessage?: string | null;
+}
+
+export function refused(error: unknown): Outcome {
+  const { code, message } = refusal(error);
+  return { errorCode: code, errorMessage: message };
+}
+
+/**
+ * Acts once on each distinct key, all at the same time so that the catalog commits them together. `action` is told
+ * whether the request gave that key more than once, which Kafka answers with a single refusal.
+ */
+export function forEachDistinct<Item, Result>(
+  items: readonly Item[],
+  keyOf: (item: Item) => string,
+  action: (item: Item, isRepeated: boolean) => Promise<Result>,
+): Promise<Result[]> {
+  const distinct = new Map<string, [item: Item, isRepeated: boolean]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    distinct.set(key, [item, distinct.has(key)]);
+  }
+  return Promise.all(Array.from(distinct.values(), (entry) => action(...entry)));
+}
