@@ -1,16 +1,38 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { messageOf } from '../system/errors.ts';
 import { Compression } from './batch.ts';
+import { AddonError, type CompressionCodec } from './compression/codec.ts';
+import { gzip } from './compression/gzip.ts';
+import { lz4 } from './compression/lz4.ts';
+import { snappy } from './compression/snappy.ts';
+import { zstd } from './compression/zstd.ts';
 import { ErrorCode, KafkaError } from './errors.ts';
 
-export const MAX_INFLATED_BYTES = 64 * 1024 * 1024;
+export { MAX_INFLATED_BYTES } from './compression/codec.ts';
+
+const codecs = new Map<number, CompressionCodec>([
+  [Compression.gzip, gzip],
+  [Compression.snappy, snappy],
+  [Compression.lz4, lz4],
+  [Compression.zstd, zstd],
+]);
+
+function codecOf(compression: number): CompressionCodec {
+  const codec = codecs.get(compression);
+  if (!codec) throw new KafkaError(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE, `Unknown compression type ${compression}.`);
+  return codec;
+}
 
 /** Inflates a batch's records, or throws a KafkaError. */
 export function inflate(compression: number, bytes: Buffer): Buffer {
-  if (compression !== Compression.gzip) throw new KafkaError(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE);
-  return gunzipSync(bytes, { maxOutputLength: MAX_INFLATED_BYTES });
+  try {
+    return codecOf(compression).inflate(bytes);
+  } catch (error) {
+    if (error instanceof KafkaError || error instanceof AddonError) throw error;
+    // The batch passed its CRC, so a retry, which CORRUPT_MESSAGE invites, would fail the same way.
+    throw new KafkaError(ErrorCode.INVALID_RECORD, `The batch does not decompress: ${messageOf(error)}.`);
+  }
 }
 
 export function deflate(compression: number, bytes: Buffer): Buffer {
-  if (compression !== Compression.gzip) throw new KafkaError(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE);
-  return gzipSync(bytes);
+  return codecOf(compression).deflate(bytes);
 }

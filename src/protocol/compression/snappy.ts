@@ -1,0 +1,77 @@
+// Snappy comes as one raw block (librdkafka, sarama) or as blocks in xerial's framing (Java).
+import { lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
+
+const addon = lazyAddon<typeof import('snappy')>('snappy');
+
+/** The magic, then the framing's version and the oldest version that can read it. */
+const XERIAL_HEADER = Buffer.from('\x82SNAPPY\0\0\0\0\x01\0\0\0\x01', 'latin1');
+const XERIAL_MAGIC_BYTES = 8;
+const XERIAL_BLOCK_BYTES = 32 * 1024;
+/** The densest element copies 64 bytes and takes three. */
+const MAX_RATIO = 22;
+// Memory that the addon owns is freed only when the event loop turns, so one request could pile up gigabytes.
+const IN_NODE_MEMORY = { copyOutputData: true };
+
+/** Returns the size that a block claims, once it is known to be safe to allocate. */
+function inflatedSize(block: Buffer): number {
+  let size = 0;
+  for (let at = 0; at < 5 && at < block.length; at++) {
+    size += (block[at]! & 0x7f) * 128 ** at;
+    if (block[at]! >= 0x80) continue;
+    if (size > MAX_INFLATED_BYTES) throw tooLarge();
+    if (size <= block.length * MAX_RATIO) return size;
+    break;
+  }
+  throw new Error('a block does not start with its size');
+}
+
+function inflateBlock(block: Buffer): Buffer {
+  return addon().uncompressSync(block, IN_NODE_MEMORY) as Buffer;
+}
+
+function* xerialBlocks(bytes: Buffer): Generator<Buffer> {
+  for (let at = XERIAL_HEADER.length; at < bytes.length;) {
+    const end = at + 4 > bytes.length ? Infinity : at + 4 + bytes.readUInt32BE(at);
+    if (end > bytes.length) throw new Error('it ends in the middle of a block');
+    yield bytes.subarray(at + 4, end);
+    at = end;
+  }
+}
+
+function inflateXerial(bytes: Buffer): Buffer {
+  if (bytes.readInt32BE(XERIAL_MAGIC_BYTES) < 1) throw new Error('its framing has no valid version');
+  let size = 0;
+  for (const block of xerialBlocks(bytes)) size += inflatedSize(block);
+  if (size > MAX_INFLATED_BYTES) throw tooLarge();
+  let output: Buffer | undefined;
+  let at = 0;
+  for (const block of xerialBlocks(bytes)) {
+    const part = inflateBlock(block);
+    if (part.length === size && at === 0 && size > 0) output = part;
+    else part.copy((output ??= Buffer.allocUnsafe(size)), at);
+    at += part.length;
+  }
+  return output ?? Buffer.alloc(0);
+}
+
+export const snappy: CompressionCodec = {
+  inflate(bytes) {
+    const isFramed =
+      bytes.length >= XERIAL_HEADER.length &&
+      XERIAL_HEADER.compare(bytes, 0, XERIAL_MAGIC_BYTES, 0, XERIAL_MAGIC_BYTES) === 0;
+    if (isFramed) return inflateXerial(bytes);
+    inflatedSize(bytes);
+    return inflateBlock(bytes);
+  },
+
+  deflate(bytes) {
+    const parts: Buffer[] = [XERIAL_HEADER];
+    for (let at = 0; at < bytes.length; at += XERIAL_BLOCK_BYTES) {
+      const block = addon().compressSync(bytes.subarray(at, at + XERIAL_BLOCK_BYTES), IN_NODE_MEMORY);
+      const size = Buffer.allocUnsafe(4);
+      size.writeUInt32BE(block.length);
+      parts.push(size, block);
+    }
+    return Buffer.concat(parts);
+  },
+};
