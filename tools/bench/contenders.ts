@@ -1,0 +1,68 @@
+import { KAFKA_VERSION, startKafka } from '../services/kafka.ts';
+import { startMinio } from '../services/minio.ts';
+import type { Service } from '../services/process.ts';
+import { startVarve } from '../services/varve.ts';
+
+export interface Running extends Service {
+  address: string;
+  /** Archives everything and drops the local copies, on a broker that can. */
+  evict?: () => Promise<void>;
+}
+
+export interface Contender {
+  name: string;
+  label: string;
+  /** The one that ratios compare with. */
+  isBaseline?: boolean;
+  archivesToS3?: boolean;
+  /** Starts a broker on an empty temporary folder, which its `stop` removes. */
+  start(setup: { usesS3?: boolean; profileDir?: string }): Promise<Running>;
+}
+
+const BUCKET = 'bench';
+
+async function evictAll(adminUrl: string): Promise<void> {
+  const response = await fetch(`${adminUrl}/offload`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ evict: true }),
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(`the offload failed with status ${response.status}: ${text}`);
+}
+
+const varve: Contender = {
+  name: 'varve',
+  label: 'Varve',
+  archivesToS3: true,
+  async start({ usesS3, profileDir }) {
+    const minio = usesS3 ? await startMinio() : undefined;
+    try {
+      await minio?.createBucket(BUCKET);
+      const broker = await startVarve({
+        args: minio ? ['--archive', `s3://${BUCKET}/varve`, '--s3-endpoint', minio.endpoint] : [],
+        env: minio?.env,
+        nodeArgs: profileDir ? ['--cpu-prof', `--cpu-prof-dir=${profileDir}`] : [],
+      });
+      return {
+        ...broker,
+        evict: () => evictAll(broker.adminUrl),
+        // Node writes a profile only on a clean exit.
+        stop: () => broker.stop(profileDir ? 'SIGTERM' : 'SIGKILL').finally(() => minio?.stop()),
+      };
+    } catch (error) {
+      await minio?.stop();
+      throw error;
+    }
+  },
+};
+
+export const CONTENDERS: readonly Contender[] = [
+  varve,
+  { name: 'kafka', label: `Kafka ${KAFKA_VERSION}`, isBaseline: true, start: () => startKafka() },
+  {
+    name: 'kafka-fsync',
+    label: `Kafka ${KAFKA_VERSION}, fsync`,
+    start: () => startKafka({ 'log.flush.interval.messages': 1 }),
+  },
+];

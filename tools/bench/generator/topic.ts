@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Connection } from '../../../src/client/connection.ts';
+import { CreateTopics, ListOffsets } from '../../../src/protocol/generated/messages.ts';
+import { checkCode } from './checks.ts';
+
+/** Each load has a broker to itself, so one name serves all. */
+export const TOPIC = 'bench';
+
+const CREATE_TIMEOUT_MS = 60_000;
+const LATEST = -1;
+
+async function withConnection<T>(address: string, use: (connection: Connection) => Promise<T>): Promise<T> {
+  const connection = await Connection.open(address, 'bench');
+  return use(connection).finally(() => connection.close());
+}
+
+export async function readEndOffsets(address: string, partitionCount: number): Promise<number[]> {
+  const partitions = Array.from({ length: partitionCount }, (_, index) => ({
+    partitionIndex: index,
+    timestamp: LATEST,
+  }));
+  const request = { replicaId: -1, topics: [{ name: TOPIC, partitions }] };
+  const reply = await withConnection(address, (connection) => connection.call(ListOffsets, 5, request));
+  const ends: number[] = [];
+  for (const { partitionIndex, errorCode, offset } of reply.topics.flatMap((topic) => topic.partitions)) {
+    checkCode(errorCode, 'ListOffsets', partitionIndex);
+    ends[partitionIndex] = offset;
+  }
+  return ends;
+}
+
+/** Returns once every partition answers, which on Kafka is some time after the topic exists. */
+export async function createTopic(address: string, partitionCount: number): Promise<void> {
+  const topics = [{ name: TOPIC, numPartitions: partitionCount, replicationFactor: 1 }];
+  const request = { topics, timeoutMs: CREATE_TIMEOUT_MS };
+  const reply = await withConnection(address, (connection) => connection.call(CreateTopics, 4, request));
+  for (const { errorCode } of reply.topics) checkCode(errorCode, 'CreateTopics');
+
+  for (const deadline = Date.now() + CREATE_TIMEOUT_MS; ; await sleep(100)) {
+    try {
+      await readEndOffsets(address, partitionCount);
+      return;
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
