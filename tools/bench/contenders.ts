@@ -2,11 +2,17 @@ import { KAFKA_VERSION, startKafka } from '../services/kafka.ts';
 import { startMinio } from '../services/minio.ts';
 import type { Service } from '../services/process.ts';
 import { startVarve } from '../services/varve.ts';
+import { writtenBytes } from './proc.ts';
 
 export interface Running extends Service {
   address: string;
-  /** Archives everything and drops the local copies, on a broker that can. */
-  evict?: () => Promise<void>;
+  /** Present on a broker that archives to S3. */
+  s3?: {
+    /** Archives everything and drops the local copies. */
+    evict(): Promise<void>;
+    /** Grows by at least as much as the broker downloads. */
+    trafficBytes(): number;
+  };
 }
 
 export interface Contender {
@@ -46,7 +52,7 @@ const varve: Contender = {
       });
       return {
         ...broker,
-        evict: () => evictAll(broker.adminUrl),
+        s3: minio && { evict: () => evictAll(broker.adminUrl), trafficBytes: () => writtenBytes(minio.pid) },
         // Node writes a profile only on a clean exit.
         stop: () => broker.stop(profileDir ? 'SIGTERM' : 'SIGKILL').finally(() => minio?.stop()),
       };

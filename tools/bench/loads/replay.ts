@@ -18,13 +18,14 @@ export function replayLoad(name: string, shape: Shape): Load {
       if (contender.archivesToS3) return `${contender.label}, from MinIO`;
       return contender.isBaseline ? `${contender.label}, from local disk` : null;
     },
-    async open({ address, evict }, roundBytes) {
+    async open({ address, s3 }, roundBytes) {
       const producer = await Producer.open(address, shape);
       await producer.run({ seconds: Infinity, sizeBytes: roundBytes }).finally(() => producer.close());
       const partitions = [...producer.acknowledged.keys()];
       return {
-        reset: evict,
+        reset: s3?.evict,
         async run(_limits, tally) {
+          const trafficBefore = s3?.trafficBytes() ?? 0;
           const consumers = Array.from({ length: CONSUMERS }, (_, index) => {
             const own = partitions.filter((partition) => partition % CONSUMERS === index);
             return new Consumer(address, {
@@ -38,6 +39,10 @@ export function replayLoad(name: string, shape: Shape): Load {
             await Promise.all(consumers.map((consumer) => consumer.reach(producer.acknowledged)));
           } finally {
             for (const consumer of consumers) consumer.close();
+          }
+          const trafficBytes = s3 ? s3.trafficBytes() - trafficBefore : Infinity;
+          if (trafficBytes < tally.sizeBytes) {
+            throw new Error(`the replay was not cold: MinIO served ${trafficBytes} of its ${tally.sizeBytes} bytes`);
           }
         },
         verify: () => producer.verify(),
