@@ -2,6 +2,7 @@ import { OFFSETS_TOPIC } from '../../../storage/internal-topics.ts';
 import { TOPIC_CONFIGS } from '../../../storage/topic-config-table.ts';
 import { ConfigType } from '../../../storage/topic-config-types.ts';
 import type { ConfigOverrides } from '../../../storage/topic-config.ts';
+import { formatAddress } from '../../../system/address.ts';
 import type { Services } from '../../handler.ts';
 
 /** Where a value comes from, numbered as on the wire. */
@@ -52,9 +53,8 @@ export function topicConfigEntries(overrides: ConfigOverrides): ConfigEntry[] {
 
 /** The Kafka broker configs that have a meaning here. None can be changed through the protocol. */
 export function brokerConfigEntries({ node, settings }: Services): ConfigEntry[] {
-  const host = node.host.includes(':') ? `[${node.host}]` : node.host;
   const rows: [name: string, type: ConfigType, value: string | number | boolean, kafkaDefault?: string][] = [
-    ['advertised.listeners', ConfigType.list, `PLAINTEXT://${host}:${node.port}`],
+    ['advertised.listeners', ConfigType.list, `PLAINTEXT://${formatAddress(node.host, node.port)}`],
     ['auto.create.topics.enable', ConfigType.boolean, settings.autoCreateTopics, 'true'],
     ['broker.id', ConfigType.int, node.id, '-1'],
     ['default.replication.factor', ConfigType.int, 1, '1'],
