@@ -1,0 +1,9 @@
+import type { Logger } from 'pino';
+import type { Archive } from '../offload/archive.ts';
+import type { Topics } from '../storage/topics.ts';
+
+export interface AdminServices {
+  archive: Pick<Archive, 'offload' | 'extents'>;
+  topics: Pick<Topics, 'byName'>;
+  logger: Logger;
+}

@@ -1,0 +1,30 @@
+import type { Archive } from '../../offload/archive.ts';
+import { callAdmin } from '../admin-client.ts';
+import { formatSize, print } from '../output.ts';
+
+export interface SegmentsFlags {
+  admin: string;
+  json?: boolean;
+}
+
+export type Extent = ReturnType<Archive['extents']> extends AsyncIterable<infer Each> ? Each : never;
+
+/** Widths are fixed, so that rows print as they arrive. */
+function row(partition: string, offsets: string, size: string, tier: string, key: string): string {
+  return `${partition.padEnd(9)}  ${offsets.padEnd(21)}  ${size.padStart(10)}  ${tier.padEnd(7)}  ${key}\n`;
+}
+
+export function extentsOf(admin: string, topic: string): AsyncIterable<Extent> {
+  return callAdmin<Extent>(admin, `/topics/${encodeURIComponent(topic)}/segments`);
+}
+
+export async function segments(topic: string, { admin, json }: SegmentsFlags): Promise<void> {
+  let heading = row('PARTITION', 'OFFSETS', 'SIZE', 'TIER', 'KEY');
+  for await (const extent of extentsOf(admin, topic)) {
+    const { partition, baseOffset, endOffset, sizeBytes, tier, key } = extent;
+    const line = row(String(partition), `${baseOffset}-${endOffset - 1}`, formatSize(sizeBytes), tier, key ?? '-');
+    await print(json ? `${JSON.stringify(extent)}\n` : heading + line);
+    heading = '';
+  }
+  if (heading) process.stderr.write(`The topic ${topic} holds no records.\n`);
+}

@@ -1,0 +1,45 @@
+import { destination, pino, type Logger } from 'pino';
+import { openBroker } from '../../broker.ts';
+import { resolveSources } from '../../options.ts';
+import { flagOf } from '../../options/declarations.ts';
+import { environmentSource, fileSource } from '../../options/sources.ts';
+
+/** JSON lines for a collector, and plain lines for a person. Writes are synchronous, so that an exit loses none. */
+async function createLogger(level: string): Promise<Logger> {
+  if (!process.stdout.isTTY) return pino({ level }, destination({ sync: true }));
+  const { default: pretty } = await import('pino-pretty');
+  return pino({ level }, pretty({ sync: true, singleLine: true, ignore: 'pid,hostname' }));
+}
+
+/** After the first signal a second one ends the process at once, as it would without a listener. */
+function firstSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => {
+    const listener = (signal: NodeJS.Signals): void => {
+      // Ctrl-C reaches a broker under npm twice: from the terminal, and passed on by npm.
+      setTimeout(() => process.off('SIGINT', listener).off('SIGTERM', listener), 1000).unref();
+      resolve(signal);
+    };
+    process.on('SIGINT', listener).on('SIGTERM', listener);
+  });
+}
+
+export async function serve({ config, ...flags }: Record<string, string | boolean>): Promise<void> {
+  const file = config ?? (process.env.VARVE_CONFIG || undefined);
+  const options = resolveSources([
+    ...(file === undefined ? [] : [fileSource(String(file))]),
+    environmentSource(process.env),
+    { values: flags, nameOf: flagOf },
+  ]);
+  // A signal that comes during recovery is obeyed after it.
+  const signalled = firstSignal();
+  const logger = await createLogger(options.logLevel);
+  const broker = await openBroker(options, { logger });
+
+  const reason = await Promise.race([signalled, broker.failed]);
+  if (reason instanceof Error) {
+    await broker.stop().catch((error: unknown) => logger.error({ err: error }, 'the broker did not stop cleanly'));
+    throw reason;
+  }
+  logger.info({ signal: reason }, 'stopping');
+  await broker.stop();
+}

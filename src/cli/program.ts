@@ -1,0 +1,81 @@
+// Only what `--help` needs is here. A command's code loads when it runs.
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import { declarations, declared, flagOf, variableOf } from '../options/declarations.ts';
+import type { OffloadFlags } from './commands/offload.ts';
+import type { ReplayFlags } from './commands/replay.ts';
+import type { SegmentsFlags } from './commands/segments.ts';
+
+const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
+const { host, port, adminPort } = declarations;
+
+function addBrokerOptions(command: Command): Command {
+  command.option('--config <FILE>', 'A JSON file of options, with keys such as dataDir. (env: VARVE_CONFIG)');
+  for (const [key, { argument, default: preset, help }] of declared) {
+    // Commander is not told the default, which would then win over the variable and the file.
+    const text = `${help} (${preset === undefined ? '' : `default: ${preset}, `}env: ${variableOf(key)})`;
+    command.option(`${flagOf(key)} ${argument ? `<${argument}>` : '[true|false]'}`, text);
+    if (!argument) command.addOption(new Option(flagOf(key).replace('--', '--no-')).hideHelp());
+  }
+  return command;
+}
+
+function adminOption(): Option {
+  return new Option('--admin <URL>', "The broker's admin port.")
+    .env('VARVE_ADMIN')
+    .default(`http://${host.default}:${adminPort.default}`);
+}
+
+export function createProgram(): Command {
+  const program = new Command('varve')
+    .description(`${description}.`)
+    .version(version!)
+    .exitOverride()
+    .showHelpAfterError('Add --help for the usage.');
+
+  addBrokerOptions(program.command('serve'))
+    .description('Run a broker.')
+    .action(async (flags: Record<string, string | boolean>) => (await import('./commands/serve.ts')).serve(flags));
+
+  program
+    .command('demo')
+    .description('In a temporary folder: publish, offload, evict, replay from zero and check.')
+    .action(async () => (await import('./commands/demo.ts')).demo());
+
+  program
+    .command('offload')
+    .description('Seal and archive all that was acknowledged, and return when done.')
+    .argument('[TOPIC]', 'Only the segments that hold this topic.')
+    .option('--evict', 'Also drop local copies and caches.')
+    .option('--keep <SIZE>', 'With --evict, keep the newest SIZE on disk.')
+    .addOption(adminOption())
+    .action(async (topic: string | undefined, flags: OffloadFlags) =>
+      (await import('./commands/offload.ts')).offload(topic, flags),
+    );
+
+  program
+    .command('segments')
+    .description("List each extent's offsets, size, tier and object key.")
+    .argument('<TOPIC>')
+    .option('--json', 'Print one JSON object a line.')
+    .addOption(adminOption())
+    .action(async (topic: string, flags: SegmentsFlags) =>
+      (await import('./commands/segments.ts')).segments(topic, flags),
+    );
+
+  program
+    .command('replay')
+    .description("Print a topic's values, one a line, up to its present end.")
+    .argument('<TOPIC>')
+    .option('--from <START>', 'earliest, an offset, or a time such as 2026-05-01T12:00:00Z.', 'earliest')
+    .option('--partition <NUMBER>', 'Only this partition.')
+    .option('--timeout <DURATION>', 'Give up after this long without progress.', '30s')
+    .addOption(
+      new Option('--broker <HOST:PORT>', "The broker's Kafka port.")
+        .env('VARVE_BROKER')
+        .default(`${host.default}:${port.default}`),
+    )
+    .action(async (topic: string, flags: ReplayFlags) => (await import('./commands/replay.ts')).replay(topic, flags));
+
+  return program;
+}

@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api } from '../protocol/codec.ts';
+import { ErrorCode, errorName } from '../protocol/errors.ts';
+import { Metadata } from '../protocol/generated/messages.ts';
+import { formatAddress } from '../system/address.ts';
+import { isFailure, messageOf, VarveError } from '../system/errors.ts';
+import { Connection } from './connection.ts';
+
+const FIRST_BACKOFF_MS = 20;
+const MAX_BACKOFF_MS = 1000;
+
+const RETRIABLE = new Set<number>([
+  ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+  ErrorCode.LEADER_NOT_AVAILABLE,
+  ErrorCode.NOT_LEADER_OR_FOLLOWER,
+  ErrorCode.REQUEST_TIMED_OUT,
+  ErrorCode.KAFKA_STORAGE_ERROR,
+  ErrorCode.OFFSET_NOT_AVAILABLE,
+]);
+
+/** `what` says what was asked, such as "partition 0 at offset 5". */
+export function checkCode(code: number, what: string): void {
+  if (code === ErrorCode.NONE) return;
+  const kind = code === ErrorCode.CORRUPT_MESSAGE ? 'damaged' : RETRIABLE.has(code) ? 'unavailable' : 'usage';
+  const cure = code === ErrorCode.OFFSET_OUT_OF_RANGE ? 'Those records are gone.' : "The broker's log gives the cause.";
+  throw new VarveError(kind, `The broker answered ${errorName(code)} for ${what}. ${cure}`);
+}
+
+/** Talks to the leaders of one topic, in versions that Kafka has served since 2.3. It never creates the topic. */
+export class TopicClient {
+  readonly topic: string;
+  readonly #bootstrap: string;
+  readonly #timeoutMs: number;
+  readonly #connections = new Map<string, Connection>();
+  readonly #closed = new AbortController();
+  #leaders = new Map<number, string | undefined>();
+  #hasAnswered = false;
+
+  /** `timeoutMs` bounds each request, and the retries of one step. */
+  constructor(bootstrap: string, topic: string, timeoutMs: number) {
+    this.#bootstrap = bootstrap;
+    this.topic = topic;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** In order. Known once `retry` has run a step. */
+  get partitions(): number[] {
+    return [...this.#leaders.keys()].sort((a, b) => a - b);
+  }
+
+  leaderOf(partition: number): string | undefined {
+    return this.#leaders.get(partition);
+  }
+
+  /** Runs a step until it no longer fails as `unavailable`. A broker that has never answered is not waited for. */
+  async retry<Result>(step: () => Promise<Result>): Promise<Result> {
+    const deadline = Date.now() + this.#timeoutMs;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        if (attempt > 0 || this.#leaders.size === 0) await this.#findLeaders();
+        return await step();
+      } catch (cause) {
+        if (!isFailure(cause, 'unavailable') || !this.#hasAnswered) throw cause;
+        if (Date.now() >= deadline) {
+          const message = `${cause.message} Gave up after ${this.#timeoutMs / 1000} s; --timeout sets how long to try.`;
+          throw new VarveError('unavailable', message, { cause });
+        }
+      }
+      await sleep(Math.min(FIRST_BACKOFF_MS * 2 ** attempt, MAX_BACKOFF_MS), null, { signal: this.#closed.signal });
+    }
+  }
+
+  async call<Input, Response>(
+    address: string | undefined,
+    api: Api<unknown, Input, Response>,
+    version: number,
+    request: Input,
+  ): Promise<Response> {
+    if (address === undefined) throw new VarveError('unavailable', `A partition of ${this.topic} has no leader.`);
+    let timer: NodeJS.Timeout | undefined;
+    const timeout = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`nothing came for ${this.#timeoutMs / 1000} s`)), this.#timeoutMs);
+    });
+    try {
+      const connection = this.#connections.get(address) ?? (await Promise.race([Connection.open(address), timeout]));
+      this.#connections.set(address, connection);
+      this.#closed.signal.throwIfAborted();
+      const response = await Promise.race([connection.call(api, version, request), timeout]);
+      this.#hasAnswered = true;
+      return response;
+    } catch (cause) {
+      this.#connections.get(address)?.close();
+      this.#connections.delete(address);
+      const cure = this.#hasAnswered ? '' : ' Start one with "varve serve", or name another with --broker HOST:PORT.';
+      const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+      throw new VarveError('unavailable', `No Kafka broker answers at ${address} (${reason}).${cure}`, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  close(): void {
+    this.#closed.abort();
+    for (const connection of this.#connections.values()) connection.close();
+  }
+
+  async #findLeaders(): Promise<void> {
+    const request = { topics: [{ name: this.topic }], allowAutoTopicCreation: false };
+    const { brokers, topics } = await this.call(this.#bootstrap, Metadata, 4, request);
+    const { errorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, partitions = [] } = topics[0] ?? {};
+    if (errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION || errorCode === ErrorCode.INVALID_TOPIC_EXCEPTION) {
+      throw new VarveError(
+        'missing',
+        `There is no topic "${this.topic}" at ${this.#bootstrap}. Check the name, or --broker.`,
+      );
+    }
+    checkCode(errorCode, `the topic ${this.topic}`);
+    // A lone broker is the one that just answered, and its advertised address may not work from here.
+    const addresses = new Map(
+      brokers.map(({ nodeId, host, port }) => [
+        nodeId,
+        brokers.length === 1 ? this.#bootstrap : formatAddress(host, port),
+      ]),
+    );
+    this.#leaders = new Map(
+      partitions.map(({ partitionIndex, leaderId }) => [partitionIndex, addresses.get(leaderId)]),
+    );
+  }
+}

@@ -1,0 +1,44 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { openBroker } from './broker.ts';
+import { resolveSources, type BrokerOptionsInput } from './options.ts';
+
+export type { BrokerOptionsInput as StartBrokerOptions } from './options.ts';
+export { VarveError, type FailureKind } from './system/errors.ts';
+
+export interface RunningBroker {
+  /** `HOST:PORT` addresses, as Kafka clients take them. */
+  brokers: string[];
+  adminUrl: string;
+  /** Stops the broker and removes its folder, unless `dataDir` named one. Calling it again is harmless. */
+  stop: () => Promise<void>;
+}
+
+const FOR_TESTS: BrokerOptionsInput = { port: 0, adminPort: 0, initialRebalanceDelay: 0, logLevel: 'error' };
+
+/**
+ * Starts a broker in this process: by default on free ports, in a temporary folder, with no initial rebalance delay,
+ * and logging only errors, to standard error. `VARVE_*` variables play no part.
+ */
+export async function startBroker(options: BrokerOptionsInput = {}): Promise<RunningBroker> {
+  const resolved = resolveSources([FOR_TESTS, options].map((values) => ({ values, nameOf: String })));
+  const temporary = options.dataDir ? undefined : await mkdtemp(join(tmpdir(), 'varve-'));
+  const cleanUp = async (): Promise<void> => {
+    if (temporary) await rm(temporary, { recursive: true, force: true });
+  };
+  try {
+    const logger = pino({ level: resolved.logLevel }, process.stderr);
+    const broker = await openBroker({ ...resolved, dataDir: temporary ?? resolved.dataDir }, { logger });
+    let stopping: Promise<void> | undefined;
+    return {
+      brokers: [broker.address],
+      adminUrl: broker.adminUrl,
+      stop: () => (stopping ??= broker.stop().finally(cleanUp)),
+    };
+  } catch (error) {
+    await cleanUp();
+    throw error;
+  }
+}
