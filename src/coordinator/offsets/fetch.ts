@@ -1,0 +1,39 @@
+import type { Topics } from '../../storage/topics.ts';
+import type { CommittedOffset, GroupOffsets } from './offset-store.ts';
+
+export interface TopicQuery {
+  name: string;
+  partitionIndexes: readonly number[];
+}
+
+export interface TopicOffsets {
+  name: string;
+  partitions: { partitionIndex: number; committed: CommittedOffset | undefined }[];
+}
+
+/** A copy of the offsets asked for, in the order asked. Null asks for all. */
+export function readOffsets(offsets: GroupOffsets, queries: readonly TopicQuery[] | null): TopicOffsets[] {
+  queries ??= Array.from(offsets, ([name, partitions]) => ({ name, partitionIndexes: [...partitions.keys()] }));
+  return queries.map(({ name, partitionIndexes }) => ({
+    name,
+    partitions: partitionIndexes.map((partitionIndex) => ({
+      partitionIndex,
+      committed: offsets.get(name)?.get(partitionIndex),
+    })),
+  }));
+}
+
+/** A crash can come between a topic's deletion and its tombstones, so only the topic's id proves an offset current. */
+export async function hideDeleted(found: TopicOffsets[], topics: Pick<Topics, 'byName'>): Promise<void> {
+  for (const { name, partitions } of found) {
+    if (!partitions.some(({ committed }) => committed)) continue;
+    const topic = await topics.byName(name);
+    for (const partition of partitions) if (partition.committed?.topicId !== topic?.id) partition.committed = undefined;
+  }
+}
+
+export function onlyCommitted(found: TopicOffsets[]): TopicOffsets[] {
+  return found
+    .map(({ name, partitions }) => ({ name, partitions: partitions.filter(({ committed }) => committed) }))
+    .filter(({ partitions }) => partitions.length > 0);
+}

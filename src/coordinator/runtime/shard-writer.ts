@@ -1,0 +1,66 @@
+import { buildBatch, type RecordInput } from '../../protocol/build-batch.ts';
+import type { EncodedRecord } from './machine.ts';
+
+/** Leaves room below 8 MiB for the batch's header. */
+const MAX_RECORDS_BYTES = 8 * 1024 * 1024 - 1024;
+/** The most that a record's lengths, deltas and attributes take. */
+const RECORD_OVERHEAD_BYTES = 32;
+
+/** Gathers a step's records into a batch, and knows when all that was written so far is durable. */
+export class ShardWriter {
+  readonly #append: (batch: Buffer) => Promise<void>;
+  readonly #onFailure: (error: unknown) => void;
+  #records: RecordInput[] = [];
+  #sizeBytes = 0;
+  #settled = Promise.resolve(true);
+
+  constructor(append: (batch: Buffer) => Promise<void>, onFailure: (error: unknown) => void) {
+    this.#append = append;
+    this.#onFailure = onFailure;
+  }
+
+  /** Resolves once no batch flushed so far is in flight, to whether all of them are durable. */
+  get settled(): Promise<boolean> {
+    return this.#settled;
+  }
+
+  /** Adds all the records or, if no batch can hold them, none. Stops encoding as soon as that is plain. */
+  add<Record>(records: readonly Record[], encode: (record: Record) => EncodedRecord, timestamp: number): boolean {
+    const encoded: RecordInput[] = [];
+    let sizeBytes = 0;
+    for (const record of records) {
+      const { key, value } = encode(record);
+      sizeBytes += RECORD_OVERHEAD_BYTES + key.length + (value?.length ?? 0);
+      if (sizeBytes > MAX_RECORDS_BYTES) return false;
+      encoded.push({ key, value, timestamp });
+    }
+    if (this.#sizeBytes + sizeBytes > MAX_RECORDS_BYTES) this.flush();
+    for (const record of encoded) this.#records.push(record);
+    this.#sizeBytes += sizeBytes;
+    return true;
+  }
+
+  flush(): void {
+    if (this.#records.length === 0) return;
+    const batch = buildBatch(this.#records);
+    this.#records = [];
+    this.#sizeBytes = 0;
+    this.#settled = this.#write(batch, this.#settled);
+  }
+
+  /** Makes `settled` report failure from now on. */
+  spoil(): void {
+    this.#settled = this.#settled.then(() => false);
+  }
+
+  async #write(batch: Buffer, earlier: Promise<boolean>): Promise<boolean> {
+    try {
+      await this.#append(batch);
+      return await earlier;
+    } catch (error) {
+      this.#onFailure(error);
+      await earlier;
+      return false;
+    }
+  }
+}

@@ -1,0 +1,136 @@
+import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
+import { RecordCursor } from '../../protocol/record-cursor.ts';
+import type { Cancel } from '../../system/clock.ts';
+import type { Machine, RuntimeOptions, Step } from './machine.ts';
+import { ShardWriter } from './shard-writer.ts';
+
+/** One machine, from the load of its partition until a failure or a stop closes it for good. */
+export class Shard<Record, State extends Machine<Record>> {
+  readonly #options: RuntimeOptions<Record, State>;
+  readonly #partition: number;
+  readonly #state: State;
+  readonly #writer: ShardWriter;
+  readonly #timers = new Set<Cancel>();
+  /** Rejects each reply that waits for a later step. */
+  readonly #waiting = new Set<(error: KafkaError) => void>();
+  /** Until the load ends. It never rejects. */
+  #loading: Promise<void> | undefined;
+  #closedBy: KafkaError | undefined;
+
+  /** Reads the log only once the writes of the shard that it replaces have settled, so that it misses none. */
+  constructor(options: RuntimeOptions<Record, State>, partition: number, replaced?: Shard<Record, State>) {
+    this.#options = options;
+    this.#partition = partition;
+    this.#writer = new ShardWriter(
+      (batch) => options.stateLog.append(partition, batch),
+      (error) => this.#fail(error, 'write to'),
+    );
+    this.#state = options.create({
+      now: () => options.clock.now(),
+      after: (delayMs, action) => this.#after(delayMs, action),
+      emit: (records) => this.#emit(records),
+    });
+    this.#loading = this.#load(replaced && replaced.#writer.settled);
+  }
+
+  /** Whether a new shard may take over. */
+  get isClosed(): boolean {
+    return this.#closedBy !== undefined && this.#loading === undefined;
+  }
+
+  /** Resolves once all that the reply may show is durable. Rejects only with a retriable `KafkaError`. */
+  async run<Reply>(step: Step<State, Reply>): Promise<Reply> {
+    if (this.#loading) await this.#loading;
+    let reply = this.#step(step);
+    if (reply instanceof Promise) reply = await this.#unlessClosed(reply);
+    if (!(await this.#writer.settled)) throw this.#closedBy!;
+    return reply;
+  }
+
+  close(reason: KafkaError): void {
+    this.#closedBy ??= reason;
+    for (const cancel of this.#timers) cancel();
+    for (const reject of this.#waiting) reject(this.#closedBy);
+    this.#timers.clear();
+    this.#waiting.clear();
+  }
+
+  async #load(earlierWrites: Promise<unknown> | undefined): Promise<void> {
+    try {
+      await earlierWrites;
+      for await (const batch of this.#options.stateLog.batches(this.#partition)) {
+        if (this.#closedBy) return;
+        this.#replayBatch(batch);
+      }
+      this.#step((state) => state.start());
+      this.#options.onLoaded?.(this.#partition);
+    } catch (error) {
+      this.#fail(error, 'load');
+    } finally {
+      this.#loading = undefined;
+    }
+  }
+
+  #replayBatch(batch: Buffer): void {
+    for (const cursor = new RecordCursor(batch); cursor.next();) {
+      const { key, value } = cursor;
+      if (!key) throw new Error(`the record at offset ${cursor.offset} has no key`);
+      const record = this.#options.format.decode({ key, value });
+      if (record !== undefined) this.#state.replay(record);
+    }
+  }
+
+  #step<Result>(step: (state: State) => Result): Result {
+    if (this.#closedBy) throw this.#closedBy;
+    try {
+      const result = step(this.#state);
+      this.#writer.flush();
+      return result;
+    } catch (error) {
+      // The state may be half changed, so only the log can be trusted.
+      this.#writer.spoil();
+      throw this.#fail(error, 'run');
+    }
+  }
+
+  #emit(records: readonly Record[]): boolean {
+    const { format, clock } = this.#options;
+    if (!this.#writer.add(records, (record) => format.encode(record), clock.now())) return false;
+    for (const record of records) this.#state.replay(record);
+    return true;
+  }
+
+  #after(delayMs: number, action: () => void): Cancel {
+    const cancel = this.#options.clock.after(delayMs, () => {
+      this.#timers.delete(cancel);
+      try {
+        this.#step(action);
+      } catch {
+        // The step has logged the fault and closed the shard, and a timer has no caller to tell.
+      }
+    });
+    this.#timers.add(cancel);
+    return () => {
+      this.#timers.delete(cancel);
+      cancel();
+    };
+  }
+
+  #unlessClosed<Reply>(reply: Promise<Reply>): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.add(reject);
+      void reply.then(resolve, reject).then(() => this.#waiting.delete(reject));
+    });
+  }
+
+  #fail(error: unknown, doing: 'load' | 'run' | 'write to'): KafkaError {
+    if (!this.#closedBy) {
+      this.#options.logger.error(
+        { err: error, partition: this.#partition },
+        `could not ${doing} a coordinator's partition; the next request loads it again`,
+      );
+      this.close(new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.'));
+    }
+    return this.#closedBy!;
+  }
+}

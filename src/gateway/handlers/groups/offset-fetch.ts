@@ -1,0 +1,97 @@
+import type { TopicOffsets, TopicQuery } from '../../../coordinator/offsets/fetch.ts';
+import { ErrorCode, refusal } from '../../../protocol/errors.ts';
+import { OffsetFetch, type OffsetFetchRequestGroupsTopics } from '../../../protocol/generated/messages.ts';
+import type { OffsetFetchResponseGroupsTopics } from '../../../protocol/generated/messages.ts';
+import { ZERO_UUID } from '../../../protocol/uuid.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+
+type TopicReply = OffsetFetchResponseGroupsTopics;
+type Query = TopicQuery & { topicId?: string };
+
+/** A request can name the same offsets again and again. Groups past this much reply are refused. */
+const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+const PARTITION_REPLY_BYTES = 20;
+const NO_OFFSET = { committedOffset: -1n, committedLeaderEpoch: -1, metadata: '' };
+
+/** Before v8 a request names one group, and before v2 only a partition can carry an error. */
+export const offsetFetch = defineHandler(OffsetFetch, [0, 10], async (request, services, { version }) => {
+  const { groups } = services;
+  let bytesLeft = MAX_REPLY_BYTES;
+  const answer = async (read: () => Promise<TopicReply[]>): Promise<{ topics: TopicReply[]; errorCode: ErrorCode }> => {
+    try {
+      const topics = bytesLeft < 0 ? [] : await read();
+      bytesLeft -= replyBytes(topics);
+      return bytesLeft < 0
+        ? { topics: [], errorCode: ErrorCode.INVALID_REQUEST }
+        : { topics, errorCode: ErrorCode.NONE };
+    } catch (error) {
+      return { topics: [], errorCode: refusal(error).code };
+    }
+  };
+  const byName = async (groupId: string, queries: TopicQuery[] | null): Promise<TopicReply[]> =>
+    (await groups.fetchOffsets(groupId, queries)).map((found) => topicReply(found));
+
+  if (version < 8) {
+    const reply = await answer(() => byName(request.groupId, request.topics));
+    if (version >= 2 || !reply.errorCode) return reply;
+    return { topics: request.topics?.map((query) => failedTopic(query, reply.errorCode)) };
+  }
+  const replies = [];
+  for (const { groupId, topics } of request.groups) {
+    const read = (): Promise<TopicReply[]> =>
+      version >= 10 && topics ? byId(groupId, topics, services) : byName(groupId, topics);
+    replies.push({ groupId, ...(await answer(read)) });
+  }
+  return { groups: replies };
+});
+
+async function byId(
+  groupId: string,
+  asked: OffsetFetchRequestGroupsTopics[],
+  services: Services,
+): Promise<TopicReply[]> {
+  const known: Query[] = [];
+  const unknown: TopicReply[] = [];
+  for (const query of asked) {
+    const topic = await services.topics.byId(query.topicId);
+    if (topic) known.push({ ...query, name: topic.name });
+    else unknown.push(failedTopic(query, ErrorCode.UNKNOWN_TOPIC_ID));
+  }
+  const found = await services.groups.fetchOffsets(groupId, known);
+  return [...found.map((offsets, index) => topicReply(offsets, known[index]!.topicId)), ...unknown];
+}
+
+function topicReply({ name, partitions }: TopicOffsets, topicId = partitions[0]?.committed?.topicId): TopicReply {
+  return {
+    name,
+    topicId: topicId ?? ZERO_UUID,
+    partitions: partitions.map(({ partitionIndex, committed }) => ({
+      partitionIndex,
+      errorCode: ErrorCode.NONE,
+      ...(committed
+        ? {
+            committedOffset: committed.offset,
+            committedLeaderEpoch: committed.leaderEpoch,
+            metadata: committed.metadata,
+          }
+        : NO_OFFSET),
+    })),
+  };
+}
+
+function failedTopic({ name, topicId = ZERO_UUID, partitionIndexes }: Query, errorCode: ErrorCode): TopicReply {
+  return {
+    name,
+    topicId,
+    partitions: partitionIndexes.map((partitionIndex) => ({ partitionIndex, errorCode, ...NO_OFFSET })),
+  };
+}
+
+function replyBytes(topics: readonly TopicReply[]): number {
+  let sizeBytes = 0;
+  for (const { name, partitions } of topics) {
+    sizeBytes += name.length;
+    for (const { metadata } of partitions) sizeBytes += PARTITION_REPLY_BYTES + (metadata?.length ?? 0);
+  }
+  return sizeBytes;
+}

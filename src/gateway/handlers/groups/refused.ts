@@ -1,0 +1,6 @@
+import { refusal, type ErrorCode } from '../../../protocol/errors.ts';
+
+/** The part of a reply that says why the coordinator could not take a request. */
+export function refused(error: unknown): { errorCode: ErrorCode } {
+  return { errorCode: refusal(error).code };
+}
