@@ -74,7 +74,7 @@ export class RecordCursor {
     const size = this.#varint();
     const end = this.#at++ + size;
     if (end > this.bytes.length) throw invalid('it runs past the end of its batch');
-    this.createTime = this.#baseTimestamp + this.#varint();
+    this.createTime = this.#baseTimestamp + this.#varint(64);
     this.offsetDelta = this.#varint();
     this.keySize = this.#varint();
     this.#keyStart = this.#skip(this.keySize);
@@ -112,7 +112,7 @@ export class RecordCursor {
   }
 
   /** A zigzag varint. Those of one and two bytes, nearly all, stay in integer arithmetic. */
-  #varint(): number {
+  #varint(bits = 32): number {
     const bytes = this.bytes;
     const at = this.#at;
     if (at + 1 < bytes.length) {
@@ -127,14 +127,16 @@ export class RecordCursor {
         return (((first & 0x7f) | (second << 7)) >>> 1) ^ -(first & 1);
       }
     }
-    return this.#longVarint();
+    return this.#longVarint(bits);
   }
 
-  #longVarint(): number {
+  #longVarint(bits: number): number {
     const first = this.bytes[this.#at] ?? 0;
     let half = 0;
-    for (let count = 0, scale = 0.5; count < 10 && this.#at < this.bytes.length; count++, scale *= 128) {
+    for (let scale = 0.5; this.#at < this.bytes.length; bits -= 7, scale *= 128) {
       const byte = this.bytes[this.#at++]!;
+      // Java's consumer would fail on a longer one, or read another number.
+      if (bits < 7 && byte >>> bits !== 0) throw invalid('a number is too large for its field');
       half += Math.floor((byte & 0x7f) * scale);
       if (byte < 0x80) return first & 1 ? -half - 1 : half;
     }
