@@ -20,8 +20,8 @@ export function parseValue<Output>(value: Value<Output, unknown>, input: unknown
   const result = value.safeParse(input);
   if (result.success) return result.data;
   // A URL may hold a password, and messages end up in logs.
-  const shown = inspect(input, { maxStringLength: 100, breakLength: Infinity }).replace(/[^\s/']*@/, '…@');
-  throw new VarveError('usage', `${name} ${result.error.issues[0]?.message}, not ${shown}.`);
+  const shown = inspect(input, { breakLength: Infinity }).replace(/\/\/.*@|(?<=')[^/]*@/, '…@');
+  throw new VarveError('usage', `${name} ${result.error.issues[0]?.message}, not ${shown.slice(0, 120)}.`);
 }
 
 function unknownOption(key: string, source: Source): VarveError {

@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { parseValue } from '../options.ts';
 import { url } from '../options/values.ts';
-import { messageOf, VarveError } from '../system/errors.ts';
+import { messageOf, systemCode, VarveError } from '../system/errors.ts';
 
 async function* objectsOf(response: http.IncomingMessage): AsyncGenerator<unknown> {
   for await (const line of createInterface({ input: response })) yield JSON.parse(line);
@@ -23,9 +23,8 @@ export async function* callAdmin<Reply>(admin: string, path: string, body?: obje
     method: body ? 'POST' : 'GET',
     headers: body ? { 'content-type': 'application/json' } : {},
   });
-  let response: http.IncomingMessage | undefined;
   try {
-    [response] = (await once(request.end(body && JSON.stringify(body)), 'response')) as [http.IncomingMessage];
+    const [response] = (await once(request.end(body && JSON.stringify(body)), 'response')) as [http.IncomingMessage];
     if (response.statusCode === 200) return yield* objectsOf(response) as AsyncGenerator<Reply>;
     const refusal = (await json(response).catch(() => null)) as { message?: unknown } | null;
     if (typeof refusal?.message === 'string') throw new VarveError('usage', refusal.message);
@@ -34,8 +33,8 @@ export async function* callAdmin<Reply>(admin: string, path: string, body?: obje
     if (cause instanceof VarveError) throw cause;
     const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
     const message =
-      response?.statusCode === 200 && !(cause instanceof SyntaxError)
-        ? `The reply from ${base.origin} broke off (${reason}). The broker's log may give the cause.`
+      systemCode(cause) === 'ECONNRESET'
+        ? `${base.origin} closed the connection before it was done. See the broker's log, and check that --admin names the admin port.`
         : `No Varve admin port answers at ${base.origin} (${reason}). Start one with "varve serve", or name another with --admin URL.`;
     throw new VarveError('unavailable', message, { cause });
   } finally {
