@@ -32,17 +32,15 @@ const CAUSES: [code: RegExp, kind: FailureKind, words: string][] = [
 ];
 
 /** For a request that got no whole reply. */
-export function explainConnection(error: unknown, server: string, isPlainHttp: boolean): VarveError {
+export function explainConnection(error: unknown, server: string, hangUpHint: string): VarveError {
   const code = systemCode(error) ?? '';
   const cause = CAUSES.find(([pattern]) => pattern.test(code));
   if (cause) return new VarveError(cause[1], `${server} ${cause[2]}`);
 
   if (BROKEN.test(code)) {
-    // Many TLS servers just hang up on plain HTTP.
-    const hint = isPlainHttp ? ' If it expects TLS, start --s3-endpoint with https://.' : '';
     return new VarveError(
       'unavailable',
-      `${server} closed the connection before it had answered. ${CHECK_ADDRESS}${hint}`,
+      `${server} closed the connection before it had answered. ${CHECK_ADDRESS}${hangUpHint}`,
     );
   }
   const reason = (error as Error).name === 'TimeoutError' ? 'it did not answer in time' : code || messageOf(error);

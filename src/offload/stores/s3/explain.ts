@@ -94,6 +94,12 @@ function explainReply(error: SdkError, action: Action, settings: S3Settings, ser
   );
 }
 
+/** Two mistakes for which a server may end the connection before it can be heard. */
+function whyHangUp({ permission }: Action, { endpoint }: S3Settings): string {
+  if (permission === 'PutObject') return " If only uploads fail, check s3:PutObject and the bucket's quota.";
+  return endpoint?.startsWith('http:') ? ' If it expects TLS, start --s3-endpoint with https://.' : '';
+}
+
 /** The result keeps no `cause`: the SDK's errors hold the signed request, and may hold a credential helper's output. */
 export function explain(thrown: unknown, action: Action, settings: S3Settings): VarveError {
   if (thrown instanceof VarveError) return thrown;
@@ -109,5 +115,5 @@ export function explain(thrown: unknown, action: Action, settings: S3Settings): 
   const isReply = replyStatus(error) !== undefined && !error.code && error.name !== 'TimeoutError';
   return isReply || error.Code || error instanceof ForeignReply
     ? explainReply(error, action, settings, server)
-    : explainConnection(thrown, server, settings.endpoint?.startsWith('http:') ?? false);
+    : explainConnection(thrown, server, whyHangUp(action, settings));
 }
