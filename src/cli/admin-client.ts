@@ -7,8 +7,8 @@ import { parseValue } from '../options.ts';
 import { url } from '../options/values.ts';
 import { messageOf, systemCode, VarveError } from '../system/errors.ts';
 
-async function* objectsOf(response: http.IncomingMessage): AsyncGenerator<unknown> {
-  for await (const line of createInterface({ input: response })) yield JSON.parse(line);
+async function* objectsOf<Reply>(response: http.IncomingMessage): AsyncGenerator<Reply, void> {
+  for await (const line of createInterface({ input: response })) yield JSON.parse(line) as Reply;
 }
 
 /**
@@ -25,7 +25,7 @@ export async function* callAdmin<Reply>(admin: string, path: string, body?: obje
   });
   try {
     const [response] = (await once(request.end(body && JSON.stringify(body)), 'response')) as [http.IncomingMessage];
-    if (response.statusCode === 200) return yield* objectsOf(response) as AsyncGenerator<Reply>;
+    if (response.statusCode === 200) return yield* objectsOf<Reply>(response);
     const refusal = (await json(response).catch(() => null)) as { message?: unknown } | null;
     if (typeof refusal?.message === 'string') throw new VarveError('usage', refusal.message);
     throw new Error(`status ${response.statusCode}`);

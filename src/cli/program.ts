@@ -45,7 +45,7 @@ export function createProgram(): Command {
   program
     .command('offload')
     .description('Seal and archive all that was acknowledged, and return when done.')
-    .argument('[TOPIC]', 'Only the segments that hold this topic.')
+    .argument('[TOPIC]', 'With --evict, drop only the segments that hold this topic.')
     .option('--evict', 'Also drop local copies and caches.')
     .option('--keep <SIZE>', 'With --evict, keep the newest SIZE on disk.')
     .addOption(adminOption())

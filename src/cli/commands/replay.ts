@@ -30,7 +30,6 @@ interface Totals {
 /** Packs a batch's values into lines in the batch's own memory. There is room: a record is longer than its line. */
 function toLines(batch: Buffer, { partition, start, end }: Range, totals: Totals): Buffer {
   const baseOffset = batchBaseOffset(batch);
-  if (baseOffset >= end) return batch.subarray(0, 0);
   try {
     const cursor = new RecordCursor(batch);
     const { bytes } = cursor;

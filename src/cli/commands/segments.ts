@@ -1,4 +1,4 @@
-import type { Archive } from '../../offload/archive.ts';
+import type { ExtentReport } from '../../offload/archive.ts';
 import { callAdmin } from '../admin-client.ts';
 import { formatSize, print } from '../output.ts';
 
@@ -7,15 +7,13 @@ export interface SegmentsFlags {
   json?: boolean;
 }
 
-export type Extent = ReturnType<Archive['extents']> extends AsyncIterable<infer Each> ? Each : never;
-
 /** Widths are fixed, so that rows print as they arrive. */
 function row(partition: string, offsets: string, size: string, tier: string, key: string): string {
   return `${partition.padEnd(9)}  ${offsets.padEnd(21)}  ${size.padStart(10)}  ${tier.padEnd(7)}  ${key}\n`;
 }
 
-export function extentsOf(admin: string, topic: string): AsyncIterable<Extent> {
-  return callAdmin<Extent>(admin, `/topics/${encodeURIComponent(topic)}/segments`);
+export function extentsOf(admin: string, topic: string): AsyncIterable<ExtentReport> {
+  return callAdmin<ExtentReport>(admin, `/topics/${encodeURIComponent(topic)}/segments`);
 }
 
 export async function segments(topic: string, { admin, json }: SegmentsFlags): Promise<void> {
