@@ -9,7 +9,7 @@ export function listGroup({ id, protocolType, state }: ClassicGroup): GroupListi
   return { groupId: id, protocolType, groupState: state, groupType: 'classic' };
 }
 
-/** The protocol, and what depends on it, is shown only while the group is stable. */
+/** The protocol and its metadata are shown only while the group is stable. */
 export function describeGroup(group: ClassicGroup): GroupDescription {
   const isStable = group.state === 'Stable';
   return {
@@ -23,7 +23,7 @@ export function describeGroup(group: ClassicGroup): GroupDescription {
       clientId: member.clientId,
       clientHost: member.clientHost,
       memberMetadata: isStable ? group.metadataOf(member) : NO_BYTES,
-      memberAssignment: isStable ? member.assignment : NO_BYTES,
+      memberAssignment: member.assignment,
     })),
   };
 }

@@ -23,7 +23,7 @@ export const offsetCommit = defineHandler(OffsetCommit, [0, 10], async (request,
       offsets.push({ topic, partition });
       results.push(result);
     }
-    if (partitions.length > 0) replies.push(reply);
+    if (!topic || partitions.length > 0) replies.push(reply);
   }
   if (offsets.length === 0) return { topics: replies };
 

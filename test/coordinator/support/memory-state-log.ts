@@ -1,0 +1,58 @@
+import { ErrorCode, KafkaError } from '../../../src/protocol/errors.ts';
+import type { StateLog } from '../../../src/storage/state-log.ts';
+
+interface HeldWrite {
+  store(): void;
+  fail(): void;
+}
+
+export class MemoryStateLog implements StateLog {
+  readonly partitionCount: number;
+  /** Every durable batch, in order. */
+  readonly stored: { partition: number; batch: Buffer }[] = [];
+  /** The partition of each read so far. */
+  readonly reads: number[] = [];
+  /** Writes that the test has yet to settle. */
+  readonly held: HeldWrite[] = [];
+  writes: 'store' | 'hold' | 'fail' = 'store';
+  /** Makes a read fail after this many batches. */
+  readableBatches = Infinity;
+
+  constructor(partitionCount = 50) {
+    this.partitionCount = partitionCount;
+  }
+
+  async exists(): Promise<boolean> {
+    return true;
+  }
+
+  async ensure(): Promise<void> {
+    if (this.writes === 'fail') throw new Error('the catalog is away');
+  }
+
+  async *batches(partition: number): AsyncIterable<Buffer> {
+    this.reads.push(partition);
+    const own = this.stored.filter((entry) => entry.partition === partition);
+    for (const [index, { batch }] of own.entries()) {
+      if (index >= this.readableBatches) throw new Error('the disk is away');
+      yield batch;
+    }
+  }
+
+  append(partition: number, batch: Buffer): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const write = {
+        store: () => resolve(void this.stored.push({ partition, batch })),
+        fail: () => reject(new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR)),
+      };
+      if (this.writes === 'hold') this.held.push(write);
+      else write[this.writes]();
+    });
+  }
+
+  /** Stores what is held, and stops holding. */
+  release(): void {
+    this.writes = 'store';
+    for (const write of this.held.splice(0)) write.store();
+  }
+}

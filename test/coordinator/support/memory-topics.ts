@@ -1,0 +1,34 @@
+import { randomUuid } from '../../../src/protocol/uuid.ts';
+import { topicSettings } from '../../../src/storage/topic-config.ts';
+import type { Topic } from '../../../src/storage/topics.ts';
+
+export class MemoryTopics {
+  readonly live = new Map<string, Topic>();
+  readonly #listeners: ((topic: Topic) => void)[] = [];
+
+  async byName(name: string): Promise<Topic | undefined> {
+    return this.live.get(name);
+  }
+
+  async byId(id: string): Promise<Topic | undefined> {
+    return [...this.live.values()].find((topic) => topic.id === id);
+  }
+
+  onDeleted(listener: (topic: Topic) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Replaces a topic of the same name without telling anyone, as a crash would. */
+  create(name: string, partitionCount = 4): Topic {
+    const fixed = { configs: {}, settings: topicSettings({}), internal: false, deleted: false };
+    const topic = { id: randomUuid(), name, partitionCount, ...fixed };
+    this.live.set(name, topic);
+    return topic;
+  }
+
+  delete(topic: Topic): void {
+    topic.deleted = true;
+    this.live.delete(topic.name);
+    for (const listener of this.#listeners) listener(topic);
+  }
+}
