@@ -137,7 +137,7 @@ for (const [name, fault, message] of [
   ["meets a proxy's error page", { status: 502, body: '<html><hr>Bad Gateway</html>' }, /HTTP 502/],
 ] as const) {
   test.serial(`a read that ${name} is tried four times`, async (t) => {
-    const { server, store } = await setUp(t, fault === 'stalled-body' ? { idleTimeoutMs: 500 } : {});
+    const { server, store } = await setUp(t, fault === 'stalled-body' ? { idleTimeoutMs: 1000 } : {});
     server.failNext('GetObject', fault, 5);
     await fails(t, store.get('stored', 0, SMALL.length), 'unavailable', message);
     t.is(server.requests.GetObject, 4);
@@ -146,7 +146,7 @@ for (const [name, fault, message] of [
 }
 
 test.serial('a listing that falls silent is asked for again', async (t) => {
-  const { server, store } = await setUp(t, { idleTimeoutMs: 500 });
+  const { server, store } = await setUp(t, { idleTimeoutMs: 1000 });
   server.failNext('ListObjectsV2', 'stalled-body');
   t.deepEqual(await store.list(''), [{ key: 'stored', sizeBytes: SMALL.length }]);
 });
