@@ -1,5 +1,5 @@
 import { constants, fdatasync, write } from 'node:fs';
-import { mkdir, open, readdir, rm, type FileHandle } from 'node:fs/promises';
+import { copyFile, mkdir, open, readdir, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { systemCode } from './errors.ts';
@@ -31,6 +31,7 @@ export interface Disk {
   /** Creates a folder and its parents, durably. */
   makeFolder(path: string): Promise<void>;
   syncFolder(path: string): Promise<void>;
+  copy(from: string, to: string): Promise<void>;
   list(folder: string): Promise<string[]>;
   /** A file that is absent is no error. */
   remove(path: string): Promise<void>;
@@ -103,6 +104,7 @@ export const systemDisk: Disk = {
     const folder = await open(path, 'r');
     await folder.sync().finally(() => folder.close());
   },
+  copy: (from, to) => copyFile(from, to, constants.COPYFILE_EXCL),
   list: (folder) => readdir(folder),
   remove: (path) => rm(path, { force: true }),
 };

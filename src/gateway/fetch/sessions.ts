@@ -1,0 +1,93 @@
+import { randomInt } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { ErrorCode } from '../../protocol/errors.ts';
+import type { FetchRequest, FetchRequestTopicsPartitions } from '../../protocol/generated/messages.ts';
+import type { TopicRef } from '../partition-lookup.ts';
+
+/** The least recently used sessions are dropped beyond this many partitions in all. Their clients start new ones. */
+const MAX_PARTITIONS = 300_000;
+const SESSION_WEIGHT = 30;
+const MAX_INT32 = 2 ** 31 - 1;
+const NEW_SESSION_EPOCH = 0;
+const NO_SESSION_EPOCH = -1;
+
+/** One partition that a consumer fetches. */
+export interface Wanted {
+  readonly ref: TopicRef;
+  query: FetchRequestTopicsPartitions;
+  /** The high watermark that the consumer was last told. */
+  toldEnd: number;
+}
+
+export class FetchSession {
+  /** 0 for a fetch that keeps no session. */
+  id = 0;
+  /** 0 while its first, full fetch is served. */
+  epoch = 0;
+  readonly usesIds: boolean;
+  /** In the order in which they are served. */
+  readonly wanted = new Map<string, Wanted>();
+
+  constructor(usesIds: boolean) {
+    this.usesIds = usesIds;
+  }
+
+  update({ topics, forgottenTopicsData }: FetchRequest): void {
+    for (const { topic, topicId, partitions } of topics) {
+      const ref = { key: this.usesIds ? topicId : topic, isId: this.usesIds };
+      for (const query of partitions) {
+        const key = `${query.partition} ${ref.key}`;
+        const known = this.wanted.get(key);
+        if (known) known.query = query;
+        else this.wanted.set(key, { ref, query, toldEnd: -1 });
+      }
+    }
+    for (const { topic, topicId, partitions } of forgottenTopicsData) {
+      for (const partition of partitions) this.wanted.delete(`${partition} ${this.usesIds ? topicId : topic}`);
+    }
+  }
+
+  /** A partition that got records goes last, so that a byte limit starves none. */
+  moveToEnd(wanted: Wanted): void {
+    const key = `${wanted.query.partition} ${wanted.ref.key}`;
+    if (this.wanted.delete(key)) this.wanted.set(key, wanted);
+  }
+}
+
+/** Remembers what each consumer fetches, so that requests and replies need list only what changed (KIP-227). */
+export class FetchSessions {
+  readonly #sessions = new LRUCache<number, { session: FetchSession }>({
+    maxSize: MAX_PARTITIONS,
+    sizeCalculation: ({ session }) => SESSION_WEIGHT + session.wanted.size,
+  });
+
+  /** The session that a request starts or continues, brought up to date. */
+  open(request: FetchRequest, usesIds: boolean): FetchSession | ErrorCode {
+    const { sessionId, sessionEpoch } = request;
+    if (sessionEpoch === NEW_SESSION_EPOCH || sessionEpoch === NO_SESSION_EPOCH) {
+      this.#sessions.delete(sessionId);
+      const session = new FetchSession(usesIds);
+      session.update({ ...request, forgottenTopicsData: [] });
+      if (sessionEpoch === NO_SESSION_EPOCH) return session;
+      do session.id = randomInt(1, MAX_INT32);
+      while (this.#sessions.has(session.id));
+      return this.#keep(session);
+    }
+    const session = this.#sessions.get(sessionId)?.session;
+    if (!session) return ErrorCode.FETCH_SESSION_ID_NOT_FOUND;
+    if (sessionEpoch !== (session.epoch % MAX_INT32) + 1) return ErrorCode.INVALID_FETCH_SESSION_EPOCH;
+    if (session.usesIds !== usesIds) return ErrorCode.FETCH_SESSION_TOPIC_ID_ERROR;
+    session.epoch = sessionEpoch;
+    const sizeBefore = session.wanted.size;
+    session.update(request);
+    return session.wanted.size === sizeBefore && sizeBefore > 0 ? session : this.#keep(session);
+  }
+
+  /** The cache weighs only a new value, hence the wrapper. A session that is too large or emptied is not kept. */
+  #keep(session: FetchSession): FetchSession {
+    if (session.epoch > 0 && session.wanted.size === 0) this.#sessions.delete(session.id);
+    else this.#sessions.set(session.id, { session });
+    if (!this.#sessions.has(session.id)) session.id = 0;
+    return session;
+  }
+}

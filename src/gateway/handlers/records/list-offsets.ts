@@ -1,0 +1,73 @@
+import pLimit from 'p-limit';
+import { ErrorCode } from '../../../protocol/errors.ts';
+import { ListOffsets, type ListOffsetsRequestTopicsPartitions } from '../../../protocol/generated/messages.ts';
+import type { ListOffsetsResponseTopicsPartitionsInput } from '../../../protocol/generated/messages.ts';
+import type { FoundRecord, Log } from '../../../storage/log.ts';
+import type { Partition } from '../../../storage/partition.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+import { loadPartitions, withEpoch, type Found } from '../../partition-lookup.ts';
+import { readFailureCode } from '../../read-failure.ts';
+
+/** Each lookup by time holds a block or two in memory. */
+const PARALLEL_LOOKUPS = 32;
+
+type Answer = Partial<FoundRecord> | undefined;
+
+interface Form {
+  firstVersion: number;
+  find(partition: Partition, log: Log): Answer | Promise<Answer>;
+}
+
+function at(offset: number, { leaderEpoch }: Log): Answer {
+  return offset < 0 ? undefined : { offset, leaderEpoch };
+}
+
+/** What the negative timestamps stand for. */
+const FORMS: Record<number, Form | undefined> = {
+  // The end, and the start.
+  [-1]: { firstVersion: 0, find: (partition, log) => at(partition.durableOffset, log) },
+  [-2]: { firstVersion: 0, find: (partition, log) => at(partition.startOffset, log) },
+  // The record with the highest time.
+  [-3]: { firstVersion: 7, find: (partition, log) => log.findNewest(partition) },
+  // The first offset on local disk, the last in the archive, and the first that waits for the archive.
+  [-4]: { firstVersion: 8, find: async (partition, log) => at((await log.summarize(partition)).evictedEnd, log) },
+  [-5]: { firstVersion: 9, find: async (partition, log) => at((await log.summarize(partition)).archivedEnd - 1, log) },
+  [-6]: {
+    firstVersion: 11,
+    find: async (partition, log) => at((await log.summarize(partition)).archivedEnd || -1, log),
+  },
+};
+
+async function lookUp(
+  found: Found,
+  { timestamp, maxNumOffsets }: ListOffsetsRequestTopicsPartitions,
+  { log, logger }: Services,
+  version: number,
+): Promise<ListOffsetsResponseTopicsPartitionsInput> {
+  const form = FORMS[timestamp];
+  if (timestamp < 0 && (!form || version < form.firstVersion)) return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
+  if (typeof found === 'number') return { errorCode: found };
+  try {
+    const answer = await (form ? form.find(found, log) : log.findTime(found, timestamp));
+    // Version 0 lists places from which a consumer misses nothing after the time.
+    return { ...answer, oldStyleOffsets: maxNumOffsets > 0 ? [answer?.offset ?? found.durableOffset] : [] };
+  } catch (error) {
+    return { errorCode: readFailureCode(error, logger) };
+  }
+}
+
+export const listOffsets = defineHandler(ListOffsets, [0, 11], async (request, services, { version }) => {
+  const limit = pLimit(PARALLEL_LOOKUPS);
+  const topics = request.topics.map(async ({ name, partitions }) => {
+    const queries = new Map<number, ListOffsetsRequestTopicsPartitions | 'twice'>();
+    for (const each of partitions) queries.set(each.partitionIndex, queries.has(each.partitionIndex) ? 'twice' : each);
+    const find = await loadPartitions(services, { key: name, isId: false }, [...queries.keys()]);
+    const answers = Array.from(queries, async ([partitionIndex, query]) => {
+      if (query === 'twice') return { partitionIndex, errorCode: ErrorCode.INVALID_REQUEST };
+      const found = withEpoch(find(partitionIndex), query.currentLeaderEpoch, services);
+      return { partitionIndex, ...(await limit(lookUp, found, query, services, version)) };
+    });
+    return { name, partitions: await Promise.all(answers) };
+  });
+  return { topics: await Promise.all(topics) };
+});

@@ -1,0 +1,154 @@
+import { Attribute, batchAttributes, Compression } from '../../../protocol/batch.ts';
+import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/errors.ts';
+import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
+import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../storage/check-batch.ts';
+import type { Partition } from '../../../storage/partition.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../partition-lookup.ts';
+
+const FIRST_WITH_BATCHES = 3;
+const FIRST_WITH_ZSTD = 7;
+const FIRST_WITH_TOPIC_IDS = 13;
+/** How long a request waits for room in the journal, whatever it asks for. */
+const MIN_WAIT_MS = 1000;
+const MAX_WAIT_MS = 30_000;
+
+/** One partition's part of the request, which doubles as its part of the reply. */
+class Write {
+  errorCode: ErrorCode = ErrorCode.NONE;
+  errorMessage: string | null = null;
+  recordErrors: RecordError[] | undefined = undefined;
+  baseOffset = -1;
+  logAppendTimeMs = -1;
+  logStartOffset = -1;
+  readonly index: number;
+  records: Buffer | null;
+  #isChecked = false;
+
+  constructor(index: number, records: Buffer | null) {
+    this.index = index;
+    this.records = records;
+  }
+
+  /** Returns false while the journal has no room. */
+  attempt(found: Found, request: ProduceRequest, services: Services, version: number): boolean {
+    if (typeof found === 'number') return this.fail(found);
+    try {
+      if (!this.#isChecked) this.records = this.#check(found, request, services, version);
+      this.#isChecked = true;
+      const appended = services.log.appender.append(found, this.records!);
+      if (!appended) return false;
+      this.baseOffset = appended.baseOffset;
+      if (found.topic.settings.logAppendTime) this.logAppendTimeMs = appended.maxTimestamp;
+    } catch (error) {
+      this.fail(refusal(error).code, refusal(error).message);
+      if (error instanceof RecordsError) this.recordErrors = error.recordErrors;
+    }
+    this.logStartOffset = found.startOffset;
+    this.records = null;
+    return true;
+  }
+
+  fail(code: ErrorCode, message: string | null = null): true {
+    this.errorCode = code;
+    this.errorMessage = message;
+    this.baseOffset = this.logAppendTimeMs = -1;
+    return true;
+  }
+
+  #check(
+    { topic }: Partition,
+    { acks, transactionalId }: ProduceRequest,
+    { clock }: Services,
+    version: number,
+  ): Buffer {
+    if (version < FIRST_WITH_BATCHES) throw new KafkaError(ErrorCode.UNSUPPORTED_VERSION);
+    const batch = soleBatch(this.records);
+    const attributes = batchAttributes(batch);
+    if (version < FIRST_WITH_ZSTD && (attributes & Attribute.compression) === Compression.zstd) {
+      throw new KafkaError(ErrorCode.UNSUPPORTED_COMPRESSION_TYPE);
+    }
+    if (acks < -1 || acks > 1) throw new KafkaError(ErrorCode.INVALID_REQUIRED_ACKS, 'acks must be 0, 1 or -1.');
+    if (topic.internal) throw new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, `${topic.name} is an internal topic.`);
+    if (attributes & Attribute.transactional) {
+      const code = transactionalId ? 'INVALID_PRODUCER_ID_MAPPING' : 'TRANSACTIONAL_ID_AUTHORIZATION_FAILED';
+      throw new KafkaError(ErrorCode[code], 'Varve has no transactions.');
+    }
+    return checkBatch(batch, topic.settings, clock.now());
+  }
+}
+
+interface TopicWrites {
+  name: string;
+  topicId: string;
+  partitionResponses: Write[];
+}
+
+type Delayed = { ref: TopicRef; writes: Write[] }[];
+
+/** The slow path: partitions that are not in memory yet, or a journal that is full. */
+async function appendDelayed(delayed: Delayed, request: ProduceRequest, services: Services, call: Call): Promise<void> {
+  const { clock, log } = services;
+  const deadlineMs = clock.now() + Math.min(Math.max(request.timeoutMs, MIN_WAIT_MS), MAX_WAIT_MS);
+  const load = ({ ref, writes }: Delayed[number]): ReturnType<typeof loadPartitions> =>
+    loadPartitions(
+      services,
+      ref,
+      writes.map(({ index }) => index),
+    );
+  const finders = await Promise.all(delayed.map(load));
+  for (const [position, { writes }] of delayed.entries()) {
+    for (const write of writes) {
+      while (!write.attempt(finders[position]!(write.index), request, services, call.version)) {
+        if (clock.now() < deadlineMs) await log.appender.waitForRoom(deadlineMs - clock.now());
+        else if (write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.')) break;
+      }
+    }
+  }
+}
+
+function answer(
+  responses: TopicWrites[],
+  acks: number,
+  { log }: Services,
+  call: Call,
+): Promise<ProduceResponseInput> | null {
+  call.admitNext();
+  const writes = (): Write[] => responses.flatMap((topic) => topic.partitionResponses);
+  if (acks === 0) {
+    // Closing the connection is the only way to tell such a producer.
+    const failed = writes().find(({ errorCode }) => errorCode !== ErrorCode.NONE);
+    if (failed) throw new KafkaError(failed.errorCode, `a write with acks=0 failed: ${errorName(failed.errorCode)}`);
+    return null;
+  }
+  return log.appender.synced().then(
+    () => ({ responses }),
+    (error: Error) => {
+      for (const write of writes()) write.fail(ErrorCode.KAFKA_STORAGE_ERROR, error.message);
+      return { responses };
+    },
+  );
+}
+
+/** Versions below 3 carry the old record formats and get an error. librdkafka compresses only if they are listed. */
+export const produce = defineHandler(Produce, [0, 13], (request, services, call) => {
+  const isId = call.version >= FIRST_WITH_TOPIC_IDS;
+  const delayed: Delayed = [];
+  const responses = request.topicData.map(({ name, topicId, partitionData }): TopicWrites => {
+    const ref = { key: isId ? topicId : name, isId };
+    const topic = cachedTopic(services, ref);
+    const partitionResponses = partitionData.map(({ index, records }) => {
+      const write = new Write(index, records);
+      const partition = topic && delayed.length === 0 ? services.log.partitions.loaded(topic, index) : undefined;
+      if (partition && write.attempt(partition, request, services, call.version)) return write;
+      // The request's memory is reused once this returns.
+      write.records &&= Buffer.from(write.records);
+      if (delayed.at(-1)?.ref === ref) delayed.at(-1)!.writes.push(write);
+      else delayed.push({ ref, writes: [write] });
+      return write;
+    });
+    return { name, topicId, partitionResponses };
+  });
+  if (delayed.length === 0) return answer(responses, request.acks, services, call);
+  return appendDelayed(delayed, request, services, call).then(() => answer(responses, request.acks, services, call));
+});

@@ -1,0 +1,38 @@
+// Finds the partitions that a request names.
+import { ErrorCode } from '../protocol/errors.ts';
+import type { Partition } from '../storage/partition.ts';
+import type { Topic } from '../storage/topics.ts';
+import type { Services } from './handler.ts';
+
+/** Newer versions name a topic by its id. */
+export interface TopicRef {
+  key: string;
+  isId: boolean;
+}
+
+/** A partition, or the error that stands for it. */
+export type Found = Partition | ErrorCode;
+
+export function cachedTopic({ topics }: Services, { key, isId }: TopicRef): Topic | undefined {
+  return isId ? topics.cachedById(key) : topics.cached(key);
+}
+
+/** Loads a topic and some of its partitions. Use the result at once, since an idle partition is dropped again. */
+export async function loadPartitions(
+  { topics, log }: Services,
+  { key, isId }: TopicRef,
+  indexes: number[],
+): Promise<(index: number) => Found> {
+  const topic = await (isId ? topics.byId(key) : topics.byName(key));
+  if (topic) await log.partitions.load(topic, indexes);
+  return (index) => {
+    if (!topic || topic.deleted) return isId ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    return log.partitions.loaded(topic, index) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+  };
+}
+
+/** Refuses a client whose idea of the leader's epoch, if it has one, is not this broker's. */
+export function withEpoch(found: Found, clientEpoch: number, { log }: Services): Found {
+  if (typeof found === 'number' || clientEpoch < 0 || clientEpoch === log.leaderEpoch) return found;
+  return clientEpoch < log.leaderEpoch ? ErrorCode.FENCED_LEADER_EPOCH : ErrorCode.UNKNOWN_LEADER_EPOCH;
+}

@@ -1,0 +1,102 @@
+// Decides which archive a start uses. The catalog remembers it, because its segments are nowhere else.
+import { stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Logger } from 'pino';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { StoredArchive } from '../catalog/rows.ts';
+import type { Disk } from '../system/disk.ts';
+import { VarveError } from '../system/errors.ts';
+import type { ObjectStore } from './object-store.ts';
+import { normalizeEndpoint } from './stores/archive-url.ts';
+import { normalizeArchiveUrl, type ArchiveLocation } from './stores/open-store.ts';
+
+export interface ArchiveChoice {
+  dataDir: string;
+  archive?: string;
+  s3Endpoint?: string;
+}
+
+export interface ChosenArchive extends ArchiveLocation {
+  description: string;
+  stored: StoredArchive;
+}
+
+function defaultFolder(dataDir: string): string {
+  return resolve(join(dataDir, 'archive'));
+}
+
+export function chooseArchive(choice: ArchiveChoice, known: StoredArchive | null): ChosenArchive {
+  const defaultUrl = normalizeArchiveUrl(pathToFileURL(defaultFolder(choice.dataDir)).href);
+  const knownUrl = known && (known.url ?? defaultUrl);
+  const url = choice.archive === undefined ? (knownUrl ?? defaultUrl) : normalizeArchiveUrl(choice.archive);
+  if (knownUrl && url !== knownUrl) {
+    throw new VarveError(
+      'usage',
+      `The data in ${choice.dataDir} is archived in ${knownUrl}, not in ${url}. ` +
+        'Leave --archive out to keep that archive, or use a new --data-dir.',
+    );
+  }
+  const isS3 = url.startsWith('s3:');
+  if (choice.s3Endpoint !== undefined && !isS3) {
+    const cure = 'Add --archive s3://BUCKET/PREFIX on a new --data-dir, or leave --s3-endpoint out.';
+    throw new VarveError('usage', `--s3-endpoint is given, but the archive is the folder ${url}. ${cure}`);
+  }
+  const endpoint =
+    choice.s3Endpoint === undefined ? (known?.endpoint ?? undefined) : normalizeEndpoint(choice.s3Endpoint);
+  return {
+    url,
+    endpoint,
+    description: isS3 ? `${url} at ${endpoint ?? 'the endpoint of the AWS settings'}` : url,
+    stored: { url: url === defaultUrl ? null : url, endpoint: endpoint ?? null },
+  };
+}
+
+/** Fails unless the store is the archive that the catalog has been writing to. */
+export async function checkArchive(store: ObjectStore, catalog: Catalog, description: string): Promise<void> {
+  await store.check();
+  const { manifestKey } = await catalog.archiveProgress();
+  if (manifestKey !== undefined && (await store.list(manifestKey, 1)).length === 0) {
+    throw new VarveError(
+      'missing',
+      `The archive ${description} lacks ${manifestKey}, which this broker stored there. ` +
+        'Check the endpoint or the mount, and that nothing else deletes from the archive.',
+    );
+  }
+}
+
+/**
+ * Records a first archive or a new endpoint, once it has proved to be right. A start that changes neither does not
+ * wait for the store, so that a broker starts while its bucket is away.
+ */
+export async function adoptArchive(
+  { store, catalog, disk }: { store: ObjectStore; catalog: Catalog; disk: Disk },
+  dataDir: string,
+  { stored, description }: ChosenArchive,
+  known: StoredArchive | null,
+): Promise<void> {
+  if (known?.endpoint === stored.endpoint) return;
+  if (stored.url === null) await disk.makeFolder(defaultFolder(dataDir));
+  await checkArchive(store, catalog, description);
+  if (!known && (await store.list('manifests/', 1)).length > 0) {
+    throw new VarveError(
+      'usage',
+      `The archive ${description} holds another broker's data, and the catalog in ${dataDir} is new. ` +
+        "Use that broker's --data-dir, or give --archive an unused prefix.",
+    );
+  }
+  await catalog.updateBrokerState({ archive: stored });
+}
+
+export async function announceArchive(
+  { url, description }: ChosenArchive,
+  dataDir: string,
+  logger: Logger,
+): Promise<void> {
+  logger.info(`The archive is ${description}`);
+  if (!url.startsWith('file:')) return;
+  const [data, archive] = await Promise.all([dataDir, fileURLToPath(url)].map((path) => stat(path).catch(() => {})));
+  if (archive && archive.dev === data?.dev) {
+    logger.warn('The archive shares its disk with the data directory, so it does not outlive that disk');
+  }
+}

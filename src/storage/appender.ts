@@ -1,0 +1,145 @@
+import type { Logger } from 'pino';
+import { BatchField, batchMaxTimestamp, batchProducerId } from '../protocol/batch.ts';
+import { ErrorCode, KafkaError } from '../protocol/errors.ts';
+import { writeInt64 } from '../protocol/int64.ts';
+import { BackgroundTask } from '../system/background-task.ts';
+import type { Cancel, Clock } from '../system/clock.ts';
+import { Signal } from '../system/signal.ts';
+import type { Journal } from './journal/journal.ts';
+import type { Partition } from './partition.ts';
+import { Cut, type Sealer } from './sealer.ts';
+import { Tail } from './tail.ts';
+
+/** With more cuts than this waiting, the open generation grows instead. */
+const MAX_WAITING_CUTS = 4;
+
+export interface AppendSettings {
+  segmentSize: number;
+  segmentAge: number;
+  leaderEpoch: number;
+}
+
+export interface Appended {
+  baseOffset: number;
+  maxTimestamp: number;
+}
+
+/** The write path: gives batches their offsets, journals them, and has them sealed at a size or an age. */
+export class Appender {
+  readonly tail: Tail;
+  /** Larger batches are refused whatever their topic allows. */
+  readonly maxBatchBytes: number;
+  onSealed: () => void = () => {};
+  readonly #journal: Journal;
+  readonly #sealer: Sealer;
+  readonly #settings: AppendSettings;
+  readonly #clock: Clock;
+  readonly #sealing: BackgroundTask;
+  readonly #cuts: Cut[] = [];
+  readonly #released = new Signal();
+  /** Kept free for the internal topics, so that groups live on when producers have to wait. */
+  readonly #headroomBytes: number;
+  #cancelAgeTimer: Cancel | undefined;
+  #isCutDue = false;
+  #isStopping = false;
+
+  constructor(parts: { journal: Journal; sealer: Sealer; clock: Clock; logger: Logger }, settings: AppendSettings) {
+    const { ring, end } = (this.#journal = parts.journal);
+    this.#sealer = parts.sealer;
+    this.#clock = parts.clock;
+    this.#settings = settings;
+    this.tail = new Tail(ring, end);
+    this.maxBatchBytes = Math.ceil(ring.length / 4096 / 4) * 4096;
+    this.#headroomBytes = ring.length / 16;
+    this.#sealing = new BackgroundTask('Sealing', () => this.#sealNext(), parts);
+  }
+
+  /**
+   * Appends a checked batch, or finds the original if it is a retry. Either is durable once `synced` resolves.
+   * Returns nothing while the journal is full.
+   */
+  append(partition: Partition, batch: Buffer): Appended | undefined {
+    const journal = this.#journal;
+    if (journal.failure) throw new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, journal.failure.message);
+    if (this.#isStopping) throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'The broker is stopping.');
+    if (batch.length > this.maxBatchBytes) throw new KafkaError(ErrorCode.MESSAGE_TOO_LARGE);
+    const original = batchProducerId(batch) >= 0 && partition.knownProducers?.check(batch);
+    if (original) return { baseOffset: original[2], maxTimestamp: original[3] };
+    if (!journal.hasRoom(batch.length, partition.topic.internal ? 0 : this.#headroomBytes)) {
+      if (this.#cuts.length === 0) this.#cut();
+      return undefined;
+    }
+
+    const baseOffset = partition.endOffset;
+    const at = journal.append(partition, batch, baseOffset + batch.readInt32BE(BatchField.lastOffsetDelta) + 1);
+    const { ring, end } = journal;
+    writeInt64(ring, baseOffset, at + BatchField.baseOffset);
+    ring.writeInt32BE(this.#settings.leaderEpoch, at + BatchField.leaderEpoch);
+    this.tail.dropBefore(end - ring.length);
+    this.tail.add(partition, at, this.#clock.now());
+
+    const { sizeBytes, startPosition } = this.tail.open;
+    if (sizeBytes >= this.#settings.segmentSize || end - startPosition >= ring.length / 2) this.#cutSoon();
+    else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutSoon());
+    return { baseOffset, maxTimestamp: batchMaxTimestamp(batch) };
+  }
+
+  /** Resolves once all that has been appended is on stable storage. */
+  synced(): Promise<void> {
+    return this.#journal.synced();
+  }
+
+  /** Resolves when a seal has freed some of the journal, or after `timeoutMs`. */
+  waitForRoom(timeoutMs: number): Promise<void> {
+    return this.#released.wait(this.#clock, timeoutMs);
+  }
+
+  /** Seals all that has been appended, and returns the journal's position after it. */
+  async sealAll(): Promise<number> {
+    this.#cut();
+    const position = this.#journal.end;
+    const last = this.#cuts.at(-1);
+    await this.#sealing.runUntil(() => last?.generation.sealed ?? true);
+    return position;
+  }
+
+  /** The first step of a stop. Producers get an error that makes them try again. */
+  refuseWrites(): void {
+    this.#isStopping = true;
+    this.#released.notify();
+  }
+
+  async stop(): Promise<void> {
+    this.#cancelAgeTimer?.();
+    await this.#sealing.stop();
+    await this.synced().catch(() => {});
+  }
+
+  #cutSoon(): void {
+    this.#isCutDue = true;
+    if (this.#cuts.length < MAX_WAITING_CUTS) this.#cut();
+  }
+
+  #cut(): void {
+    this.#cancelAgeTimer?.();
+    this.#cancelAgeTimer = undefined;
+    this.#isCutDue = false;
+    if (this.tail.open.runs.length === 0) return;
+    const position = this.#journal.cut();
+    this.#cuts.push(new Cut(this.tail.cut(position), position));
+    this.#sealing.wake();
+  }
+
+  async #sealNext(): Promise<boolean> {
+    const cut = this.#cuts[0];
+    if (!cut) return false;
+    await this.synced();
+    await this.#sealer.seal(cut);
+    this.#cuts.shift();
+    this.#journal.release(cut.position);
+    if (this.#isCutDue) this.#cut();
+    this.#released.notify();
+    this.onSealed();
+    return true;
+  }
+}

@@ -1,0 +1,118 @@
+import { randomInt } from 'node:crypto';
+import { dirname } from 'node:path';
+import type { BrokerState } from '../../catalog/rows.ts';
+import { alignedMemory, type Disk, type DiskFile } from '../../system/disk.ts';
+import { systemCode, VarveError } from '../../system/errors.ts';
+import { HEADER_BYTES, JOURNAL_VERSION, readHeader, writeHeader, type JournalHeader } from './format.ts';
+import { Journal } from './journal.ts';
+import { scanJournal, type Scan } from './scan.ts';
+
+/** With its header, the file takes at most 256 MiB. */
+export const JOURNAL_CAPACITY_BYTES = 256 * 1024 * 1024 - HEADER_BYTES;
+
+export const SALVAGE_ADVICE =
+  'Put back the right file if you have it. Otherwise start once with --salvage-journal, which keeps all that is ' +
+  'sealed and all that can still be read in order, and gives up the rest.';
+
+/** A scan, or why the file cannot be the one that belongs to the catalog. */
+export type Findings = Scan & { problem?: string };
+
+/** The journal between runs: what the last one left, and the header that starts the next. */
+export class JournalFile {
+  readonly path: string;
+  readonly #disk: Disk;
+  readonly #clusterId: string;
+  #memory: Buffer | undefined;
+  #capacityBytes: number;
+  #file: DiskFile | undefined;
+
+  /** `capacityBytes` applies to a new journal. */
+  constructor(disk: Disk, path: string, clusterId: string, capacityBytes: number) {
+    this.#disk = disk;
+    this.path = path;
+    this.#clusterId = clusterId;
+    this.#capacityBytes = capacityBytes;
+  }
+
+  /** The memory that mirrors the file's frames. Its size is known once `inspect` has run. */
+  get ring(): Buffer {
+    return (this.#memory ??= alignedMemory(HEADER_BYTES + this.#capacityBytes)).subarray(HEADER_BYTES);
+  }
+
+  async inspect({ journalPosition }: BrokerState): Promise<Findings> {
+    const nothing = (problem?: string): Findings => ({ frames: [], end: journalPosition, ending: 'clean', problem });
+    const isNew = journalPosition === 0;
+    const file = await this.#disk.open(this.path, 'read').catch((error) => {
+      if (systemCode(error) !== 'ENOENT') throw error;
+    });
+    if (!file) return nothing(isNew ? undefined : 'is missing');
+    try {
+      const block = Buffer.alloc(HEADER_BYTES);
+      await file.read(block, 0);
+      const header = readHeader(block);
+      if (!header) return nothing(isNew ? undefined : 'has a damaged header');
+      this.#check(header, journalPosition);
+      this.#capacityBytes = header.capacityBytes;
+      if (header.closed) return nothing();
+      const scan = await scanJournal(file, this.ring, header, Math.max(journalPosition, header.startPosition));
+      const at = HEADER_BYTES + (scan.end % header.capacityBytes);
+      return scan.ending === 'damaged' ? { ...scan, problem: `is damaged at or after byte ${at}` } : scan;
+    } finally {
+      await file.close();
+    }
+  }
+
+  /** Copies the file aside before a salvage overwrites it, and returns the copy's path. */
+  async setAside(suffix: string): Promise<string | undefined> {
+    const path = `${this.path}.${suffix}`;
+    return this.#disk.copy(this.path, path).then(
+      () => path,
+      (error) => {
+        if (systemCode(error) !== 'ENOENT') throw error;
+        return undefined;
+      },
+    );
+  }
+
+  /** Starts a run at a position that the catalog has recorded, or 0. That voids every older frame. */
+  async start(startPosition: number): Promise<Journal> {
+    const header = await this.#writeHeader(startPosition, false);
+    await this.#disk.syncFolder(dirname(this.path));
+    return new Journal(this.#file!, this.ring, header);
+  }
+
+  /** `sealedPosition` is given when all is sealed, and spares the next start its scan. */
+  async close(sealedPosition?: number): Promise<void> {
+    try {
+      if (sealedPosition !== undefined) await this.#writeHeader(sealedPosition, true);
+    } finally {
+      await this.#file?.close();
+    }
+  }
+
+  #check({ version, clusterId, startPosition }: JournalHeader, sealedPosition: number): void {
+    if (version > JOURNAL_VERSION) {
+      const message = `${this.path} has format ${version}, and this Varve reads up to ${JOURNAL_VERSION}.`;
+      throw new VarveError('usage', `${message} Run a newer Varve.`);
+    }
+    // A first start that was cut short leaves a header at 0, and no frames.
+    if (startPosition === 0 && sealedPosition === 0) return;
+    if (clusterId !== this.#clusterId || startPosition > sealedPosition) {
+      throw new VarveError(
+        'damaged',
+        `The catalog in ${dirname(this.path)} is missing, older than the journal beside it, or another broker's. ` +
+          'Put back catalog.db and catalog.db-wal as they were when the broker last ran.',
+      );
+    }
+  }
+
+  async #writeHeader(startPosition: number, closed: boolean): Promise<JournalHeader> {
+    const capacityBytes = this.ring.length;
+    const salt = randomInt(2 ** 32);
+    const header = { version: JOURNAL_VERSION, salt, startPosition, capacityBytes, closed, clusterId: this.#clusterId };
+    const block = this.#memory!.subarray(0, HEADER_BYTES);
+    writeHeader(block, header);
+    await (this.#file ??= await this.#disk.open(this.path, 'synced')).write(block, 0);
+    return header;
+  }
+}

@@ -1,0 +1,70 @@
+import type { PartitionId, PartitionState } from '../catalog/rows.ts';
+import { entryHeader } from './journal/format.ts';
+import type { Author } from './journal/journal.ts';
+import { ProducerState } from './producer-state.ts';
+import type { Run } from './tail.ts';
+import type { Topic } from './topics.ts';
+
+export type Watcher = (arrivedBytes: number) => void;
+
+/** What is held in memory of a partition in use. It has no file or timer of its own. */
+export class Partition implements Author {
+  readonly topic: Topic;
+  readonly id: PartitionId;
+  readonly entryHeader: Buffer;
+  /** Its batches that are still in the journal's ring, oldest first. */
+  readonly runs: Run[] = [];
+  readonly startOffset: number;
+  /** The offset that the next record gets. */
+  endOffset: number;
+  /** Consumers see the offsets below this: Kafka's high watermark. */
+  durableOffset: number;
+  /** Whether it has been asked for since the last sweep for idle partitions. */
+  used = true;
+  #producers: ProducerState | undefined;
+  #watchers: Set<Watcher> | undefined;
+
+  constructor(topic: Topic, index: number, state: PartitionState) {
+    this.topic = topic;
+    this.id = { topicId: topic.id, partition: index };
+    this.entryHeader = entryHeader(topic.id, index);
+    this.startOffset = state.startOffset;
+    this.endOffset = this.durableOffset = state.endOffset;
+    if (state.producers.length > 0) this.#producers = new ProducerState(this.id, state.producers);
+  }
+
+  get producers(): ProducerState {
+    return (this.#producers ??= new ProducerState(this.id, []));
+  }
+
+  /** The state, unless no idempotent producer has written here. */
+  get knownProducers(): ProducerState | undefined {
+    return this.#producers;
+  }
+
+  /** Offsets below this are read from segments. */
+  get tailOffset(): number {
+    return this.runs[0]?.baseOffset ?? this.endOffset;
+  }
+
+  get isWatched(): boolean {
+    return Boolean(this.#watchers?.size);
+  }
+
+  watch(watcher: Watcher): void {
+    (this.#watchers ??= new Set()).add(watcher);
+  }
+
+  unwatch(watcher: Watcher): void {
+    this.#watchers?.delete(watcher);
+  }
+
+  onDurable(endOffset: number, sizeBytes: number): void {
+    this.durableOffset = endOffset;
+    this.wake(sizeBytes);
+  }
+
+  wake(arrivedBytes: number): void {
+    if (this.#watchers?.size) for (const watcher of this.#watchers) watcher(arrivedBytes);
+  }
+}

@@ -1,0 +1,74 @@
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Clock } from '../system/clock.ts';
+import { Partition } from './partition.ts';
+import type { Topic } from './topics.ts';
+
+interface Group {
+  loaded: Map<number, Partition>;
+  loading: Map<number, Promise<void>>;
+}
+
+/**
+ * The partitions in memory. One is loaded on first use and dropped when idle and sealed, so look it up again after an
+ * await, before appending to it or watching it.
+ */
+export class Partitions {
+  readonly #catalog: Catalog;
+  readonly #clock: Clock;
+  readonly #groups = new Map<Topic, Group>();
+
+  constructor(catalog: Catalog, clock: Clock) {
+    this.#catalog = catalog;
+    this.#clock = clock;
+  }
+
+  loaded(topic: Topic, index: number): Partition | undefined {
+    const partition = this.#groups.get(topic)?.loaded.get(index);
+    if (partition) partition.used = true;
+    return partition;
+  }
+
+  /** Resolves once `loaded` finds those of these that exist, unless the topic is deleted meanwhile. */
+  async load(topic: Topic, indexes: number[]): Promise<void> {
+    if (topic.deleted) return;
+    const group = this.#groups.get(topic) ?? { loaded: new Map(), loading: new Map() };
+    this.#groups.set(topic, group);
+    const absent = [...new Set(indexes)].filter((i) => i >= 0 && i < topic.partitionCount && !this.loaded(topic, i));
+    const unasked = absent.filter((index) => !group.loading.has(index));
+    if (unasked.length > 0) {
+      const loading = this.#catalog
+        .partitionStates(topic.id, unasked)
+        .then((states) =>
+          unasked.forEach((index, i) => group.loaded.set(index, new Partition(topic, index, states[i]!))),
+        )
+        .finally(() => unasked.forEach((index) => group.loading.delete(index)));
+      for (const index of unasked) group.loading.set(index, loading);
+    }
+    await Promise.all(new Set(absent.map((index) => group.loading.get(index) as Promise<void>)));
+  }
+
+  async get(topic: Topic, index: number): Promise<Partition | undefined> {
+    await this.load(topic, [index]);
+    return this.loaded(topic, index);
+  }
+
+  /** Drops a deleted topic, and ends the fetches that wait on it. */
+  forget(topic: Topic): void {
+    const group = this.#groups.get(topic);
+    this.#groups.delete(topic);
+    for (const partition of group?.loaded.values() ?? []) partition.wake(Infinity);
+  }
+
+  /** Drops the partitions that no one has used since the last sweep and that have nothing left to seal. */
+  sweep(): void {
+    for (const [topic, { loaded, loading }] of this.#groups) {
+      for (const [index, partition] of loaded) {
+        const isSealed = partition.runs.at(-1)?.generation.sealed ?? true;
+        if (isSealed && !partition.used && !partition.isWatched) loaded.delete(index);
+        else partition.knownProducers?.expire(this.#clock.now());
+        partition.used = false;
+      }
+      if (loaded.size + loading.size === 0) this.#groups.delete(topic);
+    }
+  }
+}

@@ -1,0 +1,123 @@
+import { LRUCache } from 'lru-cache';
+import type { Catalog } from '../../catalog/catalog.ts';
+import { batchEndOffset, batchSize } from '../../protocol/batch.ts';
+import type { Clock } from '../../system/clock.ts';
+import type { Partition } from '../partition.ts';
+import type { Batches } from '../tail.ts';
+import { Stream, type PlannedBlock } from './stream.ts';
+import { Tiers, type TierParts } from './tiers.ts';
+
+const STREAMS_PER_PARTITION = 8;
+const MAX_PLANNED_ROWS = 100_000;
+/** Streams that have read within one or two of these share the read-ahead. */
+const ACTIVE_MS = 2000;
+/** A block that is read ahead must outlast, in the cache, both what is served and what is read ahead before its turn. */
+const READ_AHEAD_SHARE = 1 / 3;
+
+/** A read whose blocks are known but not fetched yet, so that a Fetch can divide its limit among partitions. */
+export interface SealedRead {
+  sizeBytes: number;
+  load(maxBytes: number, atLeastOne: boolean): Promise<Batches>;
+}
+
+/** Serves offsets that have left the tail, from whichever tier holds them. */
+export class SealedReader {
+  readonly #catalog: Catalog;
+  readonly #clock: Clock;
+  readonly #tiers: Tiers;
+  readonly #streams = new LRUCache<Partition, Stream[]>({
+    maxSize: MAX_PLANNED_ROWS,
+    sizeCalculation: (streams) => streams.reduce((sum, { weight }) => sum + weight, 0),
+  });
+  #active = { sinceMs: 0, streams: new Set<Stream>(), countBefore: 0 };
+
+  constructor(parts: TierParts & { clock: Clock }) {
+    this.#catalog = parts.catalog;
+    this.#clock = parts.clock;
+    this.#tiers = new Tiers(parts);
+  }
+
+  async plan(partition: Partition, offset: number, maxBytes: number): Promise<SealedRead> {
+    const others = this.#streams.get(partition) ?? [];
+    let stream = others.find((each) => each.reaches(partition, offset));
+    let blocks = await stream?.blocksFrom(offset, maxBytes);
+    if (!stream || !blocks) {
+      stream = new Stream(partition, offset, this.#catalog, this.#tiers);
+      blocks = (await stream.blocksFrom(offset, maxBytes))!;
+    }
+    const rest = (this.#streams.get(partition) ?? []).filter((each) => each !== stream);
+    this.#streams.set(partition, [stream, ...rest].slice(0, STREAMS_PER_PARTITION));
+    this.#markActive(stream);
+    return {
+      sizeBytes: blocks.reduce((sum, { block }) => sum + block.sizeBytes, 0),
+      load: (limitBytes, atLeastOne) => {
+        const loading = this.#load(blocks, offset, limitBytes, atLeastOne);
+        const readers = Math.max(this.#active.streams.size, this.#active.countBefore);
+        stream.readAhead(limitBytes, READ_AHEAD_SHARE / readers).catch(() => {});
+        return loading;
+      },
+    };
+  }
+
+  /** The base offset of the first sealed block from `offset` on that reaches `timestamp`. */
+  async findTime(partition: Partition, offset: number, timestamp: number): Promise<number | undefined> {
+    const [extent] = await this.#catalog.extentsFrom(partition.id, { offset, timestamp }, 1);
+    return extent && (await this.#tiers.blocksOf(extent)).find((block) => block.maxTimestamp >= timestamp)?.baseOffset;
+  }
+
+  clear(): void {
+    this.#streams.clear();
+    this.#tiers.clear();
+  }
+
+  #markActive(stream: Stream): void {
+    const nowMs = this.#clock.now();
+    const { sinceMs, streams } = this.#active;
+    if (nowMs - sinceMs > ACTIVE_MS) {
+      this.#active = {
+        sinceMs: nowMs,
+        streams: new Set(),
+        countBefore: nowMs - sinceMs > 2 * ACTIVE_MS ? 0 : streams.size,
+      };
+    }
+    this.#active.streams.add(stream);
+  }
+
+  async #load(blocks: PlannedBlock[], offset: number, maxBytes: number, atLeastOne: boolean): Promise<Batches> {
+    let aheadBytes = -blocks[0]!.block.sizeBytes;
+    for (const { extent, block } of blocks) {
+      if (aheadBytes >= maxBytes) break;
+      this.#tiers.prefetch(extent, block);
+      aheadBytes += block.sizeBytes;
+    }
+    const result: Batches = { parts: [], sizeBytes: 0, nextOffset: offset };
+    for (const { extent, block } of blocks) {
+      let bytes;
+      try {
+        bytes = await this.#tiers.batchesOf(extent, block);
+      } catch (error) {
+        // What lies before a failure is still served.
+        if (result.sizeBytes > 0) break;
+        throw error;
+      }
+      if (!takeBatches(bytes, result, maxBytes, atLeastOne)) break;
+    }
+    return result;
+  }
+}
+
+/** Adds the batches of a block that fit and are not behind the reader. Returns whether there is room for more. */
+function takeBatches(bytes: Buffer, result: Batches, maxBytes: number, atLeastOne: boolean): boolean {
+  let start = 0;
+  while (start < bytes.length && batchEndOffset(bytes, start) <= result.nextOffset) start += batchSize(bytes, start);
+  let end = start;
+  while (end < bytes.length) {
+    const size = batchSize(bytes, end);
+    if (result.sizeBytes + size > maxBytes && (result.sizeBytes > 0 || !atLeastOne)) break;
+    result.sizeBytes += size;
+    result.nextOffset = batchEndOffset(bytes, end);
+    end += size;
+  }
+  result.parts.push(bytes.subarray(start, end));
+  return end === bytes.length && result.sizeBytes < maxBytes;
+}

@@ -1,0 +1,55 @@
+import { crc32c } from '../../protocol/crc32c.ts';
+import { alignUp, type DiskFile } from '../../system/disk.ts';
+import { copyInto } from '../../system/memory.ts';
+import { CHECKSUM_BYTES } from './format.ts';
+
+/** Writes a file front to back through aligned memory, keeping a running checksum. */
+export class Output {
+  position = 0;
+  readonly #file: DiskFile;
+  readonly #staging: Buffer;
+  #crc = 0;
+  #checkedTo = 0;
+  #at = 0;
+
+  constructor(file: DiskFile, staging: Buffer) {
+    this.#file = file;
+    this.#staging = staging;
+  }
+
+  /** Returns a promise only when it has to write, so that small batches cost no await. */
+  add(bytes: Buffer): Promise<void> | undefined {
+    const room = this.#staging.length - this.#at;
+    copyInto(this.#staging, this.#at, bytes.length > room ? bytes.subarray(0, room) : bytes);
+    this.#at += Math.min(bytes.length, room);
+    this.position += Math.min(bytes.length, room);
+    return bytes.length > room ? this.#write().then(() => this.add(bytes.subarray(room))) : undefined;
+  }
+
+  startChecksum(seed: number): void {
+    this.#crc = seed;
+    this.#checkedTo = this.#at;
+  }
+
+  addChecksum(): Promise<void> | undefined {
+    const bytes = Buffer.allocUnsafe(CHECKSUM_BYTES);
+    bytes.writeUInt32BE(this.#checksum());
+    return this.add(bytes);
+  }
+
+  async finish(): Promise<void> {
+    await this.#write();
+    await this.#file.truncate(this.position);
+    await this.#file.sync();
+  }
+
+  #checksum(): number {
+    return crc32c(this.#staging.subarray(this.#checkedTo, this.#at), this.#crc);
+  }
+
+  async #write(): Promise<void> {
+    this.#crc = this.#checksum();
+    await this.#file.write(this.#staging.subarray(0, alignUp(this.#at)), this.position - this.#at);
+    this.#at = this.#checkedTo = 0;
+  }
+}

@@ -1,0 +1,93 @@
+import pLimit from 'p-limit';
+import { ErrorCode, KafkaError, refusal } from '../protocol/errors.ts';
+import type { Clock } from '../system/clock.ts';
+import { messageOf } from '../system/errors.ts';
+import type { Log } from './log.ts';
+import type { Topic, Topics, TopicSpec } from './topics.ts';
+
+/** As Kafka's `offsets.commit.timeout.ms`. */
+const ROOM_TIMEOUT_MS = 5000;
+
+/** A coordinator's view of an internal topic. */
+export interface StateLog {
+  readonly partitionCount: number;
+  exists(): Promise<boolean>;
+  /** Creates the topic if it is absent. */
+  ensure(): Promise<void>;
+  /** Every batch from the start, once all earlier appends are durable or have failed. */
+  batches(partition: number): AsyncIterable<Buffer>;
+  /** Resolves when durable. The order of calls is the order in the log, and a failure fails the calls behind it. */
+  append(partition: number, batch: Buffer): Promise<void>;
+}
+
+export class InternalTopicLog implements StateLog {
+  readonly partitionCount: number;
+  readonly #spec: TopicSpec;
+  readonly #topics: Topics;
+  readonly #log: Log;
+  readonly #clock: Clock;
+  readonly #inOrder = pLimit(1);
+  #failureCount = 0;
+
+  constructor(spec: TopicSpec, { topics, log, clock }: { topics: Topics; log: Log; clock: Clock }) {
+    this.partitionCount = spec.partitionCount;
+    this.#spec = spec;
+    this.#topics = topics;
+    this.#log = log;
+    this.#clock = clock;
+  }
+
+  async exists(): Promise<boolean> {
+    return (await this.#topics.byName(this.#spec.name)) !== undefined;
+  }
+
+  async ensure(): Promise<void> {
+    await this.#topic();
+  }
+
+  async *batches(index: number): AsyncGenerator<Buffer> {
+    await this.#inOrder(() => {});
+    await this.#log.appender.synced();
+    const topic = await this.#topics.byName(this.#spec.name);
+    const partition = topic && (await this.#log.partitions.get(topic, index));
+    if (partition) yield* this.#log.batches(partition, partition.startOffset);
+  }
+
+  async append(index: number, batch: Buffer): Promise<void> {
+    const failuresBefore = this.#failureCount;
+    try {
+      await this.#inOrder(async () => {
+        // A later batch was built on the state that the failed one would have made.
+        if (this.#failureCount !== failuresBefore) throw new Error('An earlier write failed.');
+        await this.#write(index, batch).catch((error) => {
+          this.#failureCount++;
+          throw error;
+        });
+      });
+      await this.#log.appender.synced();
+    } catch (error) {
+      throw error instanceof KafkaError ? error : new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, messageOf(error));
+    }
+  }
+
+  async #write(index: number, batch: Buffer): Promise<void> {
+    const { partitions, appender } = this.#log;
+    const deadlineMs = this.#clock.now() + ROOM_TIMEOUT_MS;
+    const topic = await this.#topic();
+    for (;;) {
+      const partition = partitions.loaded(topic, index);
+      if (partition && appender.append(partition, batch)) return;
+      if (this.#clock.now() >= deadlineMs) throw new KafkaError(ErrorCode.REQUEST_TIMED_OUT, 'The journal is full.');
+      await (partition ? appender.waitForRoom(deadlineMs - this.#clock.now()) : partitions.load(topic, [index]));
+    }
+  }
+
+  async #topic(): Promise<Topic> {
+    const topic = await this.#topics.byName(this.#spec.name);
+    if (topic) return topic;
+    return this.#topics.create(this.#spec).catch((error) => {
+      if (refusal(error).code !== ErrorCode.TOPIC_ALREADY_EXISTS) throw error;
+      return this.#topic();
+    });
+  }
+}

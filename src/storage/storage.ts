@@ -1,0 +1,109 @@
+// Opens and closes the storage of one data directory.
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { BrokerState } from '../catalog/rows.ts';
+import type { Cancel, Clock } from '../system/clock.ts';
+import { systemDisk, type Disk } from '../system/disk.ts';
+import { VarveError } from '../system/errors.ts';
+import { spawnService } from '../system/worker.ts';
+import { Appender } from './appender.ts';
+import { JOURNAL_CAPACITY_BYTES, JournalFile } from './journal/journal-file.ts';
+import { Log } from './log.ts';
+import { Partitions } from './partitions.ts';
+import { SealedReader } from './read/sealed-reader.ts';
+import type { ColdStore } from './read/tiers.ts';
+import { recover } from './recovery.ts';
+import { Sealer, type SegmentWork } from './sealer.ts';
+import { SegmentFiles } from './segment/segment-files.ts';
+import { Topics } from './topics.ts';
+
+const SWEEP_INTERVAL_MS = 5 * 60 * 1000;
+
+export interface StoragePorts {
+  catalog: Catalog;
+  coldStore: ColdStore;
+  disk: Disk;
+  clock: Clock;
+  logger: Logger;
+}
+
+export interface StorageSettings {
+  dataDir: string;
+  segmentSize: number;
+  segmentAge: number;
+  salvageJournal: boolean;
+  journalCapacityBytes?: number;
+}
+
+export interface Storage {
+  topics: Topics;
+  log: Log;
+  segmentFolder: string;
+  segmentFiles: SegmentWork;
+  /** Settles if the journal fails. */
+  failed: Promise<Error>;
+  /** Seals what it can. Whatever it cannot stays in the journal for the next start. */
+  close(): Promise<void>;
+}
+
+/** Only the system's disk can be used from another thread. */
+function openSegmentFiles(disk: Disk, folder: string, ring: Buffer): SegmentWork {
+  if (disk !== systemDisk) return new SegmentFiles(disk, folder, ring);
+  return spawnService<SegmentWork>(new URL('segment/segment-worker.ts', import.meta.url), { folder, ring });
+}
+
+async function prepareSegmentFolder(disk: Disk, folder: string, { journalPosition }: BrokerState): Promise<void> {
+  await disk.makeFolder(folder);
+  if (journalPosition === 0 && (await disk.list(folder)).length > 0) {
+    const cure = 'Put back catalog.db and catalog.db-wal, or choose another --data-dir.';
+    throw new VarveError('damaged', `${folder} holds segments, but the catalog beside it is new. ${cure}`);
+  }
+}
+
+export async function openStorage(
+  ports: StoragePorts,
+  settings: StorageSettings,
+  state: BrokerState,
+): Promise<Storage> {
+  const { catalog, disk, clock } = ports;
+  const { dataDir, journalCapacityBytes = JOURNAL_CAPACITY_BYTES } = settings;
+  const { clusterId, leaderEpoch } = state;
+  const segmentFolder = join(dataDir, 'segments');
+  await prepareSegmentFolder(disk, segmentFolder, state);
+  const file = new JournalFile(disk, join(dataDir, 'journal'), clusterId, journalCapacityBytes);
+  const findings = await file.inspect(state);
+  const segmentFiles = openSegmentFiles(disk, segmentFolder, file.ring);
+  const closeFiles = (sealedPosition?: number): Promise<void> =>
+    file.close(sealedPosition).finally(() => segmentFiles.close());
+
+  const topics = new Topics(catalog);
+  const sealer = new Sealer({ ...ports, files: segmentFiles }, state.nextSegmentId);
+  const journal = await recover({ ...ports, topics, file, sealer }, findings, settings.salvageJournal).catch(
+    async (error: unknown) => {
+      await closeFiles();
+      throw error;
+    },
+  );
+  const appender = new Appender({ ...ports, journal, sealer }, { ...settings, leaderEpoch });
+  const partitions = new Partitions(catalog, clock);
+  const sealed = new SealedReader({ ...ports, segmentFolder });
+  topics.onDeleted((topic) => partitions.forget(topic));
+
+  let cancelSweep: Cancel;
+  (function sweep(): void {
+    partitions.sweep();
+    cancelSweep = clock.after(SWEEP_INTERVAL_MS, sweep);
+  })();
+
+  async function close(): Promise<void> {
+    cancelSweep();
+    appender.refuseWrites();
+    const sealedPosition = journal.failure ? undefined : await appender.sealAll().catch(() => undefined);
+    await appender.stop();
+    await closeFiles(sealedPosition);
+  }
+
+  const log = new Log({ leaderEpoch, partitions, appender, sealed }, catalog);
+  return { topics, log, segmentFolder, segmentFiles, failed: journal.failed.promise, close };
+}

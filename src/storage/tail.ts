@@ -1,0 +1,141 @@
+import { batchBaseOffset, batchEndOffset, batchMaxTimestamp, batchProducerId, batchSize } from '../protocol/batch.ts';
+import { copyInto } from '../system/memory.ts';
+import type { Partition } from './partition.ts';
+
+/** One partition's batches in one generation. Sealing turns it into an extent. */
+export interface Run {
+  readonly partition: Partition;
+  readonly generation: Generation;
+  readonly baseOffset: number;
+  endOffset: number;
+  maxTimestamp: number;
+  sizeBytes: number;
+  /** Where each batch lies in the ring. */
+  readonly batches: number[];
+}
+
+/** What the journal took in between two cuts. */
+export interface Generation {
+  readonly startPosition: number;
+  readonly runs: Run[];
+  sizeBytes: number;
+  sealed: boolean;
+}
+
+/** Indexes the batches in the journal's ring. They stay readable after their seal, until the ring reuses their place. */
+export class Tail {
+  readonly #ring: Buffer;
+  readonly #earlier: Generation[] = [];
+  #open: Generation;
+
+  constructor(ring: Buffer, startPosition: number) {
+    this.#ring = ring;
+    this.#open = { startPosition, runs: [], sizeBytes: 0, sealed: false };
+  }
+
+  get open(): Generation {
+    return this.#open;
+  }
+
+  /** Makes the batch at `at` the partition's last, at append and in recovery. */
+  add(partition: Partition, at: number, nowMs: number): void {
+    const ring = this.#ring;
+    const generation = this.#open;
+    let run = partition.runs.at(-1);
+    if (run?.generation !== generation) {
+      const baseOffset = partition.endOffset;
+      run = { partition, generation, baseOffset, endOffset: baseOffset, maxTimestamp: -1, sizeBytes: 0, batches: [] };
+      partition.runs.push(run);
+      generation.runs.push(run);
+    }
+    const sizeBytes = batchSize(ring, at);
+    run.batches.push(at);
+    run.endOffset = partition.endOffset = batchEndOffset(ring, at);
+    run.maxTimestamp = Math.max(run.maxTimestamp, batchMaxTimestamp(ring, at));
+    run.sizeBytes += sizeBytes;
+    generation.sizeBytes += sizeBytes;
+    if (batchProducerId(ring, at) >= 0) partition.producers.apply(ring, at, nowMs);
+  }
+
+  /** Closes the open generation, and returns it. */
+  cut(position: number): Generation {
+    const closed = this.#open;
+    this.#earlier.push(closed);
+    this.#open = { startPosition: position, runs: [], sizeBytes: 0, sealed: false };
+    return closed;
+  }
+
+  /** Forgets the sealed generations that start before `position`. */
+  dropBefore(position: number): void {
+    while (this.#earlier[0]?.sealed && this.#earlier[0].startPosition < position) {
+      for (const { partition } of this.#earlier.shift()!.runs) partition.runs.shift();
+    }
+  }
+
+  /**
+   * Copies out durable batches from the one that holds `offset`, which is not below the partition's `tailOffset`.
+   * A copy, because a slow socket must not hold the ring up.
+   */
+  read(partition: Partition, offset: number, maxBytes: number, atLeastOne: boolean): Batches {
+    const ring = this.#ring;
+    const parts: Buffer[] = [];
+    let sizeBytes = 0;
+    let nextOffset = offset;
+    for (const at of this.#batchesFrom(partition, offset)) {
+      const size = batchSize(ring, at);
+      if (sizeBytes + size > maxBytes && (sizeBytes > 0 || !atLeastOne)) break;
+      parts.push(ring.subarray(at, at + size));
+      sizeBytes += size;
+      nextOffset = batchEndOffset(ring, at);
+    }
+    const copy = Buffer.allocUnsafe(sizeBytes);
+    parts.reduce((at, part) => (copyInto(copy, at, part), at + part.length), 0);
+    return { parts: [copy], sizeBytes, nextOffset };
+  }
+
+  /** The base offset of the first durable batch from `offset` on that reaches `timestamp`. */
+  findTime(partition: Partition, offset: number, timestamp: number): number | undefined {
+    const run = partition.runs.find((each) => each.endOffset > offset && each.maxTimestamp >= timestamp);
+    for (const at of run ? this.#batchesFrom(partition, Math.max(offset, run.baseOffset)) : []) {
+      if (batchMaxTimestamp(this.#ring, at) >= timestamp) return batchBaseOffset(this.#ring, at);
+    }
+    return undefined;
+  }
+
+  /** The highest timestamp of the partition's durable batches here, or -1. */
+  maxTimestamp(partition: Partition): number {
+    let max = -1;
+    for (const at of this.#batchesFrom(partition, 0)) max = Math.max(max, batchMaxTimestamp(this.#ring, at));
+    return max;
+  }
+
+  *#batchesFrom({ runs, durableOffset }: Partition, offset: number): Generator<number> {
+    const ring = this.#ring;
+    for (let r = firstIndex(runs, (run) => run.endOffset > offset); r < runs.length; r++) {
+      const { batches } = runs[r]!;
+      for (let b = firstIndex(batches, (at) => batchEndOffset(ring, at) > offset); b < batches.length; b++) {
+        if (batchBaseOffset(ring, batches[b]) >= durableOffset) return;
+        yield batches[b]!;
+      }
+    }
+  }
+}
+
+/** Whole batches, in order. */
+export interface Batches {
+  parts: Buffer[];
+  sizeBytes: number;
+  /** Where the next read starts. */
+  nextOffset: number;
+}
+
+/** The first index at which `holds` is true, given that it stays true from there on. */
+function firstIndex<T>(items: T[], holds: (item: T) => boolean): number {
+  let low = 0;
+  for (let high = items.length; low < high;) {
+    const middle = (low + high) >>> 1;
+    if (holds(items[middle]!)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

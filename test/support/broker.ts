@@ -1,0 +1,46 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { ExecutionContext } from 'ava';
+import { pino } from 'pino';
+import { openBroker, type Ports } from '../../src/broker.ts';
+import { Connection } from '../../src/client/connection.ts';
+import { resolveOptions, type BrokerOptionsInput } from '../../src/options.ts';
+
+export async function temporaryFolder(t: ExecutionContext) {
+  const folder = await mkdtemp(join(tmpdir(), 'varve-test-'));
+  t.teardown(() => rm(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A broker in this process, on free ports, that stops with the test. `logs` collects its warnings and errors. */
+export async function startTestBroker(
+  t: ExecutionContext,
+  options: BrokerOptionsInput = {},
+  ports: Partial<Ports> = {},
+) {
+  const dataDir = options.dataDir ?? (await temporaryFolder(t));
+  const logs: { level: number; msg: string }[] = [];
+  const logger = pino({ level: 'warn' }, { write: (line) => void logs.push(JSON.parse(line)) });
+  const resolved = resolveOptions({ port: 0, adminPort: 0, initialRebalanceDelay: 0, ...options, dataDir });
+  const broker = await openBroker(resolved, { logger, ...ports });
+  t.teardown(() => broker.stop());
+
+  async function connect(clientId?: string) {
+    const connection = await Connection.open(broker.address, clientId);
+    t.teardown(() => connection.close());
+    return connection;
+  }
+
+  async function offload(request: { topic?: string; evict?: boolean; keepBytes?: number } = {}) {
+    const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(request) };
+    const response = await fetch(`${broker.adminUrl}/offload`, init);
+    const body = await response.json();
+    if (!response.ok) throw new Error(body.message);
+    return body;
+  }
+
+  return { ...broker, dataDir, logs, connect, offload };
+}
+
+export type TestBroker = Awaited<ReturnType<typeof startTestBroker>>;
