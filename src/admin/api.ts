@@ -44,7 +44,7 @@ export async function createApi({ archive, topics, logger }: AdminServices): Pro
     if (error instanceof VarveError) return send(STATUS[error.kind], error.kind, error.message);
     const status = error.statusCode ?? 500;
     if (status < 500) return send(status, 'usage', status === 415 ? NEEDS_JSON : error.message);
-    logger.error({ err: error }, 'an HTTP request failed');
+    logger.error({ err: error }, 'An HTTP request failed');
     send(500, 'internal', `The broker failed: ${error.message}. Its log has the details.`);
   }
 
@@ -77,7 +77,7 @@ export async function createApi({ archive, topics, logger }: AdminServices): Pro
       objectMode: false,
     });
     // Once the reply has begun, a failure can only cut it short.
-    lines.on('error', (error) => reply.raw.headersSent && logger.error({ err: error }, 'a list of extents failed'));
+    lines.on('error', (error) => reply.raw.headersSent && logger.error({ err: error }, 'A list of extents failed'));
     return reply.type('application/x-ndjson').send(lines);
   });
 

@@ -32,7 +32,7 @@ export async function startAdmin({ host, port, ...services }: AdminOptions): Pro
     (api ??= import('./api.ts').then(({ createApi }) => createApi(services)))
       .then((route) => route(request, response))
       .catch((error: unknown) => {
-        services.logger.error({ err: error }, 'the HTTP API did not load');
+        services.logger.error({ err: error }, 'The HTTP API did not load');
         answer(response, 500, { error: 'internal', message: messageOf(error) });
       });
   });
@@ -41,7 +41,7 @@ export async function startAdmin({ host, port, ...services }: AdminOptions): Pro
     const cure = 'Stop what uses that port, or choose another with --admin-port or --host.';
     throw new VarveError('usage', `Cannot open the admin port (${messageOf(cause)}). ${cure}`, { cause });
   });
-  server.on('error', (error) => services.logger.warn({ err: error }, 'the admin port failed to accept a connection'));
+  server.on('error', (error) => services.logger.warn({ err: error }, 'The admin port failed to accept a connection'));
   return {
     url: `http://${formatAddress(isWildcard(host) ? '127.0.0.1' : host, (server.address() as AddressInfo).port)}`,
     stop: () =>

@@ -34,12 +34,13 @@ export async function serve({ config, ...flags }: Record<string, string | boolea
   const signalled = firstSignal();
   const logger = await createLogger(options.logLevel);
   const broker = await openBroker(options, { logger });
+  logger.info(`Ready. Kafka clients connect to ${broker.address}, and the admin port is ${broker.adminUrl}`);
 
   const reason = await Promise.race([signalled, broker.failed]);
   if (reason instanceof Error) {
-    await broker.stop().catch((error: unknown) => logger.error({ err: error }, 'the broker did not stop cleanly'));
+    await broker.stop().catch((error: unknown) => logger.error({ err: error }, 'The broker did not stop cleanly'));
     throw reason;
   }
-  logger.info({ signal: reason }, 'stopping');
+  logger.info({ signal: reason }, 'Stopping');
   await broker.stop();
 }
