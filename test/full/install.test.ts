@@ -53,11 +53,13 @@ async function installsAndWorks(t: ExecutionContext, project: string, source: st
 
 test.serial('installed from npm pack, the demo and a TypeScript consumer work', async (t) => {
   const project = await newProject(t);
-  await run(ROOT, 'npm', 'pack', '--pack-destination', project);
+  // The build has run, and another would rewrite files that other tests are using.
+  await run(ROOT, 'npm', 'pack', '--ignore-scripts', '--pack-destination', project);
   const tarball = (await readdir(project)).find((name) => name.endsWith('.tgz'));
   await installsAndWorks(t, project, `./${tarball}`);
 });
 
+// This one installs the last commit, not the working tree.
 test.serial('installed from a git URL, the demo and a TypeScript consumer work', async (t) => {
   await installsAndWorks(t, await newProject(t), `git+${pathToFileURL(ROOT)}`);
 });
