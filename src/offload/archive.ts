@@ -135,7 +135,7 @@ export class Archive {
     this.#isTidy = false;
     if (!wasTidy) await this.#check();
     const uploaded = await this.#uploader.uploadSegments();
-    const published = await this.#uploader.publishManifest();
+    const published = await this.#uploader.publishManifest(() => this.#check());
     if (published || !wasTidy) await this.#evictor.evict(this.#settings.localSize);
     if (!wasTidy) await this.#tidy();
     this.#isTidy = true;

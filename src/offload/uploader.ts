@@ -47,11 +47,12 @@ export class Uploader {
     return segments.length > 0;
   }
 
-  /** Returns whether there was anything to publish. */
-  async publishManifest(): Promise<boolean> {
+  /** Returns whether there was anything to publish. `checkParent` fails if the archive has lost the manifest before. */
+  async publishManifest(checkParent: () => Promise<void>): Promise<boolean> {
     const { catalog, store } = this.#parts;
     const manifest = await catalog.nextManifest();
     if (!manifest) return false;
+    await checkParent();
     const key = await this.#newKey('manifests', manifest.sequence, 'json.gz');
     await store.put(key, manifest.bytes);
     for (const sizeBytes of await catalog.finishManifest(manifest.sequence, key)) {

@@ -38,9 +38,13 @@ export class Partitions {
     if (unasked.length > 0) {
       const loading = this.#catalog
         .partitionStates(topic.id, unasked)
-        .then((states) =>
-          unasked.forEach((index, i) => group.loaded.set(index, new Partition(topic, index, states[i]!))),
-        )
+        .then((states) => {
+          unasked.forEach((index, position) => {
+            const partition = new Partition(topic, index, states[position]!);
+            partition.knownProducers?.expire(this.#clock.now());
+            group.loaded.set(index, partition);
+          });
+        })
         .finally(() => unasked.forEach((index) => group.loading.delete(index)));
       for (const index of unasked) group.loading.set(index, loading);
     }

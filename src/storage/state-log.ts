@@ -11,7 +11,6 @@ const ROOM_TIMEOUT_MS = 5000;
 /** A coordinator's view of an internal topic. */
 export interface StateLog {
   readonly partitionCount: number;
-  exists(): Promise<boolean>;
   /** Creates the topic if it is absent. */
   ensure(): Promise<void>;
   /** Every batch from the start, once all earlier appends are durable or have failed. */
@@ -35,10 +34,6 @@ export class InternalTopicLog implements StateLog {
     this.#topics = topics;
     this.#log = log;
     this.#clock = clock;
-  }
-
-  async exists(): Promise<boolean> {
-    return (await this.#topics.byName(this.#spec.name)) !== undefined;
   }
 
   async ensure(): Promise<void> {

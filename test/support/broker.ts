@@ -4,8 +4,13 @@ import { join } from 'node:path';
 import type { ExecutionContext } from 'ava';
 import { pino } from 'pino';
 import { openBroker, type Ports } from '../../src/broker.ts';
+import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
 import { Connection } from '../../src/client/connection.ts';
 import { resolveOptions, type BrokerOptionsInput } from '../../src/options.ts';
+import { systemDisk } from '../../src/system/disk.ts';
+
+// Worker threads are slow to load TypeScript. The tests that run the built broker cover them.
+const inProcess = { openCatalog: openSqliteCatalog, disk: { ...systemDisk } };
 
 export async function temporaryFolder(t: ExecutionContext) {
   const folder = await mkdtemp(join(tmpdir(), 'varve-test-'));
@@ -23,7 +28,7 @@ export async function startTestBroker(
   const logs: { level: number; msg: string }[] = [];
   const logger = pino({ level: 'warn' }, { write: (line) => void logs.push(JSON.parse(line)) });
   const resolved = resolveOptions({ port: 0, adminPort: 0, initialRebalanceDelay: 0, ...options, dataDir });
-  const broker = await openBroker(resolved, { logger, ...ports });
+  const broker = await openBroker(resolved, { logger, ...inProcess, ...ports });
   t.teardown(() => broker.stop());
 
   async function connect(clientId?: string) {

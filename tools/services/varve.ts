@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { freePort, startService, type Service } from './process.ts';
 
-const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const VARVE_MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 export interface VarveSetup {
   /** Kept after a stop. Without it, a temporary folder is used and then removed. */
@@ -50,7 +50,7 @@ export async function startVarve(setup: VarveSetup = {}): Promise<Varve> {
   const serve = ['serve', '--data-dir', dataDir, '--port', `${port}`, '--admin-port', `${adminPort}`, ...args];
   const spawnedAt = performance.now();
   try {
-    const service = await startService(process.execPath, [...nodeArgs, MAIN, ...serve], () => isReady(adminUrl), {
+    const service = await startService(process.execPath, [...nodeArgs, VARVE_MAIN, ...serve], () => isReady(adminUrl), {
       env,
     });
     return {

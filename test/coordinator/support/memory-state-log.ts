@@ -22,10 +22,6 @@ export class MemoryStateLog implements StateLog {
     this.partitionCount = partitionCount;
   }
 
-  async exists(): Promise<boolean> {
-    return true;
-  }
-
   async ensure(): Promise<void> {
     if (this.writes === 'fail') throw new Error('the catalog is away');
   }

@@ -2,11 +2,9 @@ import type { GroupDescription } from '../../../coordinator/classic/describe.ts'
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { DescribeGroups } from '../../../protocol/generated/messages.ts';
 import { defineHandler } from '../../handler.ts';
+import { GROUP_OPERATIONS } from '../operations.ts';
 import { refused } from './refused.ts';
 
-const Operation = { read: 3, delete: 6, describe: 8, describeConfigs: 10, alterConfigs: 11 } as const;
-/** Without access control, a client may do all that applies to a group. */
-const GROUP_OPERATIONS = Object.values(Operation).reduce<number>((bits, operation) => bits | (1 << operation), 0);
 /** Keeps a message that quotes an id within a string's limit. */
 const MAX_QUOTED_LENGTH = 10_000;
 

@@ -1,7 +1,7 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { DescribeCluster } from '../../../protocol/generated/messages.ts';
 import { defineHandler } from '../../handler.ts';
-import { CLUSTER_OPERATIONS } from './operations.ts';
+import { CLUSTER_OPERATIONS } from '../operations.ts';
 
 const EndpointType = { broker: 1, controller: 2 } as const;
 

@@ -9,7 +9,7 @@ import { internalTopicSpec, isInternalTopic } from '../../../storage/internal-to
 import { topicNameFault } from '../../../storage/topic-name.ts';
 import type { Topic } from '../../../storage/topics.ts';
 import { defineHandler, type Services } from '../../handler.ts';
-import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from './operations.ts';
+import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from '../operations.ts';
 import { checkNewTopicName, MAX_NEW_PARTITIONS_PER_REQUEST } from './rules.ts';
 
 /** Unlike Kafka, answers with a topic that it auto-creates, and so spares the client a retry. */

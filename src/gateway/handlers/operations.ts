@@ -21,3 +21,4 @@ function bits(...operations: (keyof typeof Operation)[]): number {
 // Without ACLs, every client may do all that applies to a resource.
 export const TOPIC_OPERATIONS = bits(...COMMON, 'read', 'write', 'delete');
 export const CLUSTER_OPERATIONS = bits(...COMMON, 'clusterAction', 'idempotentWrite');
+export const GROUP_OPERATIONS = bits('read', 'delete', 'describe', 'describeConfigs', 'alterConfigs');

@@ -1,0 +1,121 @@
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import Sqlite from 'better-sqlite3';
+import { DeleteTopics, InitProducerId } from '../../src/protocol/generated/messages.ts';
+import { readHeader, writeHeader } from '../../src/storage/journal/format.ts';
+import { startTestBroker } from '../support/broker.ts';
+import { crashCopy, flipBit } from '../support/data-files.ts';
+import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
+
+/** A crashed broker with one sealed record and three more in the journal, each in a flush of its own. */
+async function crashed(t) {
+  const broker = await startTestBroker(t);
+  const wire = await broker.connect();
+  await createTopic(wire, 't');
+  await produce(wire, 't', 0, batchOf(['sealed']));
+  await broker.offload();
+  for (const value of ['first', 'second', 'third']) await produce(wire, 't', 0, batchOf([value]));
+  const dataDir = await crashCopy(t, broker.dataDir);
+  return { broker, wire, dataDir, journal: join(dataDir, 'journal') };
+}
+
+async function valuesAfterStart(t, options) {
+  const broker = await startTestBroker(t, options);
+  return { values: await readValues(await broker.connect(), 't'), log: broker.logs.map(({ msg }) => msg).join('\n') };
+}
+
+function replaceCatalog(dataDir, from) {
+  for (const name of ['catalog.db', 'catalog.db-wal']) {
+    rmSync(join(dataDir, name), { force: true });
+    if (from && existsSync(join(from, name))) cpSync(join(from, name), join(dataDir, name));
+  }
+}
+
+test('a crash loses nothing that was acknowledged', async (t) => {
+  const { dataDir } = await crashed(t);
+  t.deepEqual((await valuesAfterStart(t, { dataDir })).values, ['sealed', 'first', 'second', 'third']);
+});
+
+test('a torn last flush is dropped and reported', async (t) => {
+  const { dataDir, journal } = await crashed(t);
+  flipBit(journal, 'third');
+  const { values, log } = await valuesAfterStart(t, { dataDir });
+  t.deepEqual(values, ['sealed', 'first', 'second']);
+  t.regex(log, /Dropped the last flush/);
+});
+
+for (const [name, harm, message, kept] of [
+  ['damage before the last flush', (path) => flipBit(path, 'second'), /is damaged at/, ['sealed', 'first']],
+  ['a damaged header', (path) => flipBit(path, 13), /damaged header/, ['sealed']],
+  ['a missing journal', (path) => rmSync(path), /is missing/, ['sealed']],
+]) {
+  test(`${name} stops the start, until a salvage is asked for`, async (t) => {
+    const { dataDir, journal } = await crashed(t);
+    harm(journal);
+    const before = existsSync(journal) ? [readFileSync(journal)] : [];
+    const error = await t.throwsAsync(startTestBroker(t, { dataDir }), { message });
+    t.regex(error.message, /--salvage-journal/);
+    t.deepEqual((await valuesAfterStart(t, { dataDir, salvageJournal: true })).values, kept);
+    const copies = readdirSync(dataDir).filter((file) => file.startsWith('journal.damaged'));
+    t.deepEqual(
+      copies.map((file) => readFileSync(join(dataDir, file))),
+      before,
+    );
+  });
+}
+
+test('a catalog that is lost or out of date is refused, and the right one still works', async (t) => {
+  const { broker, wire, dataDir: early } = await crashed(t);
+  await createTopic(wire, 'later');
+  await produce(wire, 'later', 0, batchOf(['x']));
+  const sameRun = await crashCopy(t, broker.dataDir);
+  replaceCatalog(sameRun, early);
+  await t.throwsAsync(startTestBroker(t, { dataDir: sameRun }), { message: /catalog lacks the topic/ });
+
+  await broker.stop();
+  const dataDir = await crashCopy(t, broker.dataDir);
+  replaceCatalog(dataDir, early);
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /older than the journal/ });
+  replaceCatalog(dataDir);
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /is new/ });
+  replaceCatalog(dataDir, broker.dataDir);
+  t.is((await valuesAfterStart(t, { dataDir })).values.length, 4);
+});
+
+test('formats newer than this build are refused by name', async (t) => {
+  const { dataDir, journal } = await crashed(t);
+  const bytes = readFileSync(journal);
+  writeHeader(bytes.subarray(0, 4096), { ...readHeader(bytes), version: 99 });
+  writeFileSync(journal, bytes);
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /journal has format 99.*newer Varve/ });
+  new Sqlite(join(dataDir, 'catalog.db')).exec('pragma user_version = 98').close();
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /catalog has format 98.*newer Varve/ });
+});
+
+test('a second broker on the same data directory is refused', async (t) => {
+  const first = await startTestBroker(t);
+  await t.throwsAsync(startTestBroker(t, { dataDir: first.dataDir }), { message: /Another broker is using/ });
+  t.truthy(await createTopic(await first.connect(), 't'));
+});
+
+test("a deleted topic's records stay gone, also under its old name", async (t) => {
+  const { broker, wire } = await crashed(t);
+  await wire.call(DeleteTopics, 4, { topicNames: ['t'], timeoutMs: 1000 });
+  await createTopic(wire, 't');
+  await produce(wire, 't', 0, batchOf(['new']));
+  t.deepEqual((await valuesAfterStart(t, { dataDir: await crashCopy(t, broker.dataDir) })).values, ['new']);
+});
+
+test("a producer's retries are known after a crash, from the catalog and from the journal, and its id is not reused", async (t) => {
+  const { broker, wire } = await crashed(t);
+  const { producerId } = await wire.call(InitProducerId, 4, { transactionalId: null });
+  const batches = [0, 1].map((baseSequence) => batchOf(['x'], { producerId, producerEpoch: 0, baseSequence }));
+  await produce(wire, 't', 0, batches[0]);
+  await broker.offload();
+  await produce(wire, 't', 0, batches[1]);
+  const again = await (await startTestBroker(t, { dataDir: await crashCopy(t, broker.dataDir) })).connect();
+  for (const [index, batch] of batches.entries()) t.is((await produce(again, 't', 0, batch)).baseOffset, 4 + index);
+  t.is((await readValues(again, 't')).length, 6);
+  t.true((await again.call(InitProducerId, 4, { transactionalId: null })).producerId > producerId);
+});
