@@ -17,16 +17,20 @@ export function cachedTopic({ topics }: Services, { key, isId }: TopicRef): Topi
   return isId ? topics.cachedById(key) : topics.cached(key);
 }
 
+export function unknownTopic({ isId }: TopicRef): ErrorCode {
+  return isId ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+}
+
 /** Loads a topic and some of its partitions. Use the result at once, since an idle partition is dropped again. */
 export async function loadPartitions(
   { topics, log }: Services,
-  { key, isId }: TopicRef,
+  ref: TopicRef,
   indexes: number[],
 ): Promise<(index: number) => Found> {
-  const topic = await (isId ? topics.byId(key) : topics.byName(key));
+  const topic = await (ref.isId ? topics.byId(ref.key) : topics.byName(ref.key));
   if (topic) await log.partitions.load(topic, indexes);
   return (index) => {
-    if (!topic || topic.deleted) return isId ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    if (!topic || topic.deleted) return unknownTopic(ref);
     return log.partitions.loaded(topic, index) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
   };
 }

@@ -3,11 +3,21 @@ import { ErrorCode } from '../../protocol/errors.ts';
 import type { Partition } from '../../storage/partition.ts';
 import type { SealedRead } from '../../storage/read/sealed-reader.ts';
 import type { Batches } from '../../storage/tail.ts';
-import { deferred } from '../../system/signal.ts';
 import type { Services } from '../handler.ts';
-import { cachedTopic, loadPartitions, withEpoch, type Found, type TopicRef } from '../partition-lookup.ts';
+import {
+  cachedTopic,
+  loadPartitions,
+  unknownTopic,
+  withEpoch,
+  type Found,
+  type TopicRef,
+} from '../partition-lookup.ts';
 import { readFailureCode } from '../read-failure.ts';
+import { within } from '../within.ts';
 import type { Wanted } from './sessions.ts';
+
+/** How long sealed reads may hold up the other partitions, once to find their blocks and once to load them. */
+const READ_WAIT_MS = 500;
 
 export interface Outcome {
   readonly wanted: Wanted;
@@ -66,16 +76,20 @@ function trim(outcomes: Outcome[], maxBytes: number): void {
   }
 }
 
+/** A deletion during a read has woken no one, and so is noticed here. */
+function dropDeleted(outcomes: Outcome[]): void {
+  for (const outcome of outcomes) {
+    if (typeof outcome.found === 'number' || !outcome.found.topic.deleted) continue;
+    outcome.found = unknownTopic(outcome.wanted.ref);
+    outcome.batches = undefined;
+  }
+}
+
 /**
- * Fills in the outcomes' batches, from all tiers at once. A sealed read that takes longer than `timeoutMs` is left out,
- * and goes on into the cache for the next Fetch.
+ * Fills in the outcomes' batches, from all tiers at once. A slow sealed read is left out, and goes on into the cache
+ * for the next round. Returns whether every read finished.
  */
-export async function readAll(
-  outcomes: Outcome[],
-  maxBytes: number,
-  timeoutMs: number,
-  services: Services,
-): Promise<void> {
+export async function readAll(outcomes: Outcome[], maxBytes: number, services: Services): Promise<boolean> {
   const { log, clock, logger } = services;
   const behind = outcomes.flatMap((outcome) => {
     const partition = withMore(outcome);
@@ -83,23 +97,17 @@ export async function readAll(
     const limitBytes = Math.max(0, Math.min(partitionMaxBytes, maxBytes));
     return partition ? [{ outcome, partition, offset, limitBytes, plan: undefined as SealedRead | undefined }] : [];
   });
-  const sealed = behind.filter(({ partition, offset }) => offset < partition.tailOffset);
-  const timedOut = deferred();
-  const cancel = sealed.length > 0 ? clock.after(timeoutMs, () => timedOut.resolve()) : undefined;
   let isOver = false;
-  const guard = (outcome: Outcome, work: Promise<unknown>): Promise<unknown> =>
-    work.catch((error) => isOver || (outcome.found = readFailureCode(error, logger)));
+  const guard = (outcome: Outcome, { topic }: Partition, work: Promise<unknown>): Promise<unknown> =>
+    work.catch((error) => isOver || topic.deleted || (outcome.found = readFailureCode(error, logger)));
 
-  if (sealed.length > 0) {
-    const plans = sealed.map((each) => {
-      const planning = log.sealed.plan(each.partition, each.offset, each.limitBytes);
-      return guard(
-        each.outcome,
-        planning.then((plan) => (each.plan = plan)),
-      );
+  const plans = behind
+    .filter(({ partition, offset }) => offset < partition.tailOffset)
+    .map((each) => {
+      const planning = log.sealed.plan(each.partition, each.offset, each.limitBytes).then((plan) => (each.plan = plan));
+      return guard(each.outcome, each.partition, planning);
     });
-    await Promise.race([Promise.all(plans), timedOut.promise]);
-  }
+  const arePlanned = plans.length === 0 || (await within(Promise.all(plans), READ_WAIT_MS, clock));
 
   const loads = [];
   let leftBytes = maxBytes;
@@ -109,7 +117,7 @@ export async function readAll(
     if (shareBytes <= 0 && !isFirst) continue;
     if (plan) {
       const loading = plan.load(shareBytes, isFirst).then((batches) => isOver || (outcome.batches = batches));
-      loads.push(guard(outcome, loading));
+      loads.push(guard(outcome, partition, loading));
       leftBytes -= Math.min(shareBytes, plan.sizeBytes);
     } else if (offset >= partition.tailOffset) {
       outcome.batches = log.appender.tail.read(partition, offset, shareBytes, isFirst);
@@ -117,8 +125,9 @@ export async function readAll(
     } else continue;
     isFirst = false;
   }
-  if (loads.length > 0) await Promise.race([Promise.all(loads), timedOut.promise]);
+  const areLoaded = loads.length === 0 || (await within(Promise.all(loads), READ_WAIT_MS, clock));
   isOver = true;
-  cancel?.();
+  dropDeleted(outcomes);
   trim(outcomes, maxBytes);
+  return arePlanned && areLoaded;
 }

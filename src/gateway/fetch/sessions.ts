@@ -7,6 +7,8 @@ import type { TopicRef } from '../partition-lookup.ts';
 /** The least recently used sessions are dropped beyond this many partitions in all. Their clients start new ones. */
 const MAX_PARTITIONS = 300_000;
 const SESSION_WEIGHT = 30;
+/** A topic's name weighs as much as a partition for each of these. */
+const NAME_CHARACTERS_PER_WEIGHT = 100;
 const MAX_INT32 = 2 ** 31 - 1;
 const NEW_SESSION_EPOCH = 0;
 const NO_SESSION_EPOCH = -1;
@@ -26,31 +28,54 @@ export class FetchSession {
   epoch = 0;
   readonly usesIds: boolean;
   /** In the order in which they are served. */
-  readonly wanted = new Map<string, Wanted>();
+  readonly wanted = new Set<Wanted>();
+  readonly #topics = new Map<string, { ref: TopicRef; partitions: Map<number, Wanted> }>();
+  #nameCharacters = 0;
 
   constructor(usesIds: boolean) {
     this.usesIds = usesIds;
   }
 
+  get weight(): number {
+    return SESSION_WEIGHT + this.wanted.size + Math.floor(this.#nameCharacters / NAME_CHARACTERS_PER_WEIGHT);
+  }
+
   update({ topics, forgottenTopicsData }: FetchRequest): void {
     for (const { topic, topicId, partitions } of topics) {
-      const ref = { key: this.usesIds ? topicId : topic, isId: this.usesIds };
-      for (const query of partitions) {
-        const key = `${query.partition} ${ref.key}`;
-        const known = this.wanted.get(key);
-        if (known) known.query = query;
-        else this.wanted.set(key, { ref, query, toldEnd: -1 });
-      }
+      for (const query of partitions) this.#want(this.usesIds ? topicId : topic, query);
     }
     for (const { topic, topicId, partitions } of forgottenTopicsData) {
-      for (const partition of partitions) this.wanted.delete(`${partition} ${this.usesIds ? topicId : topic}`);
+      for (const partition of partitions) this.#forget(this.usesIds ? topicId : topic, partition);
     }
   }
 
   /** A partition that got records goes last, so that a byte limit starves none. */
   moveToEnd(wanted: Wanted): void {
-    const key = `${wanted.query.partition} ${wanted.ref.key}`;
-    if (this.wanted.delete(key)) this.wanted.set(key, wanted);
+    if (this.wanted.delete(wanted)) this.wanted.add(wanted);
+  }
+
+  #want(key: string, query: FetchRequestTopicsPartitions): void {
+    let topic = this.#topics.get(key);
+    if (!topic) {
+      this.#topics.set(key, (topic = { ref: { key, isId: this.usesIds }, partitions: new Map() }));
+      this.#nameCharacters += key.length;
+    }
+    const known = topic.partitions.get(query.partition);
+    if (known) return void (known.query = query);
+    const wanted = { ref: topic.ref, query, toldEnd: -1 };
+    topic.partitions.set(query.partition, wanted);
+    this.wanted.add(wanted);
+  }
+
+  #forget(key: string, partition: number): void {
+    const partitions = this.#topics.get(key)?.partitions;
+    const wanted = partitions?.get(partition);
+    if (!partitions || !wanted) return;
+    this.wanted.delete(wanted);
+    partitions.delete(partition);
+    if (partitions.size > 0) return;
+    this.#topics.delete(key);
+    this.#nameCharacters -= key.length;
   }
 }
 
@@ -58,7 +83,7 @@ export class FetchSession {
 export class FetchSessions {
   readonly #sessions = new LRUCache<number, { session: FetchSession }>({
     maxSize: MAX_PARTITIONS,
-    sizeCalculation: ({ session }) => SESSION_WEIGHT + session.wanted.size,
+    sizeCalculation: ({ session }) => session.weight,
   });
 
   /** The session that a request starts or continues, brought up to date. */
@@ -78,9 +103,9 @@ export class FetchSessions {
     if (sessionEpoch !== (session.epoch % MAX_INT32) + 1) return ErrorCode.INVALID_FETCH_SESSION_EPOCH;
     if (session.usesIds !== usesIds) return ErrorCode.FETCH_SESSION_TOPIC_ID_ERROR;
     session.epoch = sessionEpoch;
-    const sizeBefore = session.wanted.size;
+    const weightBefore = session.weight;
     session.update(request);
-    return session.wanted.size === sizeBefore && sizeBefore > 0 ? session : this.#keep(session);
+    return session.weight === weightBefore && session.wanted.size > 0 ? session : this.#keep(session);
   }
 
   /** The cache weighs only a new value, hence the wrapper. A session that is too large or emptied is not kept. */

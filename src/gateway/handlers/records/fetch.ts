@@ -10,8 +10,8 @@ const FIRST_WITH_STORAGE_ERROR = 6;
 const FIRST_WITH_TOPIC_IDS = 13;
 const READ_COMMITTED = 1;
 const MAX_REPLY_BYTES = 32 * 1024 * 1024;
-/** A consumer that asks not to wait for new records still waits this long for old ones. */
-const MIN_READ_WAIT_MS = 500;
+/** Kafka gives these an empty list of aborted transactions, and other errors none. */
+const UNKNOWN: readonly ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.UNKNOWN_TOPIC_ID];
 
 /** Resolves when this many bytes have arrived, the time is up, or the connection has closed. */
 function arrival(outcomes: Outcome[], bytes: number, timeoutMs: number, services: Services, call: Call): Promise<void> {
@@ -34,17 +34,21 @@ function arrival(outcomes: Outcome[], bytes: number, timeoutMs: number, services
 
 async function poll(session: FetchSession, request: FetchRequest, services: Services, call: Call): Promise<Outcome[]> {
   const { clock } = services;
-  const deadlineMs = clock.now() + request.maxWaitMs;
+  let deadlineMs = clock.now() + request.maxWaitMs;
   const maxBytes = Math.min(request.maxBytes, MAX_REPLY_BYTES);
-  const wanted = [...session.wanted.values()];
-  for (let hasWaited = false; ; hasWaited = true) {
+  const minBytes = Math.min(request.minBytes, maxBytes);
+  const wanted = [...session.wanted];
+  for (;;) {
     const outcomes = await findAll(wanted, services);
-    await readAll(outcomes, maxBytes, Math.max(deadlineMs - clock.now(), MIN_READ_WAIT_MS), services);
-    const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.sizeBytes ?? 0), request.minBytes);
-    const isOver = hasWaited || shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted;
-    const hasNews = (each: Outcome): unknown => typeof each.found === 'number' || each.diverges || withMore(each);
-    if (isOver || outcomes.length === 0 || outcomes.some(hasNews)) return outcomes;
+    const isComplete = await readAll(outcomes, maxBytes, services);
+    const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.sizeBytes ?? 0), minBytes);
+    const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
+    if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
+    if (!isComplete) continue;
+    if (outcomes.some(withMore)) return outcomes;
     await arrival(outcomes, shortBytes, deadlineMs - clock.now(), services, call);
+    // One more look, whatever it finds.
+    deadlineMs = -Infinity;
   }
 }
 
@@ -54,7 +58,8 @@ function describe(outcome: Outcome, request: FetchRequest, { log }: Services, ve
   if (typeof found === 'number') {
     const isUnknownToClient = found === ErrorCode.KAFKA_STORAGE_ERROR && version < FIRST_WITH_STORAGE_ERROR;
     const errorCode = isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : found;
-    return { partitionIndex, errorCode, highWatermark: -1, abortedTransactions: null, records: [] };
+    const abortedTransactions = UNKNOWN.includes(found) ? [] : null;
+    return { partitionIndex, errorCode, highWatermark: -1, abortedTransactions, records: [] };
   }
   return {
     partitionIndex,
@@ -73,7 +78,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   if (typeof session === 'number') return { errorCode: session };
   const outcomes: Outcome[] =
     call.version < FIRST_WITH_BATCHES
-      ? Array.from(session.wanted.values(), (wanted) => ({ wanted, found: ErrorCode.UNSUPPORTED_VERSION }))
+      ? Array.from(session.wanted, (wanted) => ({ wanted, found: ErrorCode.UNSUPPORTED_VERSION }))
       : await poll(session, request, services, call);
 
   const responses: { topic: string; topicId: string; partitions: PartitionReply[] }[] = [];

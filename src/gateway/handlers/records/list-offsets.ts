@@ -1,15 +1,23 @@
 import pLimit from 'p-limit';
 import { ErrorCode } from '../../../protocol/errors.ts';
-import { ListOffsets, type ListOffsetsRequestTopicsPartitions } from '../../../protocol/generated/messages.ts';
+import {
+  ListOffsets,
+  type ListOffsetsRequest,
+  type ListOffsetsRequestTopicsPartitions,
+} from '../../../protocol/generated/messages.ts';
 import type { ListOffsetsResponseTopicsPartitionsInput } from '../../../protocol/generated/messages.ts';
 import type { FoundRecord, Log } from '../../../storage/log.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { loadPartitions, withEpoch, type Found } from '../../partition-lookup.ts';
 import { readFailureCode } from '../../read-failure.ts';
+import { within } from '../../within.ts';
 
 /** Each lookup by time holds a block or two in memory. */
 const PARALLEL_LOOKUPS = 32;
+/** For a request that names no timeout, as Kafka's `remote.list.offsets.request.timeout.ms`. */
+const DEFAULT_TIMEOUT_MS = 30_000;
+const NEWEST = -3;
 
 type Answer = Partial<FoundRecord> | undefined;
 
@@ -28,7 +36,7 @@ const FORMS: Record<number, Form | undefined> = {
   [-1]: { firstVersion: 0, find: (partition, log) => at(partition.durableOffset, log) },
   [-2]: { firstVersion: 0, find: (partition, log) => at(partition.startOffset, log) },
   // The record with the highest time.
-  [-3]: { firstVersion: 7, find: (partition, log) => log.findNewest(partition) },
+  [NEWEST]: { firstVersion: 7, find: (partition, log) => log.findNewest(partition) },
   // The first offset on local disk, the last in the archive, and the first that waits for the archive.
   [-4]: { firstVersion: 8, find: async (partition, log) => at((await log.summarize(partition)).evictedEnd, log) },
   [-5]: { firstVersion: 9, find: async (partition, log) => at((await log.summarize(partition)).archivedEnd - 1, log) },
@@ -52,22 +60,41 @@ async function lookUp(
     // Version 0 lists places from which a consumer misses nothing after the time.
     return { ...answer, oldStyleOffsets: maxNumOffsets > 0 ? [answer?.offset ?? found.durableOffset] : [] };
   } catch (error) {
-    return { errorCode: readFailureCode(error, logger) };
+    return { errorCode: found.topic.deleted ? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION : readFailureCode(error, logger) };
   }
+}
+
+type Queries = Map<number, ListOffsetsRequestTopicsPartitions | 'twice'>;
+
+function queriesByTopic({ topics }: ListOffsetsRequest): Map<string, Queries> {
+  const byTopic = new Map<string, Queries>();
+  for (const { name, partitions } of topics) {
+    const queries = byTopic.get(name) ?? (new Map() as Queries);
+    for (const each of partitions) queries.set(each.partitionIndex, queries.has(each.partitionIndex) ? 'twice' : each);
+    byTopic.set(name, queries);
+  }
+  return byTopic;
 }
 
 export const listOffsets = defineHandler(ListOffsets, [0, 11], async (request, services, { version }) => {
   const limit = pLimit(PARALLEL_LOOKUPS);
-  const topics = request.topics.map(async ({ name, partitions }) => {
-    const queries = new Map<number, ListOffsetsRequestTopicsPartitions | 'twice'>();
-    for (const each of partitions) queries.set(each.partitionIndex, queries.has(each.partitionIndex) ? 'twice' : each);
+  const lookups: Promise<unknown>[] = [];
+  const loads = Array.from(queriesByTopic(request), async ([name, queries]) => {
     const find = await loadPartitions(services, { key: name, isId: false }, [...queries.keys()]);
-    const answers = Array.from(queries, async ([partitionIndex, query]) => {
+    const partitions = Array.from(queries, ([partitionIndex, query]) => {
       if (query === 'twice') return { partitionIndex, errorCode: ErrorCode.INVALID_REQUEST };
       const found = withEpoch(find(partitionIndex), query.currentLeaderEpoch, services);
-      return { partitionIndex, ...(await limit(lookUp, found, query, services, version)) };
+      const reply = { partitionIndex, errorCode: ErrorCode.REQUEST_TIMED_OUT };
+      const run = async (): Promise<unknown> =>
+        Object.assign(reply, { errorCode: ErrorCode.NONE }, await lookUp(found, query, services, version));
+      // Only a lookup of a record can wait for the archive, and the others do not queue behind it.
+      lookups.push(query.timestamp >= 0 || query.timestamp === NEWEST ? limit(run) : run());
+      return reply;
     });
-    return { name, partitions: await Promise.all(answers) };
+    return { name, partitions };
   });
-  return { topics: await Promise.all(topics) };
+  const topics = await Promise.all(loads);
+  await within(Promise.all(lookups), request.timeoutMs > 0 ? request.timeoutMs : DEFAULT_TIMEOUT_MS, services.clock);
+  limit.clearQueue();
+  return { topics };
 });

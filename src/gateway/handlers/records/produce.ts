@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Attribute, batchAttributes, Compression } from '../../../protocol/batch.ts';
 import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
@@ -12,6 +13,8 @@ const FIRST_WITH_TOPIC_IDS = 13;
 /** How long a request waits for room in the journal, whatever it asks for. */
 const MIN_WAIT_MS = 1000;
 const MAX_WAIT_MS = 30_000;
+/** A few compressed bytes can take long to check, so a request lets other clients in this often. */
+const TURN_MS = 50;
 
 /** One partition's part of the request, which doubles as its part of the reply. */
 class Write {
@@ -41,10 +44,11 @@ class Write {
       this.baseOffset = appended.baseOffset;
       if (found.topic.settings.logAppendTime) this.logAppendTimeMs = appended.maxTimestamp;
     } catch (error) {
-      this.fail(refusal(error).code, refusal(error).message);
+      const { code, message } = refusal(error);
+      this.fail(code, message);
+      if (code === ErrorCode.CORRUPT_MESSAGE || code === ErrorCode.MESSAGE_TOO_LARGE) this.logStartOffset = -1;
       if (error instanceof RecordsError) this.recordErrors = error.recordErrors;
     }
-    this.logStartOffset = found.startOffset;
     this.records = null;
     return true;
   }
@@ -53,11 +57,12 @@ class Write {
     this.errorCode = code;
     this.errorMessage = message;
     this.baseOffset = this.logAppendTimeMs = -1;
+    this.records = null;
     return true;
   }
 
   #check(
-    { topic }: Partition,
+    { topic, startOffset }: Partition,
     { acks, transactionalId }: ProduceRequest,
     { clock }: Services,
     version: number,
@@ -74,6 +79,8 @@ class Write {
       const code = transactionalId ? 'INVALID_PRODUCER_ID_MAPPING' : 'TRANSACTIONAL_ID_AUTHORIZATION_FAILED';
       throw new KafkaError(ErrorCode[code], 'Varve has no transactions.');
     }
+    // As in Kafka, only a batch that gets this far is told where the log starts.
+    this.logStartOffset = startOffset;
     return checkBatch(batch, topic.settings, clock.now());
   }
 }
@@ -86,7 +93,7 @@ interface TopicWrites {
 
 type Delayed = { ref: TopicRef; writes: Write[] }[];
 
-/** The slow path: partitions that are not in memory yet, or a journal that is full. */
+/** The slow path: partitions that are not in memory yet, a journal that is full, or a request that outlasts its turn. */
 async function appendDelayed(delayed: Delayed, request: ProduceRequest, services: Services, call: Call): Promise<void> {
   const { clock, log } = services;
   const deadlineMs = clock.now() + Math.min(Math.max(request.timeoutMs, MIN_WAIT_MS), MAX_WAIT_MS);
@@ -97,8 +104,10 @@ async function appendDelayed(delayed: Delayed, request: ProduceRequest, services
       writes.map(({ index }) => index),
     );
   const finders = await Promise.all(delayed.map(load));
+  let turnEndMs = clock.now() + TURN_MS;
   for (const [position, { writes }] of delayed.entries()) {
     for (const write of writes) {
+      if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
       while (!write.attempt(finders[position]!(write.index), request, services, call.version)) {
         if (clock.now() < deadlineMs) await log.appender.waitForRoom(deadlineMs - clock.now());
         else if (write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.')) break;
@@ -134,12 +143,14 @@ function answer(
 export const produce = defineHandler(Produce, [0, 13], (request, services, call) => {
   const isId = call.version >= FIRST_WITH_TOPIC_IDS;
   const delayed: Delayed = [];
+  const turnEndMs = services.clock.now() + TURN_MS;
   const responses = request.topicData.map(({ name, topicId, partitionData }): TopicWrites => {
     const ref = { key: isId ? topicId : name, isId };
     const topic = cachedTopic(services, ref);
     const partitionResponses = partitionData.map(({ index, records }) => {
       const write = new Write(index, records);
-      const partition = topic && delayed.length === 0 ? services.log.partitions.loaded(topic, index) : undefined;
+      const isFast = topic && delayed.length === 0 && services.clock.now() <= turnEndMs;
+      const partition = isFast && services.log.partitions.loaded(topic, index);
       if (partition && write.attempt(partition, request, services, call.version)) return write;
       // The request's memory is reused once this returns.
       write.records &&= Buffer.from(write.records);
