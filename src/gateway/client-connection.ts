@@ -5,7 +5,7 @@ import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
-import type { Services } from './handler.ts';
+import { TURN_MS, type Services } from './handler.ts';
 
 /** As Kafka's `socket.request.max.bytes`. */
 const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
@@ -71,10 +71,12 @@ export class ClientConnection implements Peer {
   /** Returns false if a whole request has to wait. */
   #startRequests(): boolean {
     const frames = this.#frames;
+    const turnEndMs = this.services.clock.now() + TURN_MS;
     this.#isStarting = true;
     try {
       for (let end; !this.#isEnding && (end = frames.frameEnd()) >= 0;) {
         if (!this.#mayStart(new Reader(frames.bytes, frames.frameStart, end).int16())) return false;
+        if (this.services.clock.now() > turnEndMs) return this.#giveWay();
         const reader = new Reader(frames.bytes, frames.frameStart, end);
         frames.consume(end);
         this.#start(reader);
@@ -85,6 +87,11 @@ export class ClientConnection implements Peer {
       this.#isStarting = false;
     }
     return !this.#isEnding;
+  }
+
+  #giveWay(): false {
+    setImmediate(() => this.#schedule());
+    return false;
   }
 
   #mayStart(apiKey: number): boolean {

@@ -7,6 +7,9 @@ import type { Topics } from '../storage/topics.ts';
 import type { Clock } from '../system/clock.ts';
 import type { FetchSessions } from './fetch/sessions.ts';
 
+/** A few compressed bytes can take long to check, so one client's work lets the others in this often. */
+export const TURN_MS = 50;
+
 /** This gateway as clients see it. */
 export interface Node {
   id: number;

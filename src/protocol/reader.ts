@@ -57,7 +57,10 @@ export class Reader {
   string(): string {
     const size = this.flexible ? this.#varint() - 1 : this.int16();
     if (size > 0x7fff) throw new MalformedError(`a string of ${size} bytes is over the limit of 32767`);
-    return this.#bytes.toString('utf8', this.#take(size), this.#at);
+    const text = this.#bytes.toString('utf8', this.#take(size), this.#at);
+    // Each byte that is not UTF-8 becomes three, and a reply may have to quote the string.
+    if (3 * size > 0x7fff && Buffer.byteLength(text) > 0x7fff) throw new MalformedError('a long string is not UTF-8');
+    return text;
   }
 
   /** A copy, safe to keep. */

@@ -72,6 +72,10 @@ export class Stream {
     }
   }
 
+  get #bytesAfterFirst(): number {
+    return this.#plannedBytes - (this.#blocks[0]?.block.sizeBytes ?? 0);
+  }
+
   #advance(offset: number): void {
     const passed = this.#blocks.findIndex(({ endOffset }) => endOffset > offset);
     for (const { block } of this.#blocks.splice(0, passed < 0 ? Infinity : passed)) {
@@ -91,7 +95,7 @@ export class Stream {
 
   /** What lies before a failure is still served: the reader meets the error when it gets there. */
   async #plan(wantedBytes: number): Promise<void> {
-    const isShort = (): boolean => this.#plannedBytes < wantedBytes && this.#blocks.length < MAX_PLANNED_BLOCKS;
+    const isShort = (): boolean => this.#bytesAfterFirst < wantedBytes && this.#blocks.length < MAX_PLANNED_BLOCKS;
     try {
       while (this.#blocks.length === 0 || (isShort() && this.#endOffset < this.#partition.tailOffset)) {
         await (this.#extending ??= this.#extend(wantedBytes).finally(() => (this.#extending = undefined)));
@@ -106,7 +110,7 @@ export class Stream {
     if (this.#extents.length === 0) {
       this.#extents = await this.#catalog.extentsFrom(id, { offset: this.#endOffset }, EXTENTS_PER_QUERY);
     }
-    let bytes = this.#plannedBytes;
+    let bytes = this.#bytesAfterFirst;
     const count = this.#extents.findIndex(({ sizeBytes }) => (bytes += sizeBytes) >= wantedBytes) + 1;
     const extents = this.#extents.slice(0, count || Infinity);
     const indexes = await Promise.allSettled(extents.map((extent) => this.#tiers.blocksOf(extent)));

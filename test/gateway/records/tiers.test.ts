@@ -75,9 +75,7 @@ test('a fetch from any offset and a lookup of any time agree with the model', as
       const ahead = batches.filter(({ offsets }) => offsets.at(-1) >= from);
       const fitting = ahead.filter(({ sizeBytes }, index) => (leftBytes -= sizeBytes) >= 0 || index === 0);
       const [reply] = partitionsOf(await fetchFrom(wire, { [partitionIndex]: from }, { query: { partitionMaxBytes } }));
-      // A segment's reader may stop at the end of a block, short of the limit.
-      const count = tier === 'tail' ? Infinity : Math.max(offsetsIn(reply).length, 1);
-      const expected = fitting.flatMap(({ offsets }) => offsets).slice(0, count);
+      const expected = fitting.flatMap(({ offsets }) => offsets);
       t.deepEqual(offsetsIn(reply), expected, `${tier}: ${partitionMaxBytes} bytes from ${from}`);
     }
     for (const [partitionIndex, { times }] of logs.entries()) {

@@ -4,7 +4,7 @@ import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/err
 import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
 import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../storage/check-batch.ts';
 import type { Partition } from '../../../storage/partition.ts';
-import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
 import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../partition-lookup.ts';
 
 const FIRST_WITH_BATCHES = 3;
@@ -13,8 +13,6 @@ const FIRST_WITH_TOPIC_IDS = 13;
 /** How long a request waits for room in the journal, whatever it asks for. */
 const MIN_WAIT_MS = 1000;
 const MAX_WAIT_MS = 30_000;
-/** A few compressed bytes can take long to check, so a request lets other clients in this often. */
-const TURN_MS = 50;
 
 /** One partition's part of the request, which doubles as its part of the reply. */
 class Write {
