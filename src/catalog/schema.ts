@@ -1,5 +1,6 @@
-import { sql, type ColumnDefinitionBuilder, type CreateTableBuilder, type Kysely } from 'kysely';
+import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely } from 'kysely';
 import { VarveError } from '../system/errors.ts';
+import { sql } from './kysely.ts';
 import type { Extent, PartitionId } from './rows.ts';
 
 /** Flags are 0 or 1 and structures are JSON text, so that the same queries suit SQLite and PostgreSQL. */

@@ -1,10 +1,10 @@
 import Sqlite from 'better-sqlite3';
-import { Kysely, sql, SqliteDialect } from 'kysely';
 import { dirname } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { messageOf, systemCode, VarveError } from '../system/errors.ts';
 import type { Catalog } from './catalog.ts';
 import { bindQueries } from './group-commit.ts';
+import { Kysely, sql, SqliteDialect } from './kysely.ts';
 import { CATALOG_VERSION, migrate, type Database } from './schema.ts';
 
 function explain(error: unknown, path: string): unknown {

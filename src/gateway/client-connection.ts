@@ -3,6 +3,7 @@ import { KafkaError } from '../protocol/errors.ts';
 import { FrameBuffer } from '../protocol/frame-buffer.ts';
 import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
+import { giveBack } from '../system/buffer-pool.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
 import { TURN_MS, type Services } from './handler.ts';
@@ -128,8 +129,13 @@ export class ClientConnection implements Peer {
     if (this.socket.destroyed) return;
     try {
       const writer = new Writer();
-      while (this.#unanswered[0]?.response !== undefined) this.#unanswered.shift()!.writeReply(writer);
-      if (writer.sizeBytes > 0) writer.sendTo(this.socket);
+      let borrowed: Buffer[] | undefined;
+      while (this.#unanswered[0]?.response !== undefined) {
+        const exchange = this.#unanswered.shift()!;
+        exchange.writeReply(writer);
+        if (exchange.borrowed) borrowed = exchange.borrowed.concat(borrowed ?? []);
+      }
+      if (writer.sizeBytes > 0) writer.sendTo(this.socket, borrowed && (() => borrowed.forEach(giveBack)));
     } catch (error) {
       this.#fail(error);
       this.socket.destroy();

@@ -49,6 +49,8 @@ export interface Call {
   readonly signal: AbortSignal;
   /** Lets the connection start its next request to the same API before this one is answered. */
   admitNext(): void;
+  /** Memory in the reply that goes back to the pool once it is sent. */
+  borrowed: Buffer[] | undefined;
 }
 
 export interface Handler<Request = unknown, Response = unknown> {

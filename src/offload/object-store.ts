@@ -10,8 +10,11 @@ export interface ObjectStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** As `put`, from a file that never changes, in bounded memory. */
   putFile(key: string, path: string): Promise<void>;
-  /** Exactly the bytes asked for, in an ArrayBuffer of their own. An object that ends before them is `damaged`. */
-  get(key: string, position: number, sizeBytes: number): Promise<Uint8Array>;
+  /**
+   * Exactly the bytes asked for, in an ArrayBuffer of their own: `into`, if the caller gives one up for this. An object
+   * that ends before them is `damaged`.
+   */
+  get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array>;
   /** The objects whose keys start with `prefix`, in key order, up to `limit` of them. */
   list(prefix: string, limit?: number): Promise<StoredObject[]>;
   /** Removes these objects and any unfinished upload to them. A key that holds nothing is no error. */

@@ -1,23 +1,11 @@
+import { borrow, giveBack } from '../system/buffer-pool.ts';
 import { MalformedError } from './reader.ts';
 
 const SIZE_BYTES = 4;
 const MIN_BUFFER_BYTES = 128 * 1024;
-const MAX_POOLED_BYTES = 4 * 1024 * 1024;
-const MAX_POOLED_BUFFERS = 16;
 
 // Reads on one thread never overlap, so every connection with nothing left over reads into the same memory.
 const shared: Buffer = Buffer.allocUnsafeSlow(MIN_BUFFER_BYTES);
-const pool: Buffer[] = [];
-
-function borrow(sizeBytes: number): Buffer {
-  const index = pool.findLastIndex(({ length }) => length >= sizeBytes);
-  return index >= 0 ? pool.splice(index, 1)[0]! : Buffer.allocUnsafeSlow(2 ** Math.ceil(Math.log2(sizeBytes)));
-}
-
-function giveBack(buffer: Buffer): void {
-  if (buffer === shared || buffer.length > MAX_POOLED_BYTES) return;
-  if (pool.push(buffer) > MAX_POOLED_BUFFERS) pool.shift();
-}
 
 /**
  * Cuts a socket's bytes into size-prefixed frames. The socket reads straight into `space()`, so a large frame is
@@ -60,7 +48,7 @@ export class FrameBuffer {
   space(): Buffer {
     const held = this.#end - this.#start;
     if (held === 0) {
-      giveBack(this.bytes);
+      if (this.bytes !== shared) giveBack(this.bytes);
       this.#start = this.#end = 0;
       return (this.bytes = shared);
     }
@@ -71,7 +59,7 @@ export class FrameBuffer {
     if (this.bytes === shared || wanted > this.bytes.length) {
       const own = borrow(wanted);
       this.bytes.copy(own, 0, this.#start, this.#end);
-      giveBack(this.bytes);
+      if (this.bytes !== shared) giveBack(this.bytes);
       this.bytes = own;
     } else if (this.#start > 0) {
       this.bytes.copyWithin(0, this.#start, this.#end);

@@ -140,12 +140,14 @@ export class Writer {
     return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
   }
 
-  /** Hands everything to a stream as one write. */
-  sendTo(stream: Writable): void {
+  /** Hands everything to a stream as one write. `onSent` is called once the stream has done with the memory. */
+  sendTo(stream: Writable, onSent?: () => void): void {
     const chunks = this.toChunks();
-    if (chunks.length === 1) return void stream.write(chunks[0]);
+    const last = chunks.pop();
+    if (chunks.length === 0) return void stream.write(last, onSent);
     stream.cork();
     for (const chunk of chunks) stream.write(chunk);
+    stream.write(last, onSent);
     stream.uncork();
   }
 

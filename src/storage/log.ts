@@ -35,11 +35,11 @@ export class Log {
   /** Every durable batch from the one that holds `offset`. */
   async *batches(partition: Partition, offset: number): AsyncGenerator<Buffer> {
     while (offset < partition.durableOffset) {
-      const { parts, nextOffset } =
+      const { bytes, nextOffset } =
         offset >= partition.tailOffset
           ? this.appender.tail.read(partition, offset, SCAN_BYTES, true)
           : await (await this.sealed.plan(partition, offset, SCAN_BYTES)).load(SCAN_BYTES, true);
-      for (const part of parts) yield* splitBatches(part);
+      yield* splitBatches(bytes);
       offset = nextOffset;
     }
   }

@@ -1,4 +1,5 @@
 import { batchBaseOffset, batchEndOffset, batchMaxTimestamp, batchProducerId, batchSize } from '../protocol/batch.ts';
+import { borrowExactly } from '../system/buffer-pool.ts';
 import { copyInto } from '../system/memory.ts';
 import type { Partition } from './partition.ts';
 
@@ -88,9 +89,9 @@ export class Tail {
       sizeBytes += size;
       nextOffset = batchEndOffset(ring, at);
     }
-    const copy = Buffer.allocUnsafe(sizeBytes);
+    const copy = borrowExactly(sizeBytes);
     parts.reduce((at, part) => (copyInto(copy, at, part), at + part.length), 0);
-    return { parts: [copy], sizeBytes, nextOffset };
+    return { bytes: copy, nextOffset };
   }
 
   /** The base offset of the first durable batch from `offset` on that reaches `timestamp`. */
@@ -123,8 +124,8 @@ export class Tail {
 
 /** Whole batches, in order. */
 export interface Batches {
-  parts: Buffer[];
-  sizeBytes: number;
+  /** Borrowed from the buffer pool. */
+  bytes: Buffer;
   /** Where the next read starts. */
   nextOffset: number;
 }

@@ -44,7 +44,7 @@ class Thread {
     if (this.#failure) return Promise.reject(this.#failure);
     return new Promise((resolve, reject) => {
       const id = this.#nextId++;
-      (this.#worker ??= this.#start()).postMessage([id, method, args] satisfies Request);
+      (this.#worker ??= this.#start()).postMessage([id, method, args] satisfies Request, args.filter(isArrayBuffer));
       this.#pending.set(id, { resolve, reject });
     });
   }
@@ -83,7 +83,8 @@ class Thread {
 
 /**
  * Stands in for the object that the module at `moduleUrl` serves. The thread starts at the first call and ends with
- * `close()`. The URL may end in `.ts` or `.js`: the build decides. A result that is a whole buffer is moved, not copied.
+ * `close()`. The URL may end in `.ts` or `.js`: the build decides. An ArrayBuffer argument is moved, not
+ * copied, and so is a result that is a view of it or a whole buffer.
  */
 export function spawnService<Service extends Closeable>(moduleUrl: URL, args?: unknown): Service {
   const thread = new Thread(new URL(moduleUrl.href.replace(/\.[jt]s$/, extname(import.meta.url))), args);
@@ -95,9 +96,13 @@ export function spawnService<Service extends Closeable>(moduleUrl: URL, args?: u
   });
 }
 
-function movable(result: unknown): ArrayBuffer[] {
-  const isWhole = result instanceof Uint8Array && result.byteLength === result.buffer.byteLength;
-  return isWhole && result.buffer instanceof ArrayBuffer ? [result.buffer] : [];
+function isArrayBuffer(value: unknown): value is ArrayBuffer {
+  return value instanceof ArrayBuffer;
+}
+
+function movable(result: unknown, args: unknown[]): ArrayBuffer[] {
+  if (!(result instanceof Uint8Array) || !isArrayBuffer(result.buffer)) return [];
+  return result.byteLength === result.buffer.byteLength || args.includes(result.buffer) ? [result.buffer] : [];
 }
 
 /** The worker's half. If `create` fails, so does every call but `close`. */
@@ -113,7 +118,7 @@ export function serve<Args>(create: (args: Args) => Closeable | Promise<Closeabl
           if (method !== 'close') throw error;
         },
       )
-      .then((result) => port.postMessage([id, result] satisfies Reply, movable(result)))
+      .then((result) => port.postMessage([id, result] satisfies Reply, movable(result, args)))
       .catch((error) => port.postMessage([id, undefined, toFailure(error)] satisfies Reply));
   });
 }

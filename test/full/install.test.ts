@@ -25,11 +25,14 @@ const knowsKeys: 'segmentSise' extends keyof StartBrokerOptions ? never : true =
 const knowsValues: 'loud' extends StartBrokerOptions['logLevel'] ? never : true = true;
 `;
 
+// Optimising the native addons takes minutes, and proves nothing here.
+const QUICK_BUILD = { CFLAGS: '-O0', CXXFLAGS: '-O0', JOBS: 'max' };
+
 function run(cwd: string, command: string, ...args: string[]) {
   // What `npm run` adds describes this checkout, and would steer the other project's npm.
   const own = /^(npm_(package|lifecycle|config_(local_prefix|allow_scripts))|VARVE_|KAFKAJS_|NODE_OPTIONS)/;
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !own.test(name)));
-  return promisify(execFile)(command, args, { cwd, env, maxBuffer: 64 * 2 ** 20 });
+  return promisify(execFile)(command, args, { cwd, env: { ...env, ...QUICK_BUILD }, maxBuffer: 64 * 2 ** 20 });
 }
 
 async function newProject(t: ExecutionContext): Promise<string> {

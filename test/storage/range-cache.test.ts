@@ -13,17 +13,18 @@ function setUp(budgetBytes = 1e6, concurrency = 2) {
     await new Promise(setImmediate);
     store.inFlight--;
     if (store.failure) throw store.failure;
-    return content.subarray(position, position + sizeBytes);
+    return Buffer.from(new Uint8Array(content.subarray(position, position + sizeBytes)).buffer);
   }
-  return { store, cache: new RangeCache(load, { budgetBytes, concurrency }) };
+  const cache = new RangeCache(load, { budgetBytes, concurrency });
+  return { store, cache, get: (...range) => cache.read(...range, Buffer.from) };
 }
 
 test('any mix of reads gets its own bytes, within the limit on connections', async (t) => {
   const rounds = fc.array(fc.array(fc.tuple(fc.constantFrom('a', 'b'), fc.nat(199)), { maxLength: 30 }));
   const property = fc.asyncProperty(rounds, async (lists) => {
-    const { cache, store } = setUp(100_000);
+    const { get, store } = setUp(100_000);
     for (const list of lists) {
-      const results = await Promise.all(list.map(([source, piece]) => cache.get(source, piece * PIECE, PIECE)));
+      const results = await Promise.all(list.map(([source, piece]) => get(source, piece * PIECE, PIECE)));
       t.true(results.every((bytes, i) => bytes.equals(content.subarray(list[i][1] * PIECE).subarray(0, PIECE))));
     }
     t.true(store.mostInFlight <= 2);
@@ -32,9 +33,9 @@ test('any mix of reads gets its own bytes, within the limit on connections', asy
 });
 
 test('neighbours share a read, which is then served from memory', async (t) => {
-  const { cache, store } = setUp();
-  await Promise.all([2, 0, 1, 50].map((piece) => cache.get('a', piece * PIECE, PIECE)));
-  await cache.get('a', PIECE, PIECE);
+  const { get, store } = setUp();
+  await Promise.all([2, 0, 1, 50].map((piece) => get('a', piece * PIECE, PIECE)));
+  await get('a', PIECE, PIECE);
   t.deepEqual(store.reads, [
     ['a', 0, 3 * PIECE],
     ['a', 50 * PIECE, PIECE],
@@ -42,8 +43,8 @@ test('neighbours share a read, which is then served from memory', async (t) => {
 });
 
 test('the oldest reads are dropped beyond the budget', async (t) => {
-  const { cache, store } = setUp(2.5 * PIECE);
-  for (const piece of [0, 10, 20, 20, 10, 0]) await cache.get('a', piece * PIECE, PIECE);
+  const { get, store } = setUp(2.5 * PIECE);
+  for (const piece of [0, 10, 20, 20, 10, 0]) await get('a', piece * PIECE, PIECE);
   t.deepEqual(
     store.reads.map(([, position]) => position / PIECE),
     [0, 10, 20, 0],
@@ -51,12 +52,12 @@ test('the oldest reads are dropped beyond the budget', async (t) => {
 });
 
 test('neither a failure nor a discarded range is remembered', async (t) => {
-  const { cache, store } = setUp();
+  const { cache, get, store } = setUp();
   store.failure = new Error('away');
-  await t.throwsAsync(cache.get('a', 0, PIECE), { message: 'away' });
+  await t.throwsAsync(get('a', 0, PIECE), { message: 'away' });
   store.failure = undefined;
-  await cache.get('a', 0, PIECE);
+  await get('a', 0, PIECE);
   cache.discard('a', 0, PIECE);
-  await cache.get('a', 0, PIECE);
+  await get('a', 0, PIECE);
   t.is(store.reads.length, 3);
 });

@@ -39,7 +39,7 @@ const asFile = (bytes) => ({ read: async (into, position) => bytes.copy(into, 0,
 
 test('a segment gives back each batch, and describes itself as the catalog does', async (t) => {
   const folder = await temporaryFolder(t);
-  const size = fc.oneof({ arbitrary: fc.nat(300), weight: 6 }, { arbitrary: fc.nat(300_000), weight: 3 }, fc.nat(5e6));
+  const size = fc.oneof({ arbitrary: fc.nat(300), weight: 6 }, { arbitrary: fc.nat(300_000), weight: 3 }, fc.nat(12e6));
   const sizes = fc.array(fc.array(size, { minLength: 1, maxLength: 8 }), { minLength: 1, maxLength: 4 });
   const property = fc.asyncProperty(sizes, async (lists) => {
     const { bytes, extents, partitions, sizeBytes, files } = await write(folder, lists);

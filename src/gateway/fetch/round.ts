@@ -70,7 +70,7 @@ export function withMore({ wanted, found, batches }: Outcome): Partition | undef
 function trim(outcomes: Outcome[], maxBytes: number): void {
   let totalBytes = 0;
   for (const outcome of outcomes) {
-    const sizeBytes = outcome.batches?.sizeBytes ?? 0;
+    const sizeBytes = outcome.batches?.bytes.length ?? 0;
     if (totalBytes > 0 && totalBytes + sizeBytes > maxBytes) outcome.batches = undefined;
     else totalBytes += sizeBytes;
   }
@@ -121,7 +121,7 @@ export async function readAll(outcomes: Outcome[], maxBytes: number, services: S
       leftBytes -= Math.min(shareBytes, plan.sizeBytes);
     } else if (offset >= partition.tailOffset) {
       outcome.batches = log.appender.tail.read(partition, offset, shareBytes, isFirst);
-      leftBytes -= outcome.batches.sizeBytes;
+      leftBytes -= outcome.batches.bytes.length;
     } else continue;
     isFirst = false;
   }

@@ -45,7 +45,7 @@ export class FolderStore implements ObjectStore {
     });
   }
 
-  get(key: string, position: number, sizeBytes: number): Promise<Uint8Array> {
+  get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
     return this.#run(async () => {
       checkRange(key, position, sizeBytes);
       const path = join(this.#root, key);
@@ -55,7 +55,7 @@ export class FolderStore implements ObjectStore {
         throw objectMissing(path);
       }
       if (stats.size < position + sizeBytes) throw objectTooShort(path, position + sizeBytes);
-      const bytes = new Uint8Array(Buffer.allocUnsafeSlow(sizeBytes).buffer);
+      const bytes = new Uint8Array(into ?? new ArrayBuffer(sizeBytes), 0, sizeBytes);
       const file = await this.#disk.open(path, 'read');
       const readBytes = await file.read(bytes, position).finally(() => file.close());
       if (readBytes < sizeBytes) throw objectTooShort(path, position + sizeBytes);

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { deferred, type Deferred } from '../../system/signal.ts';
+import { giveBack } from '../../system/buffer-pool.ts';
 
 const MAX_READ_BYTES = 4 * 1024 * 1024;
 /** Reading through a gap this small costs less than a second request. */
@@ -12,9 +12,20 @@ interface Range {
   end: number;
 }
 
-type Want = Range & Deferred<Buffer>;
-type Chunk = Range & { source: string; bytes: Promise<Buffer> };
+/** Is handed its bytes before anything else can run, since the cache reuses their memory. */
+interface Want extends Range {
+  serve(bytes: Buffer): void;
+  fail(error: unknown): void;
+}
 
+interface Chunk extends Range {
+  source: string;
+  /** Set once it is read. Until then, `wants` wait for it. */
+  bytes?: Buffer;
+  wants: Want[];
+}
+
+/** Resolves with memory from the buffer pool. */
 export type LoadRange = (source: string, position: number, sizeBytes: number) => Promise<Buffer>;
 
 /**
@@ -24,7 +35,7 @@ export type LoadRange = (source: string, position: number, sizeBytes: number) =>
 export class RangeCache {
   readonly budgetBytes: number;
   readonly #load: LoadRange;
-  readonly #wants = new Map<string, Map<number, Want>>();
+  readonly #queued = new Map<string, Map<number, Chunk>>();
   /** Those in flight and those kept. */
   readonly #chunks = new Map<string, Set<Chunk>>();
   readonly #kept: LRUCache<Chunk, Chunk>;
@@ -37,26 +48,26 @@ export class RangeCache {
     this.#freeSlots = concurrency;
     this.#kept = new LRUCache({
       maxSize: budgetBytes,
-      sizeCalculation: ({ start, end }) => Math.min(end - start + OVERHEAD_BYTES, budgetBytes),
-      dispose: (chunk) => this.#unlist(chunk),
+      sizeCalculation: ({ bytes }) => Math.min(bytes!.buffer.byteLength + OVERHEAD_BYTES, budgetBytes),
+      dispose: (chunk) => {
+        this.#unlist(chunk);
+        giveBack(chunk.bytes!);
+      },
     });
   }
 
-  get(source: string, start: number, sizeBytes: number): Promise<Buffer> {
-    const end = start + sizeBytes;
-    const chunk = this.#find(source, start, end);
-    if (chunk) return chunk.bytes.then((bytes) => bytes.subarray(start - chunk.start, end - chunk.start));
-    const wants = this.#wants.get(source) ?? new Map<number, Want>();
-    const want = wants.get(start) ?? { start, end, ...deferred<Buffer>() };
-    this.#wants.set(source, wants.set(start, want));
-    if (!this.#isScheduled) {
-      this.#isScheduled = true;
-      setImmediate(() => this.#dispatch());
-    }
-    return want.promise;
+  /** Resolves with what `use` makes of the bytes, which are valid only during that call. */
+  read<T>(source: string, start: number, sizeBytes: number, use: (bytes: Buffer) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const end = start + sizeBytes;
+      const want: Want = { start, end, serve: (bytes) => resolve(use(bytes)), fail: reject };
+      const chunk = this.#find(source, start, end) ?? this.#queue(source, start, end);
+      if (chunk.bytes) serve(want, chunk);
+      else chunk.wants.push(want);
+    });
   }
 
-  /** Makes the next `get` of this range read it again. */
+  /** Makes the next `read` of this range read it again. */
   discard(source: string, start: number, sizeBytes: number): void {
     const chunk = this.#find(source, start, start + sizeBytes);
     if (chunk) this.#kept.delete(chunk);
@@ -73,6 +84,17 @@ export class RangeCache {
     return undefined;
   }
 
+  #queue(source: string, start: number, end: number): Chunk {
+    const queued = this.#queued.get(source) ?? new Map<number, Chunk>();
+    const chunk = queued.get(start) ?? { source, start, end, wants: [] };
+    this.#queued.set(source, queued.set(start, chunk));
+    if (!this.#isScheduled) {
+      this.#isScheduled = true;
+      setImmediate(() => this.#dispatch());
+    }
+    return chunk;
+  }
+
   #unlist(chunk: Chunk): void {
     const chunks = this.#chunks.get(chunk.source);
     if (chunks?.delete(chunk) && chunks.size === 0) this.#chunks.delete(chunk.source);
@@ -81,38 +103,44 @@ export class RangeCache {
   /** Sources take turns, so that a long read-ahead in one does not hold up the others. */
   #dispatch(): void {
     this.#isScheduled = false;
-    for (const [source, wants] of this.#wants) {
+    for (const [source, queued] of this.#queued) {
       if (this.#freeSlots === 0) return;
-      const group = takeNeighbours(wants);
-      this.#wants.delete(source);
-      if (wants.size > 0) this.#wants.set(source, wants);
-      void this.#read(source, group);
+      const group = takeNeighbours(queued);
+      this.#queued.delete(source);
+      if (queued.size > 0) this.#queued.set(source, queued);
+      void this.#fill({ ...group[0]!, end: group.at(-1)!.end, wants: group.flatMap(({ wants }) => wants) });
     }
   }
 
-  async #read(source: string, group: Want[]): Promise<void> {
-    const { start } = group[0]!;
-    const { end } = group.at(-1)!;
-    const chunk = { source, start, end, bytes: this.#load(source, start, end - start) };
+  async #fill(chunk: Chunk): Promise<void> {
+    const { source, start, end, wants } = chunk;
     this.#chunks.set(source, (this.#chunks.get(source) ?? new Set<Chunk>()).add(chunk));
     this.#freeSlots--;
     try {
-      const bytes = await chunk.bytes;
+      chunk.bytes = await this.#load(source, start, end - start);
       this.#kept.set(chunk, chunk);
-      for (const want of group) want.resolve(bytes.subarray(want.start - start, want.end - start));
+      for (const want of wants.splice(0)) serve(want, chunk);
     } catch (error) {
       this.#unlist(chunk);
-      for (const want of group) want.reject(error);
+      for (const want of wants) want.fail(error);
     }
     this.#freeSlots++;
     this.#dispatch();
   }
 }
 
-/** Removes the oldest want and those that lie around it. */
-function takeNeighbours(wants: Map<number, Want>): Want[] {
-  const sorted = [...wants.values()].sort((a, b) => a.start - b.start);
-  let low = sorted.indexOf(wants.values().next().value!);
+function serve(want: Want, { bytes, start }: Chunk): void {
+  try {
+    want.serve(bytes!.subarray(want.start - start, want.end - start));
+  } catch (error) {
+    want.fail(error);
+  }
+}
+
+/** Removes the oldest range and those that lie around it. */
+function takeNeighbours(queued: Map<number, Chunk>): Chunk[] {
+  const sorted = [...queued.values()].sort((a, b) => a.start - b.start);
+  let low = sorted.indexOf(queued.values().next().value!);
   let high = low;
   const joins = (gapAfter: number, first: number, last: number): boolean =>
     sorted[gapAfter + 1]!.start - sorted[gapAfter]!.end <= MAX_GAP_BYTES &&
@@ -120,6 +148,6 @@ function takeNeighbours(wants: Map<number, Want>): Want[] {
   while (high + 1 < sorted.length && joins(high, low, high + 1)) high++;
   while (low > 0 && joins(low - 1, low - 1, high)) low--;
   const group = sorted.slice(low, high + 1);
-  for (const { start } of group) wants.delete(start);
+  for (const { start } of group) queued.delete(start);
   return group;
 }

@@ -1,7 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../../catalog/catalog.ts';
 import { batchEndOffset, batchSize } from '../../protocol/batch.ts';
+import { borrowExactly } from '../../system/buffer-pool.ts';
 import type { Clock } from '../../system/clock.ts';
+import { copyInto } from '../../system/memory.ts';
 import type { Partition } from '../partition.ts';
 import type { Batches } from '../tail.ts';
 import { Stream, type PlannedBlock } from './stream.ts';
@@ -84,40 +86,39 @@ export class SealedReader {
   }
 
   async #load(blocks: PlannedBlock[], offset: number, maxBytes: number, atLeastOne: boolean): Promise<Batches> {
-    let aheadBytes = -blocks[0]!.block.sizeBytes;
+    const firstBytes = blocks[0]!.block.sizeBytes;
+    let wantedBytes = 0;
     for (const { extent, block } of blocks) {
-      if (aheadBytes >= maxBytes) break;
+      if (wantedBytes - firstBytes >= maxBytes) break;
       this.#tiers.prefetch(extent, block);
-      aheadBytes += block.sizeBytes;
+      wantedBytes += block.sizeBytes;
     }
-    const result: Batches = { parts: [], sizeBytes: 0, nextOffset: offset };
-    for (const { extent, block } of blocks) {
-      let bytes;
-      try {
-        bytes = await this.#tiers.batchesOf(extent, block);
-      } catch (error) {
-        // What lies before a failure is still served.
-        if (result.sizeBytes > 0) break;
-        throw error;
-      }
-      if (!takeBatches(bytes, result, maxBytes, atLeastOne)) break;
-    }
-    return result;
-  }
-}
+    const memory = borrowExactly(Math.max(Math.min(wantedBytes, maxBytes), atLeastOne ? firstBytes : 0));
+    let sizeBytes = 0;
+    let nextOffset = offset;
 
-/** Adds the batches of a block that fit and are not behind the reader. Returns whether there is room for more. */
-function takeBatches(bytes: Buffer, result: Batches, maxBytes: number, atLeastOne: boolean): boolean {
-  let start = 0;
-  while (start < bytes.length && batchEndOffset(bytes, start) <= result.nextOffset) start += batchSize(bytes, start);
-  let end = start;
-  while (end < bytes.length) {
-    const size = batchSize(bytes, end);
-    if (result.sizeBytes + size > maxBytes && (result.sizeBytes > 0 || !atLeastOne)) break;
-    result.sizeBytes += size;
-    result.nextOffset = batchEndOffset(bytes, end);
-    end += size;
+    /** Copies the batches of a block that fit and are not behind the reader. Returns whether there is room for more. */
+    const take = (bytes: Buffer): boolean => {
+      let start = 0;
+      while (start < bytes.length && batchEndOffset(bytes, start) <= nextOffset) start += batchSize(bytes, start);
+      const at = sizeBytes;
+      let end = start;
+      for (let size; end < bytes.length; end += size) {
+        size = batchSize(bytes, end);
+        if (sizeBytes + size > maxBytes && (sizeBytes > 0 || !atLeastOne)) break;
+        sizeBytes += size;
+        nextOffset = batchEndOffset(bytes, end);
+      }
+      copyInto(memory, at, bytes.subarray(start, end));
+      return end === bytes.length && sizeBytes < maxBytes;
+    };
+
+    try {
+      for (const { extent, block } of blocks) if (!(await this.#tiers.withBatches(extent, block, take))) break;
+    } catch (error) {
+      // What lies before a failure is still served.
+      if (sizeBytes === 0) throw error;
+    }
+    return { bytes: memory.subarray(0, sizeBytes), nextOffset };
   }
-  result.parts.push(bytes.subarray(start, end));
-  return end === bytes.length && result.sizeBytes < maxBytes;
 }

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { PlacedExtent } from '../../catalog/rows.ts';
+import { borrow } from '../../system/buffer-pool.ts';
 import type { Disk } from '../../system/disk.ts';
 import { messageOf, systemCode, VarveError } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
@@ -11,14 +12,14 @@ import { RangeCache } from './range-cache.ts';
 
 const MiB = 1024 * 1024;
 /** Two, so that the journal and the sealer always find one of Node's four I/O threads free. */
-const LOCAL = { budgetBytes: 48 * MiB, concurrency: 2 };
-const COLD = { budgetBytes: 96 * MiB, concurrency: 8 };
+const LOCAL = { budgetBytes: 32 * MiB, concurrency: 2 };
+const COLD = { budgetBytes: 64 * MiB, concurrency: 8 };
 /** Consumers retry at once, so the same complaint is logged no more often than this. */
 const COMPLAINT_INTERVAL_MS = 30_000;
 
 /** What storage needs of the archive. */
 export interface ColdStore {
-  get(key: string, position: number, sizeBytes: number): Promise<Uint8Array>;
+  get(key: string, position: number, sizeBytes: number, into: ArrayBuffer): Promise<Uint8Array>;
 }
 
 export interface TierParts {
@@ -31,9 +32,13 @@ export interface TierParts {
 
 async function readFileRange(disk: Disk, path: string, position: number, sizeBytes: number): Promise<Buffer> {
   const file = await disk.open(path, 'read');
-  const bytes = Buffer.allocUnsafeSlow(sizeBytes);
+  const bytes = borrow(sizeBytes).subarray(0, sizeBytes);
   // A file that is cut short fails the checksums of what it lacks, and no others.
   return bytes.fill(0, await file.read(bytes, position).finally(() => file.close()));
+}
+
+async function readColdRange(store: ColdStore, key: string, position: number, sizeBytes: number): Promise<Buffer> {
+  return asBuffer(await store.get(key, position, sizeBytes, borrow(sizeBytes).buffer as ArrayBuffer));
 }
 
 /** Reads checked pieces of segments from the local disk, or else from the archive. */
@@ -46,7 +51,7 @@ export class Tiers {
   constructor(parts: TierParts) {
     this.#parts = parts;
     this.#local = new RangeCache((...range) => readFileRange(parts.disk, ...range), LOCAL);
-    this.#cold = new RangeCache((...range) => parts.coldStore.get(...range).then(asBuffer), COLD);
+    this.#cold = new RangeCache((...range) => readColdRange(parts.coldStore, ...range), COLD);
   }
 
   /** The memory of the tier that holds this extent. */
@@ -59,14 +64,15 @@ export class Tiers {
     return this.#read(extent, extent.indexPosition, extent.indexBytes, (bytes) => decodeIndex(bytes, extent));
   }
 
-  batchesOf(extent: PlacedExtent, block: Block): Promise<Buffer> {
-    return this.#read(extent, block.position, block.sizeBytes, (bytes) => decodeBlock(bytes, extent, block));
+  /** The block's memory is valid only during `use`. */
+  withBatches<T>(extent: PlacedExtent, block: Block, use: (batches: Buffer) => T): Promise<T> {
+    return this.#read(extent, block.position, block.sizeBytes, (bytes) => use(decodeBlock(bytes, extent, block)));
   }
 
   /** Starts to read a block. A failure is left for whoever needs it. */
   prefetch(extent: PlacedExtent, { position, sizeBytes }: Block): void {
     const [cache, source] = this.#locate(extent);
-    cache.get(source, position, sizeBytes).catch(() => {});
+    cache.read(source, position, sizeBytes, () => {}).catch(() => {});
   }
 
   clear(): void {
@@ -82,7 +88,7 @@ export class Tiers {
     const wasLocal = extent.local;
     const [cache, source] = this.#locate(extent);
     try {
-      return decode(await cache.get(source, position, sizeBytes));
+      return await cache.read(source, position, sizeBytes, decode);
     } catch (error) {
       cache.discard(source, position, sizeBytes);
       const place = wasLocal ? await this.#parts.catalog.segmentPlace(extent.segmentId) : undefined;

@@ -3,18 +3,21 @@ import { alignUp, type DiskFile } from '../../system/disk.ts';
 import { copyInto } from '../../system/memory.ts';
 import { CHECKSUM_BYTES } from './format.ts';
 
-/** Writes a file front to back through aligned memory, keeping a running checksum. */
+/** Writes a file front to back, keeping a running checksum. One half of its aligned memory fills while the other is written. */
 export class Output {
   position = 0;
   readonly #file: DiskFile;
-  readonly #staging: Buffer;
+  #staging: Buffer;
+  #spare: Buffer;
+  #writing: Promise<void> | undefined;
   #crc = 0;
   #checkedTo = 0;
   #at = 0;
 
-  constructor(file: DiskFile, staging: Buffer) {
+  constructor(file: DiskFile, memory: Buffer) {
     this.#file = file;
-    this.#staging = staging;
+    this.#staging = memory.subarray(0, memory.length / 2);
+    this.#spare = memory.subarray(memory.length / 2);
   }
 
   /** Returns a promise only when it has to write, so that small batches cost no await. */
@@ -39,8 +42,15 @@ export class Output {
 
   async finish(): Promise<void> {
     await this.#write();
+    await this.#writing;
     await this.#file.truncate(this.position);
     await this.#file.sync();
+  }
+
+  /** Waits for a write that is under way, so that the file and the memory can be reused. */
+  async close(): Promise<void> {
+    await this.#writing?.catch(() => {});
+    await this.#file.close();
   }
 
   #checksum(): number {
@@ -49,7 +59,10 @@ export class Output {
 
   async #write(): Promise<void> {
     this.#crc = this.#checksum();
-    await this.#file.write(this.#staging.subarray(0, alignUp(this.#at)), this.position - this.#at);
+    await this.#writing;
+    this.#writing = this.#file.write(this.#staging.subarray(0, alignUp(this.#at)), this.position - this.#at);
+    this.#writing.catch(() => {}); // Its failure is met at the next await of it.
+    [this.#staging, this.#spare] = [this.#spare, this.#staging];
     this.#at = this.#checkedTo = 0;
   }
 }

@@ -9,7 +9,7 @@ import { verifySegment } from './verify.ts';
 
 /** A read costs at least one block, and an index entry buys one. */
 const BLOCK_BYTES = 256 * 1024;
-const STAGING_BYTES = 4 * 1024 * 1024;
+const STAGING_BYTES = 16 * 1024 * 1024;
 
 /** What to seal. It is flat because it crosses threads, and may list millions of batches. */
 export interface SegmentPlan {
@@ -45,9 +45,8 @@ export class SegmentFiles {
   async write(plan: SegmentPlan): Promise<WrittenSegment> {
     const path = segmentPath(this.#folder, plan.id);
     await this.#disk.remove(path);
-    const file = await this.#disk.open(path, 'new');
+    const output = new Output(await this.#disk.open(path, 'new'), this.#staging);
     try {
-      const output = new Output(file, this.#staging);
       const extents: Extent[] = [];
       let next = 0;
       for (const { topicId, partition, batchCount } of plan.runs) {
@@ -59,7 +58,7 @@ export class SegmentFiles {
       await this.#disk.syncFolder(this.#folder);
       return { sizeBytes: output.position, extents };
     } finally {
-      await file.close();
+      await output.close();
     }
   }
 

@@ -41,7 +41,7 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
   for (;;) {
     const outcomes = await findAll(wanted, services);
     const isComplete = await readAll(outcomes, maxBytes, services);
-    const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.sizeBytes ?? 0), minBytes);
+    const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.bytes.length ?? 0), minBytes);
     const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
     if (!isComplete) continue;
@@ -68,7 +68,7 @@ function describe(outcome: Outcome, request: FetchRequest, { log }: Services, ve
     logStartOffset: found.startOffset,
     divergingEpoch: diverges && { epoch: log.leaderEpoch, endOffset: found.durableOffset },
     abortedTransactions: request.isolationLevel === READ_COMMITTED ? [] : null,
-    records: batches?.parts ?? [],
+    records: batches?.bytes ?? [],
   };
 }
 
@@ -85,13 +85,14 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   for (const outcome of outcomes) {
     const { wanted, found, batches, diverges } = outcome;
     const end = typeof found === 'number' ? -1 : found.durableOffset;
-    if (session.epoch > 0 && end >= 0 && end === wanted.toldEnd && !batches?.sizeBytes && !diverges) continue;
+    if (session.epoch > 0 && end >= 0 && end === wanted.toldEnd && !batches?.bytes.length && !diverges) continue;
     wanted.toldEnd = end;
-    if (session.id !== 0 && batches?.sizeBytes) session.moveToEnd(wanted);
+    if (session.id !== 0 && batches?.bytes.length) session.moveToEnd(wanted);
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
     responses.at(-1)!.partitions.push(describe(outcome, request, services, call.version));
   }
+  call.borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
   return { sessionId: session.id, responses };
 });

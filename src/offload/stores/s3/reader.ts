@@ -20,15 +20,15 @@ function rangeOf(reply: GetObjectCommandOutput): { start: number; end: number } 
   return { start: 0, end: reply.ContentLength };
 }
 
-async function readBody(body: Readable, sizeBytes: number, name: string): Promise<Uint8Array> {
-  const bytes = Buffer.allocUnsafeSlow(sizeBytes);
+async function readBody(body: Readable, bytes: Uint8Array, name: string): Promise<Uint8Array> {
+  const sizeBytes = bytes.length;
   let receivedBytes = 0;
   body.on('data', (chunk: Buffer) => {
     if (receivedBytes + chunk.length > sizeBytes) body.destroy(new ForeignReply());
     else receivedBytes += chunk.copy(bytes, receivedBytes);
   });
   await finished(body);
-  if (receivedBytes === sizeBytes) return new Uint8Array(bytes.buffer);
+  if (receivedBytes === sizeBytes) return bytes;
   throw new VarveError('unavailable', `The download of ${name} ended early. If this lasts, check the server's log.`);
 }
 
@@ -43,7 +43,7 @@ export class Reader {
   }
 
   /** `sizeBytes` is at least 1. */
-  get(key: string, position: number, sizeBytes: number): Promise<Uint8Array> {
+  get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
     const { bucket, prefix } = this.#settings;
     const name = objectName(this.#settings, key);
     const end = position + sizeBytes;
@@ -57,7 +57,7 @@ export class Reader {
       if (range.start !== position || range.end !== end) {
         throw new VarveError('usage', `A ranged read of ${name} got other bytes. Let any proxy pass Range headers on.`);
       }
-      return readBody(reply.Body as Readable, sizeBytes, name);
+      return readBody(reply.Body as Readable, new Uint8Array(into ?? new ArrayBuffer(sizeBytes), 0, sizeBytes), name);
     });
   }
 

@@ -40,9 +40,9 @@ export class S3Store implements ObjectStore {
     await this.#write(key, await this.#files.open(path));
   }
 
-  async get(key: string, position: number, sizeBytes: number): Promise<Uint8Array> {
+  async get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
     checkRange(key, position, sizeBytes);
-    if (sizeBytes > 0) return this.#reader.get(key, position, sizeBytes);
+    if (sizeBytes > 0) return this.#reader.get(key, position, sizeBytes, into);
     // HTTP has no empty range.
     if (position > 0) await this.#reader.get(key, position - 1, 1);
     else if (!(await this.#reader.exists(key))) throw objectMissing(objectName(this.#settings, key));

@@ -1,0 +1,78 @@
+// Wires the parts of a broker together. Each adds its own step to the teardown.
+import { startAdmin } from './admin/server.ts';
+import { Groups } from './coordinator/groups.ts';
+import { FetchSessions } from './gateway/fetch/sessions.ts';
+import { handlers } from './gateway/handlers/index.ts';
+import { Listener } from './gateway/listener.ts';
+import { adoptArchive, announceArchive, chooseArchive } from './offload/archive-location.ts';
+import { Archive } from './offload/archive.ts';
+import { openStore } from './offload/stores/open-store.ts';
+import type { BrokerOptions } from './options.ts';
+import { OFFSETS_TOPIC } from './storage/internal-topics.ts';
+import { ProducerIds } from './storage/producer-ids.ts';
+import { InternalTopicLog } from './storage/state-log.ts';
+import { openStorage } from './storage/storage.ts';
+import { formatAddress } from './system/address.ts';
+import type { Broker, Ports } from './broker.ts';
+import type { Catalog } from './catalog/catalog.ts';
+import type { BrokerState } from './catalog/rows.ts';
+import type { Teardown } from './system/teardown.ts';
+
+const NODE_ID = 1;
+/** How long a stop goes on offloading. The rest waits on disk for the next start. */
+const LAST_OFFLOAD_MS = 30_000;
+
+interface Opened {
+  catalog: Catalog;
+  state: BrokerState;
+  teardown: Teardown;
+}
+
+export async function assemble(
+  options: BrokerOptions,
+  ports: Ports,
+  { catalog, state, teardown }: Opened,
+): Promise<Broker> {
+  const { logger, clock, disk } = ports;
+  const { dataDir, host } = options;
+  const listener = await Listener.bind(host, options.port);
+  teardown.add(() => listener.stop());
+
+  const chosen = chooseArchive(options, state.archive);
+  const store = (ports.openStore ?? openStore)(chosen);
+  teardown.add(() => store.close());
+  await adoptArchive({ store, catalog, disk }, dataDir, chosen, state.archive);
+  await announceArchive(chosen, dataDir, logger);
+
+  const settings = { ...options, journalCapacityBytes: ports.journalCapacityBytes };
+  const storage = await openStorage({ catalog, coldStore: store, disk, clock, logger }, settings, state);
+  teardown.add(() => storage.close());
+  const { topics, log } = storage;
+  const archive = new Archive({ catalog, store, storage, disk, clock, logger }, chosen, options);
+  teardown.add(() => archive.stop(LAST_OFFLOAD_MS));
+
+  const initialRebalanceDelayMs = options.initialRebalanceDelay;
+  const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log, clock });
+  const groups = new Groups({ stateLog, topics, clock, logger, initialRebalanceDelayMs });
+  await groups.start();
+
+  const advertised = { host, port: listener.port, ...options.advertise };
+  listener.serve({
+    node: { id: NODE_ID, ...advertised, clusterId: state.clusterId },
+    settings: { ...options, initialRebalanceDelayMs },
+    producerIds: new ProducerIds(catalog),
+    fetchSessions: new FetchSessions(),
+    ...{ topics, log, groups, handlers, clock, logger },
+  });
+  teardown.add(async () => {
+    log.appender.refuseWrites();
+    groups.stop();
+    await listener.stop();
+  });
+  const admin = await startAdmin({ host, port: options.adminPort, archive, topics, logger });
+  teardown.add(() => admin.stop());
+  archive.start();
+
+  const address = formatAddress(advertised.host, advertised.port);
+  return { address, adminUrl: admin.url, failed: storage.failed, stop: () => teardown.run() };
+}
