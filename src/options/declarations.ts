@@ -49,10 +49,10 @@ export const declarations = {
     help: 'An S3 server other than AWS. Keys and region come from the usual AWS variables and profiles.',
   },
   segmentSize: {
-    value: size('4KiB', '128MiB'),
+    value: size('4KiB', '80MiB'),
     argument: 'SIZE',
     default: '64MiB',
-    help: 'Seal a segment at this size, from 4KiB to 128MiB.',
+    help: 'Seal a segment at this size, from 4KiB to 80MiB.',
   },
   segmentAge: {
     value: duration('1ms', '24d'),

@@ -10,16 +10,16 @@ let pooledBytes = 0;
 
 /** At least `sizeBytes`, with any content, in an ArrayBuffer of its own. Giving it back is optional. */
 export function borrow(sizeBytes: number): Buffer {
-  if (sizeBytes < MIN_POOLED_BYTES) return Buffer.allocUnsafeSlow(sizeBytes);
-  const index = pool.findLastIndex(({ length }) => length >= sizeBytes && length <= 1.5 * sizeBytes);
-  if (index >= 0) return take(index);
-  const step = 2 ** (Math.floor(Math.log2(sizeBytes)) - 2);
-  return Buffer.allocUnsafeSlow(Math.ceil(sizeBytes / step) * step);
+  if (!isPooled(sizeBytes)) return Buffer.allocUnsafeSlow(sizeBytes);
+  // With few sizes nearly every buffer is used again.
+  const roundedBytes = 2 ** Math.ceil(Math.log2(sizeBytes));
+  const index = pool.findLastIndex(({ length }) => length === roundedBytes);
+  return index >= 0 ? take(index) : Buffer.allocUnsafeSlow(roundedBytes);
 }
 
 /** Takes a borrowed buffer, or any view of one. Nothing may read or write it afterwards. */
 export function giveBack({ buffer }: Uint8Array): void {
-  if (buffer.byteLength < MIN_POOLED_BYTES || buffer.byteLength > MAX_POOLED_BYTES) return;
+  if (!isPooled(buffer.byteLength)) return;
   pool.push(Buffer.from(buffer));
   pooledBytes += buffer.byteLength;
   while (pooledBytes > POOL_BYTES || pool.length > POOL_BUFFERS) take(0);
@@ -30,6 +30,10 @@ export function borrowExactly(sizeBytes: number): Buffer {
   return sizeBytes < Buffer.poolSize / 2 && Buffer.poolSize < MIN_POOLED_BYTES
     ? Buffer.allocUnsafe(sizeBytes)
     : borrow(sizeBytes).subarray(0, sizeBytes);
+}
+
+function isPooled(sizeBytes: number): boolean {
+  return sizeBytes >= MIN_POOLED_BYTES && sizeBytes <= MAX_POOLED_BYTES;
 }
 
 function take(index: number): Buffer {

@@ -57,7 +57,7 @@ test.serial('a flag wins over a variable, and a variable over the config file', 
 test.serial('a bad option is refused by its flag, before any folder is made', async (t) => {
   const dataDir = join(await folder(t), 'data');
   const args = ['serve', '--data-dir', dataDir, ...FREE_PORTS];
-  await fails(t, varve(t, ...args, '--segment-size', '1GiB'), /--segment-size must be a size from 4KiB to 128MiB/);
+  await fails(t, varve(t, ...args, '--segment-size', '1GiB'), /--segment-size must be a size from 4KiB to 80MiB/);
   await fails(t, varve(t, ...args, '--auto-create-topics', 'maybe'), /--auto-create-topics must be true or false/);
   t.false(existsSync(dataDir));
 });

@@ -7,8 +7,8 @@ import { HEADER_BYTES, JOURNAL_VERSION, readHeader, writeHeader, type JournalHea
 import { Journal } from './journal.ts';
 import { scanJournal, type Scan } from './scan.ts';
 
-/** With its header, the file takes at most 256 MiB. */
-export const JOURNAL_CAPACITY_BYTES = 256 * 1024 * 1024 - HEADER_BYTES;
+/** With its header, the file takes at most 160 MiB. */
+export const JOURNAL_CAPACITY_BYTES = 160 * 1024 * 1024 - HEADER_BYTES;
 
 export const SALVAGE_ADVICE =
   'Put back the right file if you have it. Otherwise start once with --salvage-journal, which keeps all that is ' +

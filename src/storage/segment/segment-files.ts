@@ -9,7 +9,7 @@ import { verifySegment } from './verify.ts';
 
 /** A read costs at least one block, and an index entry buys one. */
 const BLOCK_BYTES = 256 * 1024;
-const STAGING_BYTES = 16 * 1024 * 1024;
+const STAGING_BYTES = 8 * 1024 * 1024;
 
 /** What to seal. It is flat because it crosses threads, and may list millions of batches. */
 export interface SegmentPlan {
