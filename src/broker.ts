@@ -19,6 +19,8 @@ export interface Ports {
   openCatalog(path: string): Catalog | Promise<Catalog>;
   openStore?: (location: ArchiveLocation) => ObjectStore;
   journalCapacityBytes?: number;
+  /** How many keys one pass of compaction holds. */
+  maxKeys?: number;
 }
 
 export interface Broker {

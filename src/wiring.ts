@@ -6,6 +6,7 @@ import { handlers } from './gateway/handlers/index.ts';
 import { Listener } from './gateway/listener.ts';
 import { adoptArchive, announceArchive, chooseArchive } from './offload/archive-location.ts';
 import { Archive } from './offload/archive.ts';
+import { Rewriter } from './offload/rewrite/rewriter.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { OFFSETS_TOPIC } from './storage/internal-topics.ts';
@@ -50,9 +51,11 @@ export async function assemble(
   const { topics, log } = storage;
   const archive = new Archive({ catalog, store, storage, disk, clock, logger }, chosen, options);
   teardown.add(() => archive.stop(LAST_OFFLOAD_MS));
+  const rewriter = new Rewriter({ ...ports, catalog, storage }, options, () => archive.wake());
+  teardown.add(() => rewriter.stop());
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;
-  const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log, clock });
+  const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log });
   const groups = new Groups({ stateLog, topics, clock, logger, initialRebalanceDelayMs });
   await groups.start();
 
@@ -72,6 +75,7 @@ export async function assemble(
   const admin = await startAdmin({ host, port: options.adminPort, archive, topics, logger });
   teardown.add(() => admin.stop());
   archive.start();
+  rewriter.start();
 
   const address = formatAddress(advertised.host, advertised.port);
   return { address, adminUrl: admin.url, failed: storage.failed, stop: () => teardown.run() };

@@ -1,37 +1,23 @@
 // Seals, and what they leave behind: partitions' state and extents.
 import type { SelectQueryBuilder } from 'kysely';
 import { logChange, readMeta, writeMeta } from './meta.ts';
-import type { PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from './rows.ts';
+import type { AbortedRange, PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
-
-/** Keeps a statement under the databases' limits on parameters. */
-const ROWS_PER_STATEMENT = 500;
-
-function* chunks<T>(rows: T[]): Generator<T[]> {
-  for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT) yield rows.slice(at, at + ROWS_PER_STATEMENT);
-}
-
-/** A topic may have been deleted while its batches were being sealed. */
-async function withoutDeletedTopics(db: Database, seal: Seal): Promise<Seal> {
-  const deleted = new Set<string>();
-  for (const ids of chunks([...new Set(seal.extents.map(({ topicId }) => topicId))])) {
-    for (const { id } of await db.selectFrom('deletedTopics').select('id').where('id', 'in', ids).execute()) {
-      deleted.add(id);
-    }
-  }
-  const isLive = ({ topicId }: PartitionId): boolean => !deleted.has(topicId);
-  return { ...seal, extents: seal.extents.filter(isLive), producers: seal.producers.filter(isLive) };
-}
+import { addSegments, chunks, liveTopicFilter, ofPartition } from './statements.ts';
 
 /** Safe to repeat after a commit whose outcome is unknown. */
 export async function commitSeal(db: Database, whole: Seal, producersExpireAtMs: number): Promise<void> {
   if ((await readMeta(db, 'journalPosition')) >= whole.journalPosition) return;
-  const seal = await withoutDeletedTopics(db, whole);
-  for (const { id, sizeBytes, pinned } of seal.segments) {
-    const row = { id, sizeBytes, pinned: Number(pinned), local: 1, published: 0, key: null };
-    await db.insertInto('segments').values(row).execute();
-    await writeMeta(db, { nextSegmentId: id + 1 });
-  }
+  const isLive = await liveTopicFilter(db, whole.extents);
+  const { extents, producers, aborted } = whole;
+  const seal = {
+    ...whole,
+    extents: extents.filter(isLive),
+    producers: producers.filter(isLive),
+    aborted: aborted.filter(isLive),
+  };
+  await addSegments(db, seal.segments);
+  for (const ranges of chunks(seal.aborted)) await db.insertInto('aborted').values(ranges).execute();
   for (const extents of chunks(seal.extents)) {
     await db.insertInto('extents').values(extents).execute();
     await db
@@ -50,12 +36,18 @@ export async function commitSeal(db: Database, whole: Seal, producersExpireAtMs:
         conflict.columns(['topicId', 'partition', 'producerId']).doUpdateSet((eb) => ({
           epoch: eb.ref('excluded.epoch'),
           writtenAtMs: eb.ref('excluded.writtenAtMs'),
+          transactionStart: eb.ref('excluded.transactionStart'),
+          coordinatorEpoch: eb.ref('excluded.coordinatorEpoch'),
           batches: eb.ref('excluded.batches'),
         })),
       )
       .execute();
   }
-  await db.deleteFrom('producers').where('writtenAtMs', '<', producersExpireAtMs).execute();
+  await db
+    .deleteFrom('producers')
+    .where('writtenAtMs', '<', producersExpireAtMs)
+    .where('transactionStart', '<', 0)
+    .execute();
   await writeMeta(db, { journalPosition: seal.journalPosition });
   if (seal.segments.length > 0) await logChange(db, { type: 'seal', ...seal });
 }
@@ -63,12 +55,25 @@ export async function commitSeal(db: Database, whole: Seal, producersExpireAtMs:
 /** The state of each of these partitions of a topic at the last seal, in the order asked. */
 export async function partitionStates(db: Database, topicId: string, indexes: number[]): Promise<PartitionState[]> {
   const states = new Map<number, PartitionState>(
-    indexes.map((index) => [index, { startOffset: 0, endOffset: 0, producers: [] }]),
+    indexes.map((index) => [index, { startOffset: 0, endOffset: 0, producers: [], abortedEnd: 0 }]),
   );
   for (const some of chunks(indexes)) {
-    const ends = db.selectFrom('partitions').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
-    for (const { partition, startOffset, endOffset } of await ends.execute()) {
-      states.set(partition, { startOffset, endOffset, producers: [] });
+    const ends = db
+      .selectFrom('partitions')
+      .select(({ selectFrom }) => [
+        'partition',
+        'startOffset',
+        'endOffset',
+        selectFrom('aborted')
+          .select(({ fn }) => fn.max<number | null>('markerOffset').as('offset'))
+          .whereRef('aborted.topicId', '=', 'partitions.topicId')
+          .whereRef('aborted.partition', '=', 'partitions.partition')
+          .as('lastAborted'),
+      ])
+      .where('topicId', '=', topicId)
+      .where('partition', 'in', some);
+    for (const { partition, startOffset, endOffset, lastAborted } of await ends.execute()) {
+      states.set(partition, { startOffset, endOffset, producers: [], abortedEnd: (lastAborted ?? -1) + 1 });
     }
     const known = db.selectFrom('producers').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
     for (const row of await known.execute()) {
@@ -78,17 +83,29 @@ export async function partitionStates(db: Database, topicId: string, indexes: nu
   return indexes.map((index) => states.get(index)!);
 }
 
+/** The sealed aborted transactions that have records between these offsets. */
+export async function abortedWithin(db: Database, id: PartitionId, from: number, to: number): Promise<AbortedRange[]> {
+  const later = db
+    .selectFrom('aborted')
+    .selectAll()
+    .where(ofPartition(id))
+    .where('markerOffset', '>=', from)
+    .orderBy('markerOffset');
+  const last = await later.where('stableOffset', '>=', to).limit(1).executeTakeFirst();
+  const bounded = last ? later.where('markerOffset', '<=', last.markerOffset) : later;
+  return bounded.where('firstOffset', '<', to).execute();
+}
+
 type PlacedRow = Omit<PlacedExtent, 'local'> & { local: number };
 type ExtentQuery = SelectQueryBuilder<Tables, 'extents' | 'segments', PlacedRow>;
 
-function selectExtents(db: Database, { topicId, partition }: PartitionId): ExtentQuery {
+function selectExtents(db: Database, id: PartitionId): ExtentQuery {
   return db
     .selectFrom('extents')
     .innerJoin('segments', 'segments.id', 'extents.segmentId')
     .selectAll('extents')
-    .select(['key', 'local'])
-    .where('topicId', '=', topicId)
-    .where('partition', '=', partition);
+    .select(['key', 'local', 'writtenAtMs'])
+    .where(ofPartition(id));
 }
 
 async function placed(query: ExtentQuery, limit: number): Promise<PlacedExtent[]> {

@@ -11,9 +11,9 @@ const MAX_CHANGES = 1000;
 /** A manifest takes no further change once it holds this much JSON. */
 const FULL_BYTES = 4 * 1024 * 1024;
 
-/** A seal can be published only once all its segments are uploaded, and then names their keys. */
+/** A seal or a rewrite can be published only once all its segments are uploaded, and then names their keys. */
 async function withKeys(db: Database, change: Change): Promise<object | undefined> {
-  if (change.type !== 'seal') return change;
+  if (!('segments' in change)) return change;
   const segments = [];
   for (const segment of change.segments) {
     const { key } = (await segmentPlace(db, segment.id))!;
@@ -65,7 +65,7 @@ export async function finishManifest(db: Database, sequence: number, key: string
   const sizes = [];
   for (const { body } of await db.deleteFrom('changes').where('number', '<=', lastChange).returning('body').execute()) {
     const change = JSON.parse(body) as Change;
-    for (const { id, sizeBytes } of change.type === 'seal' ? change.segments : []) {
+    for (const { id, sizeBytes } of 'segments' in change ? change.segments : []) {
       await db.updateTable('segments').set({ published: 1 }).where('id', '=', id).execute();
       sizes.push(sizeBytes);
     }

@@ -4,3 +4,4 @@ export { archiveProgress, finishManifest, nextManifest } from './manifest-querie
 export { brokerState, reserveProducerIds, updateBrokerState } from './meta.ts';
 export * from './segment-queries.ts';
 export * from './topic-queries.ts';
+export * from './rewrite-queries.ts';

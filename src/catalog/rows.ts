@@ -35,30 +35,62 @@ export interface SegmentPlace {
   local: boolean;
 }
 
-export type PlacedExtent = Extent & SegmentPlace;
+export type PlacedExtent = Extent & SegmentPlace & Pick<SegmentRow, 'writtenAtMs'>;
 
 export interface SegmentRow {
   id: number;
   sizeBytes: number;
-  /** Never evicted. */
+  /** Not evicted while it holds an extent. */
   pinned: boolean;
+  writtenAtMs: number;
 }
 
 export type RecentBatch = [firstSequence: number, lastSequence: number, baseOffset: number, maxTimestamp: number];
 
-/** What a partition remembers of an idempotent producer. */
+/** What a partition remembers of an idempotent or transactional producer. */
 export interface ProducerRow extends PartitionId {
   producerId: number;
   epoch: number;
   writtenAtMs: number;
+  /** The first offset of its open transaction here, or -1. */
+  transactionStart: number;
+  /** That of its last marker, or -1. */
+  coordinatorEpoch: number;
   /** Oldest first. */
   batches: RecentBatch[];
+}
+
+/** An aborted transaction's part of a partition. */
+export interface AbortedRange extends PartitionId {
+  producerId: number;
+  firstOffset: number;
+  markerOffset: number;
+  /** No transaction that ends later began before this, which bounds a search. */
+  stableOffset: number;
+}
+
+/** How far a partition is compacted. */
+export interface Cleaning {
+  /** The offset that each recent pass reached, and when. Oldest first. */
+  passes: [offset: number, atMs: number][];
+  /** When the tombstones and markers that the last pass kept may go, if it kept any. */
+  dueAtMs: number | null;
+}
+
+/** New extents that replace all that covered the same offsets. */
+export interface Rewrite {
+  segments: SegmentRow[];
+  extents: Extent[];
+  /** For the partitions whose pass ends with these extents. */
+  cleanings: (PartitionId & Cleaning)[];
 }
 
 export interface PartitionState {
   startOffset: number;
   endOffset: number;
   producers: ProducerRow[];
+  /** The offset after the marker of its last aborted transaction, or 0. */
+  abortedEnd: number;
 }
 
 /** Everything that one cut of the journal adds to the catalog. */
@@ -68,6 +100,7 @@ export interface Seal {
   extents: Extent[];
   /** The producers that wrote since the cut before. */
   producers: ProducerRow[];
+  aborted: AbortedRange[];
 }
 
 export interface StoredArchive {
@@ -91,7 +124,9 @@ export type Change =
   | { type: 'topic'; topic: TopicRow }
   | { type: 'topic-deleted'; topicId: string }
   | { type: 'producer-ids'; next: number }
-  | ({ type: 'seal' } & Seal);
+  | ({ type: 'seal' } & Seal)
+  | ({ type: 'rewrite' } & Rewrite)
+  | ({ type: 'trim'; startOffset: number } & PartitionId);
 
 export interface Manifest {
   sequence: number;

@@ -1,16 +1,25 @@
 import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely } from 'kysely';
 import { VarveError } from '../system/errors.ts';
 import { sql } from './kysely.ts';
-import type { Extent, PartitionId } from './rows.ts';
+import type { AbortedRange, Extent, PartitionId, ProducerRow } from './rows.ts';
 
 /** Flags are 0 or 1 and structures are JSON text, so that the same queries suit SQLite and PostgreSQL. */
 export interface Tables {
   meta: { name: string; value: string };
   topics: { id: string; name: string; foldedName: string; partitionCount: number; configs: string };
   deletedTopics: { id: string };
-  partitions: PartitionId & { startOffset: number; endOffset: number };
-  producers: PartitionId & { producerId: number; epoch: number; writtenAtMs: number; batches: string };
-  segments: { id: number; sizeBytes: number; pinned: number; local: number; published: number; key: string | null };
+  partitions: PartitionId & { startOffset: number; endOffset: number; cleaning: string | null };
+  producers: Omit<ProducerRow, 'batches'> & { batches: string };
+  aborted: AbortedRange;
+  segments: {
+    id: number;
+    sizeBytes: number;
+    writtenAtMs: number;
+    pinned: number;
+    local: number;
+    published: number;
+    key: string | null;
+  };
   extents: Extent;
   uploads: { key: string };
   changes: { number: number; body: string };
@@ -42,9 +51,11 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'meta', 'name:text', 'value:text');
     await createTable(db, 'topics', 'id:text', 'name:text foldedName:text partitionCount configs:text');
     await createTable(db, 'deletedTopics', 'id:text');
-    await createTable(db, 'partitions', partition, 'startOffset endOffset');
-    await createTable(db, 'producers', `${partition} producerId`, 'epoch writtenAtMs batches:text');
-    await createTable(db, 'segments', 'id', 'sizeBytes pinned local published key:text?');
+    await createTable(db, 'partitions', partition, 'startOffset endOffset cleaning:text?');
+    const producer = 'epoch writtenAtMs transactionStart coordinatorEpoch batches:text';
+    await createTable(db, 'producers', `${partition} producerId`, producer);
+    await createTable(db, 'aborted', `${partition} markerOffset`, 'producerId firstOffset stableOffset');
+    await createTable(db, 'segments', 'id', 'sizeBytes writtenAtMs pinned local published key:text?');
     const extent = 'baseOffset maxTimestamp segmentId position sizeBytes indexPosition indexBytes';
     await createTable(db, 'extents', `${partition} endOffset`, extent);
     await createTable(db, 'uploads', 'key:text');
@@ -52,6 +63,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'manifests', 'sequence', 'lastChange hash:text key:text?');
     await db.schema.createIndex('topicsByName').unique().on('topics').column('foldedName').execute();
     await db.schema.createIndex('producersByAge').on('producers').column('writtenAtMs').execute();
+    await db.schema.createIndex('extentsBySegment').on('extents').column('segmentId').execute();
     const states = ['published', 'local', 'pinned', 'id', 'sizeBytes'];
     await db.schema.createIndex('segmentsByState').on('segments').columns(states).execute();
   },

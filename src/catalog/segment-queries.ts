@@ -11,7 +11,7 @@ export async function segmentPlace(db: Database, id: number): Promise<SegmentPla
 export async function segmentsToUpload(db: Database, limit: number): Promise<SegmentRow[]> {
   const rows = await db
     .selectFrom('segments')
-    .select(['id', 'sizeBytes', 'pinned'])
+    .select(['id', 'sizeBytes', 'pinned', 'writtenAtMs'])
     .where('published', '=', 0)
     .where('key', 'is', null)
     .orderBy((eb) => eb('id', '+', 0)) // Stops SQLite from walking all segments in key order.
@@ -50,7 +50,7 @@ export async function evictSegments(
   db: Database,
   keepBytes: number,
   topicId?: string,
-): Promise<Omit<SegmentRow, 'pinned'>[]> {
+): Promise<Pick<SegmentRow, 'id' | 'sizeBytes'>[]> {
   let candidates = db.selectFrom('segments').where('published', '=', 1).where('local', '=', 1).where('pinned', '=', 0);
   if (topicId !== undefined) {
     const holders = db.selectFrom('extents').select('segmentId').where('topicId', '=', topicId);
@@ -68,8 +68,8 @@ export async function evictSegments(
   return evicted;
 }
 
-/** Those of `ids` that are recorded as evicted. */
-export async function evictedAmong(db: Database, ids: number[]): Promise<number[]> {
-  const rows = await db.selectFrom('segments').select('id').where('id', 'in', ids).where('local', '=', 0).execute();
+/** Those of `ids` that are recorded as local. */
+export async function localAmong(db: Database, ids: number[]): Promise<number[]> {
+  const rows = await db.selectFrom('segments').select('id').where('id', 'in', ids).where('local', '=', 1).execute();
   return rows.map(({ id }) => id);
 }

@@ -29,6 +29,15 @@ export async function allTopics(db: Database): Promise<TopicRow[]> {
   return (await db.selectFrom('topics').selectAll().orderBy('foldedName').execute()).map(parse);
 }
 
+/** The topics that may ask for retention or compaction. */
+export async function topicsWithCleanup(db: Database): Promise<TopicRow[]> {
+  const mentioning = db
+    .selectFrom('topics')
+    .selectAll()
+    .where((eb) => eb.or(['%"retention.%', '%compact%'].map((pattern) => eb('configs', 'like', pattern))));
+  return (await mentioning.execute()).map(parse);
+}
+
 export async function wasTopicDeleted(db: Database, id: string): Promise<boolean> {
   return (await db.selectFrom('deletedTopics').select('id').where('id', '=', id).execute()).length > 0;
 }
@@ -57,7 +66,7 @@ export async function growTopic(db: Database, id: string, partitionCount: number
 export async function deleteTopic(db: Database, id: string): Promise<boolean> {
   const { numDeletedRows } = await db.deleteFrom('topics').where('id', '=', id).executeTakeFirstOrThrow();
   if (numDeletedRows === 0n) return false;
-  for (const table of ['partitions', 'producers', 'extents'] as const) {
+  for (const table of ['partitions', 'producers', 'aborted', 'extents'] as const) {
     await db.deleteFrom(table).where('topicId', '=', id).execute();
   }
   await db.insertInto('deletedTopics').values({ id }).execute();

@@ -67,8 +67,13 @@ export class Archive {
     this.#task = new BackgroundTask('Offloading', () => this.#step(), parts);
   }
 
+  /** Says that there is a new segment. */
+  wake(): void {
+    this.#task.wake();
+  }
+
   start(): void {
-    this.#parts.storage.log.appender.onSealed = () => this.#task.wake();
+    this.#parts.storage.log.appender.onSealed = () => this.wake();
     this.#tick();
   }
 
@@ -143,7 +148,7 @@ export class Archive {
   }
 
   async #tidy(): Promise<void> {
-    await this.#evictor.removeLeftovers();
+    await this.#evictor.removeLeftovers(this.#parts.storage.segmentIds);
     // Credentials that may not delete must not stop the offload.
     await this.#uploader.removeAbandoned().catch((error) => {
       this.#parts.logger.warn(`Unfinished uploads are left in the archive. ${messageOf(error)}`);

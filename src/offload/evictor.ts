@@ -1,5 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
+import type { SegmentIds } from '../storage/segment/segment-ids.ts';
 import type { Disk } from '../system/disk.ts';
 
 const IDS_PER_QUERY = 500;
@@ -27,13 +28,14 @@ export class Evictor {
     return { evictedSegments: segments.length, evictedBytes: segments.reduce((sum, each) => sum + each.sizeBytes, 0) };
   }
 
-  /** Finishes the evictions that a crash or a failure cut short. */
-  async removeLeftovers(): Promise<void> {
-    const ids = (await this.#disk.list(this.#folder))
-      .filter((name) => /^\d+\.segment$/.test(name))
-      .map((name) => parseInt(name));
-    for (let at = 0; at < ids.length; at += IDS_PER_QUERY) {
-      await this.#remove(await this.#catalog.evictedAmong(ids.slice(at, at + IDS_PER_QUERY)));
+  /** Removes what a crash or a failure left of evictions and of writes that were never committed. */
+  async removeLeftovers(ids: SegmentIds): Promise<void> {
+    const names = (await this.#disk.list(this.#folder)).filter((name) => /^\d+\.segment$/.test(name));
+    const settled = names.map((name) => parseInt(name)).filter((id) => ids.isSettled(id));
+    for (let at = 0; at < settled.length; at += IDS_PER_QUERY) {
+      const some = settled.slice(at, at + IDS_PER_QUERY);
+      const local = new Set(await this.#catalog.localAmong(some));
+      await this.#remove(some.filter((id) => !local.has(id)));
     }
   }
 

@@ -1,4 +1,12 @@
-import { BATCH_HEADER_BYTES, BATCH_MAGIC, BATCH_PREFIX_BYTES, BatchField, Compression } from './batch.ts';
+import {
+  Attribute,
+  batchAttributes,
+  BATCH_HEADER_BYTES,
+  BATCH_MAGIC,
+  BATCH_PREFIX_BYTES,
+  BatchField,
+  Compression,
+} from './batch.ts';
 import { updateBatchCrc } from './batch.ts';
 import { deflate } from './compression.ts';
 import { writeInt64 } from './int64.ts';
@@ -70,4 +78,13 @@ export function buildBatch(records: readonly RecordInput[], options: BatchOption
   batch.writeInt32BE(records.length, BatchField.recordCount);
   updateBatchCrc(batch);
   return batch;
+}
+
+/** A batch with the header of another, around these encoded records. The caller brings its CRC up to date. */
+export function withRecords(batch: Buffer, records: Buffer, compression: Compression): Buffer {
+  const body = compression === Compression.none ? records : deflate(compression, records);
+  const result = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), body]);
+  result.writeInt32BE(result.length - BATCH_PREFIX_BYTES, BatchField.length);
+  result.writeInt16BE((batchAttributes(batch) & ~Attribute.compression) | compression, BatchField.attributes);
+  return result;
 }

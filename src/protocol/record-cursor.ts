@@ -28,6 +28,7 @@ export class RecordCursor {
   readonly #baseTimestamp: number;
   #left: number;
   #at: number;
+  #start = 0;
   #keyStart = 0;
 
   constructor(batch: Buffer) {
@@ -57,6 +58,11 @@ export class RecordCursor {
     return this.#slice(this.valueStart, this.valueSize);
   }
 
+  /** The whole record as it is encoded. */
+  get encoded(): Buffer {
+    return this.bytes.subarray(this.#start, this.#at);
+  }
+
   get headers(): RecordHeader[] {
     const headers: RecordHeader[] = [];
     this.#at = this.valueStart + Math.max(this.valueSize, 0);
@@ -71,6 +77,7 @@ export class RecordCursor {
       return false;
     }
     this.#left--;
+    this.#start = this.#at;
     const size = this.#varint();
     const end = this.#at++ + size;
     if (end > this.bytes.length) throw invalid('it runs past the end of its batch');

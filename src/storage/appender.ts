@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { BatchField, batchMaxTimestamp, batchProducerId } from '../protocol/batch.ts';
+import { isControl } from '../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { writeInt64 } from '../protocol/int64.ts';
 import { BackgroundTask } from '../system/background-task.ts';
@@ -37,7 +38,7 @@ export class Appender {
   readonly #sealing: BackgroundTask;
   readonly #cuts: Cut[] = [];
   readonly #released = new Signal();
-  /** Kept free for the internal topics, so that groups live on when producers have to wait. */
+  /** Kept free for the internal topics and for markers, so that groups live on when producers have to wait. */
   readonly #headroomBytes: number;
   #cancelAgeTimer: Cancel | undefined;
   #isCutDue = false;
@@ -65,7 +66,7 @@ export class Appender {
     if (batch.length > this.maxBatchBytes) throw new KafkaError(ErrorCode.MESSAGE_TOO_LARGE);
     const original = batchProducerId(batch) >= 0 && partition.knownProducers?.check(batch);
     if (original) return { baseOffset: original[2], maxTimestamp: original[3] };
-    if (!journal.hasRoom(batch.length, partition.topic.internal ? 0 : this.#headroomBytes)) {
+    if (!journal.hasRoom(batch.length, partition.topic.internal || isControl(batch) ? 0 : this.#headroomBytes)) {
       if (this.#cuts.length === 0) this.#cut();
       return undefined;
     }

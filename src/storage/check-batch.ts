@@ -2,7 +2,7 @@
 import { Attribute, BATCH_HEADER_BYTES, BATCH_MAGIC, BATCH_PREFIX_BYTES, batchAttributes } from '../protocol/batch.ts';
 import { batchBaseOffset, BatchField, batchMaxTimestamp, batchProducerId, batchSize } from '../protocol/batch.ts';
 import { Compression, computeBatchCrc, updateBatchCrc } from '../protocol/batch.ts';
-import { deflate } from '../protocol/compression.ts';
+import { withRecords } from '../protocol/build-batch.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { writeInt64 } from '../protocol/int64.ts';
 import { RecordCursor } from '../protocol/record-cursor.ts';
@@ -101,13 +101,6 @@ function checkRecords(record: RecordCursor, settings: TopicSettings, nowMs: numb
   return maxTimestamp;
 }
 
-function recompress(batch: Buffer, records: Buffer, compression: Compression): Buffer {
-  const body = compression === Compression.none ? records : deflate(compression, records);
-  const result = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), body]);
-  result.writeInt32BE(result.length - BATCH_PREFIX_BYTES, BatchField.length);
-  return result;
-}
-
 /**
  * Throws Kafka's error for a bad batch. A good one is stored as it came, unless its topic names a codec or stamps the
  * time, or its header misstates its highest time. It may be changed in place.
@@ -126,7 +119,7 @@ export function checkBatch(batch: Buffer, settings: TopicSettings, nowMs: number
   if (attributes === given && maxTimestamp === batchMaxTimestamp(batch)) return batch;
 
   const records = codec === Compression.none ? batch.subarray(BATCH_HEADER_BYTES) : cursor.bytes;
-  const stored = compression === codec ? batch : recompress(batch, records, compression as Compression);
+  const stored = compression === codec ? batch : withRecords(batch, records, compression as Compression);
   checkSize(stored, settings);
   stored.writeInt16BE(attributes, BatchField.attributes);
   writeInt64(stored, maxTimestamp, BatchField.maxTimestamp);

@@ -7,7 +7,11 @@ export const OFFSETS_TOPIC: TopicSpec = {
   configs: { 'cleanup.policy': 'compact', 'compression.type': 'producer', 'segment.bytes': '104857600' },
 };
 
-const TRANSACTIONS_TOPIC: TopicSpec = { ...OFFSETS_TOPIC, name: '__transaction_state' };
+export const TRANSACTIONS_TOPIC: TopicSpec = {
+  ...OFFSETS_TOPIC,
+  name: '__transaction_state',
+  configs: { ...OFFSETS_TOPIC.configs, 'compression.type': 'uncompressed' },
+};
 
 export function internalTopicSpec(name: string): TopicSpec | undefined {
   return [OFFSETS_TOPIC, TRANSACTIONS_TOPIC].find((spec) => spec.name === name);

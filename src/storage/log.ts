@@ -1,13 +1,20 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { PartitionSummary } from '../catalog/log-queries.ts';
+import type { AbortedRange } from '../catalog/rows.ts';
 import { batchLeaderEpoch, batchMaxTimestamp, splitBatches } from '../protocol/batch.ts';
+import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { RecordCursor } from '../protocol/record-cursor.ts';
+import type { Clock } from '../system/clock.ts';
 import type { Appender } from './appender.ts';
 import type { Partition } from './partition.ts';
 import type { Partitions } from './partitions.ts';
 import type { SealedReader } from './read/sealed-reader.ts';
+import type { Batches } from './tail.ts';
+import type { Topic } from './topics.ts';
 
 const SCAN_BYTES = 256 * 1024;
+/** As Kafka's `offsets.commit.timeout.ms`. */
+const ROOM_TIMEOUT_MS = 5000;
 
 export interface FoundRecord {
   offset: number;
@@ -23,35 +30,86 @@ export class Log {
   readonly appender: Appender;
   readonly sealed: SealedReader;
   readonly #catalog: Catalog;
+  readonly #clock: Clock;
 
-  constructor(parts: Pick<Log, 'leaderEpoch' | 'partitions' | 'appender' | 'sealed'>, catalog: Catalog) {
+  constructor(parts: Pick<Log, 'leaderEpoch' | 'partitions' | 'appender' | 'sealed'>, catalog: Catalog, clock: Clock) {
     this.leaderEpoch = parts.leaderEpoch;
     this.partitions = parts.partitions;
     this.appender = parts.appender;
     this.sealed = parts.sealed;
     this.#catalog = catalog;
+    this.#clock = clock;
   }
 
-  /** Every durable batch from the one that holds `offset`. */
-  async *batches(partition: Partition, offset: number): AsyncGenerator<Buffer> {
-    while (offset < partition.durableOffset) {
-      const { bytes, nextOffset } =
+  /** The durable batches from the one that holds `offset`, up to `endOffset`, some at a time. */
+  async *chunks(
+    partition: Partition,
+    offset: number,
+    endOffset = Infinity,
+    maxBytes = SCAN_BYTES,
+  ): AsyncGenerator<Batches> {
+    const limits = { maxBytes, atLeastOne: true, endOffset };
+    while (offset < Math.min(endOffset, partition.durableOffset)) {
+      const chunk =
         offset >= partition.tailOffset
-          ? this.appender.tail.read(partition, offset, SCAN_BYTES, true)
-          : await (await this.sealed.plan(partition, offset, SCAN_BYTES)).load(SCAN_BYTES, true);
-      yield* splitBatches(bytes);
-      offset = nextOffset;
+          ? this.appender.tail.read(partition, offset, limits)
+          : await (await this.sealed.plan(partition, offset, maxBytes)).load(limits);
+      offset = chunk.nextOffset;
+      yield chunk;
     }
+  }
+
+  async *batches(partition: Partition, offset: number): AsyncGenerator<Buffer> {
+    for await (const { bytes } of this.chunks(partition, offset)) yield* splitBatches(bytes);
+  }
+
+  /** The aborted transactions that have records between two offsets, neither of which is above the stable one. */
+  abortedWithin(partition: Partition, from: number, to: number): AbortedRange[] | Promise<AbortedRange[]> {
+    if (from >= partition.abortedEnd || from >= to) return [];
+    const { tailOffset } = partition;
+    const inTail = this.appender.tail.abortedWithin(partition, from, to);
+    if (from >= tailOffset) return inTail;
+    return this.#catalog
+      .abortedWithin(partition.id, from, to)
+      .then((sealed) => [...sealed.filter(({ markerOffset }) => markerOffset < tailOffset), ...inTail]);
+  }
+
+  /**
+   * Appends a batch of the broker's own, waiting a while for room. It is durable once `appender.synced` resolves.
+   * Throws a KafkaError, such as UNKNOWN_TOPIC_OR_PARTITION.
+   */
+  async append(topic: Topic, index: number, batch: Buffer): Promise<void> {
+    const deadlineMs = this.#clock.now() + ROOM_TIMEOUT_MS;
+    for (;;) {
+      const partition = this.partitions.loaded(topic, index) ?? (await this.partitions.get(topic, index));
+      if (!partition) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+      if (this.appender.append(partition, batch)) return;
+      if (this.#clock.now() >= deadlineMs) throw new KafkaError(ErrorCode.REQUEST_TIMED_OUT, 'The journal is full.');
+      await this.appender.waitForRoom(deadlineMs - this.#clock.now());
+    }
+  }
+
+  /** Makes a durable offset the partition's first, if it is later than that. Returns the first offset. */
+  async deleteBefore(partition: Partition, offset: number): Promise<number> {
+    const { topic, id, runs } = partition;
+    if (offset <= partition.startOffset) return partition.startOffset;
+    // The archive must not learn of a start that lies beyond the records it has.
+    if (runs.some((run) => !run.generation.sealed && run.baseOffset < offset)) await this.appender.sealAll();
+    await this.#catalog.trimPartition(id, offset);
+    for (const each of [partition, this.partitions.loaded(topic, id.partition)]) {
+      if (each) each.startOffset = Math.max(each.startOffset, offset);
+    }
+    return partition.startOffset;
   }
 
   /** The first record whose time is at or after `timestamp`. */
   async findTime(partition: Partition, timestamp: number): Promise<FoundRecord | undefined> {
     const start = await this.#seekTime(partition, timestamp);
     if (start === undefined) return undefined;
-    for await (const batch of this.batches(partition, start)) {
+    for await (const batch of this.batches(partition, Math.max(start, partition.startOffset))) {
       if (batchMaxTimestamp(batch) < timestamp) continue;
       for (const record = new RecordCursor(batch); record.next();) {
-        if (record.timestamp < timestamp) continue;
+        if (record.timestamp < timestamp || record.offset < partition.startOffset) continue;
         return { offset: record.offset, timestamp: record.timestamp, leaderEpoch: batchLeaderEpoch(batch) };
       }
     }

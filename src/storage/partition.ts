@@ -5,7 +5,7 @@ import { ProducerState } from './producer-state.ts';
 import type { Run } from './tail.ts';
 import type { Topic } from './topics.ts';
 
-export type Watcher = (arrivedBytes: number) => void;
+export type Watcher = (partition: Partition, arrivedBytes: number) => void;
 
 /** What is held in memory of a partition in use. It has no file or timer of its own. */
 export class Partition implements Author {
@@ -14,7 +14,9 @@ export class Partition implements Author {
   readonly entryHeader: Buffer;
   /** Its batches that are still in the journal's ring, oldest first. */
   readonly runs: Run[] = [];
-  readonly startOffset: number;
+  startOffset: number;
+  /** No aborted transaction reaches this far. */
+  abortedEnd: number;
   /** The offset that the next record gets. */
   endOffset: number;
   /** Consumers see the offsets below this: Kafka's high watermark. */
@@ -29,6 +31,7 @@ export class Partition implements Author {
     this.id = { topicId: topic.id, partition: index };
     this.entryHeader = entryHeader(topic.id, index);
     this.startOffset = state.startOffset;
+    this.abortedEnd = state.abortedEnd;
     this.endOffset = this.durableOffset = state.endOffset;
     if (state.producers.length > 0) this.#producers = new ProducerState(this.id, state.producers);
   }
@@ -47,8 +50,18 @@ export class Partition implements Author {
     return this.runs[0]?.baseOffset ?? this.endOffset;
   }
 
+  /** `read_committed` consumers see the offsets below this: Kafka's last stable offset. */
+  get stableOffset(): number {
+    return Math.max(this.#producers?.stableBelow(this.durableOffset) ?? this.durableOffset, this.startOffset);
+  }
+
   get isWatched(): boolean {
     return Boolean(this.#watchers?.size);
+  }
+
+  /** Makes readers go to the segments for sealed offsets that have been rewritten there. */
+  dropRunsBefore(offset: number): void {
+    while (this.runs[0] && this.runs[0].endOffset <= offset) this.runs.shift();
   }
 
   watch(watcher: Watcher): void {
@@ -61,10 +74,11 @@ export class Partition implements Author {
 
   onDurable(endOffset: number, sizeBytes: number): void {
     this.durableOffset = endOffset;
+    this.#producers?.settle(endOffset);
     this.wake(sizeBytes);
   }
 
   wake(arrivedBytes: number): void {
-    if (this.#watchers?.size) for (const watcher of this.#watchers) watcher(arrivedBytes);
+    if (this.#watchers?.size) for (const watcher of this.#watchers) watcher(this, arrivedBytes);
   }
 }

@@ -60,7 +60,7 @@ export class Partitions {
   forget(topic: Topic): void {
     const group = this.#groups.get(topic);
     this.#groups.delete(topic);
-    for (const partition of group?.loaded.values() ?? []) partition.wake(Infinity);
+    for (const partition of group?.loaded.values() ?? []) partition.wake(0);
   }
 
   /** Drops the partitions that no one has used since the last sweep and that have nothing left to seal. */

@@ -4,6 +4,7 @@ import type { ProducerRow, Seal } from '../catalog/rows.ts';
 import type { Clock } from '../system/clock.ts';
 import { PRODUCER_EXPIRY_MS } from './producer-state.ts';
 import type { SegmentFiles, SegmentPlan } from './segment/segment-files.ts';
+import type { SegmentIds } from './segment/segment-ids.ts';
 import type { Generation, Run } from './tail.ts';
 
 export type SegmentWork = Pick<SegmentFiles, 'write' | 'verify' | 'close'>;
@@ -15,6 +16,8 @@ export class Cut {
   readonly producers: ProducerRow[];
   /** Set once the files are synced. They are not written again after that, since a commit may already name them. */
   written: Seal | undefined;
+  /** Its segments' ids. A second attempt writes over the files of the first. */
+  readonly ids: number[] = [];
 
   constructor(generation: Generation, position: number) {
     this.generation = generation;
@@ -44,36 +47,37 @@ export class Sealer {
   readonly #files: SegmentWork;
   readonly #clock: Clock;
   readonly #logger: Logger;
-  #nextSegmentId: number;
+  readonly #ids: SegmentIds;
 
-  constructor(parts: { catalog: Catalog; files: SegmentWork; clock: Clock; logger: Logger }, nextSegmentId: number) {
+  constructor(parts: { catalog: Catalog; files: SegmentWork; clock: Clock; logger: Logger }, ids: SegmentIds) {
     this.#catalog = parts.catalog;
     this.#files = parts.files;
     this.#clock = parts.clock;
     this.#logger = parts.logger;
-    this.#nextSegmentId = nextSegmentId;
+    this.#ids = ids;
   }
 
   /** After a failure, call it again with the same cut. */
   async seal(cut: Cut): Promise<void> {
     const seal = (cut.written ??= await this.#write(cut));
     await this.#catalog.commitSeal(seal, this.#clock.now() - PRODUCER_EXPIRY_MS);
-    this.#nextSegmentId += seal.segments.length;
+    for (const id of cut.ids) this.#ids.settle(id);
     cut.generation.sealed = true;
     for (const segment of seal.segments) this.#logger.debug({ segment }, 'Sealed a segment');
   }
 
-  async #write({ generation, position, producers }: Cut): Promise<Seal> {
-    let seal: Seal = { journalPosition: position, segments: [], extents: [], producers };
+  async #write({ generation, position, producers, ids }: Cut): Promise<Seal> {
+    const aborted = generation.runs.flatMap((run) => run.aborted ?? []);
+    let seal: Seal = { journalPosition: position, segments: [], extents: [], producers, aborted };
     // The internal topics get a segment of their own, since it stays on disk when the rest is evicted.
     for (const pinned of [false, true]) {
       const runs = generation.runs.filter(({ partition: { topic } }) => topic.internal === pinned && !topic.deleted);
       if (runs.length === 0) continue;
-      const id = this.#nextSegmentId + seal.segments.length;
+      const id = (ids[seal.segments.length] ??= this.#ids.take());
       const { sizeBytes, extents } = await this.#files.write(plan(id, runs));
       seal = {
         ...seal,
-        segments: [...seal.segments, { id, sizeBytes, pinned }],
+        segments: [...seal.segments, { id, sizeBytes, pinned, writtenAtMs: this.#clock.now() }],
         extents: seal.extents.concat(extents),
       };
     }

@@ -1,12 +1,8 @@
 import pLimit from 'p-limit';
 import { ErrorCode, KafkaError, refusal } from '../protocol/errors.ts';
-import type { Clock } from '../system/clock.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Log } from './log.ts';
 import type { Topic, Topics, TopicSpec } from './topics.ts';
-
-/** As Kafka's `offsets.commit.timeout.ms`. */
-const ROOM_TIMEOUT_MS = 5000;
 
 /** A coordinator's view of an internal topic. */
 export interface StateLog {
@@ -24,16 +20,14 @@ export class InternalTopicLog implements StateLog {
   readonly #spec: TopicSpec;
   readonly #topics: Topics;
   readonly #log: Log;
-  readonly #clock: Clock;
   readonly #inOrder = pLimit(1);
   #failureCount = 0;
 
-  constructor(spec: TopicSpec, { topics, log, clock }: { topics: Topics; log: Log; clock: Clock }) {
+  constructor(spec: TopicSpec, { topics, log }: { topics: Topics; log: Log }) {
     this.partitionCount = spec.partitionCount;
     this.#spec = spec;
     this.#topics = topics;
     this.#log = log;
-    this.#clock = clock;
   }
 
   async ensure(): Promise<void> {
@@ -66,15 +60,7 @@ export class InternalTopicLog implements StateLog {
   }
 
   async #write(index: number, batch: Buffer): Promise<void> {
-    const { partitions, appender } = this.#log;
-    const deadlineMs = this.#clock.now() + ROOM_TIMEOUT_MS;
-    const topic = await this.#topic();
-    for (;;) {
-      const partition = partitions.loaded(topic, index);
-      if (partition && appender.append(partition, batch)) return;
-      if (this.#clock.now() >= deadlineMs) throw new KafkaError(ErrorCode.REQUEST_TIMED_OUT, 'The journal is full.');
-      await (partition ? appender.waitForRoom(deadlineMs - this.#clock.now()) : partitions.load(topic, [index]));
-    }
+    await this.#log.append(await this.#topic(), index, batch);
   }
 
   async #topic(): Promise<Topic> {

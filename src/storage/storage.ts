@@ -16,6 +16,7 @@ import type { ColdStore } from './read/tiers.ts';
 import { recover } from './recovery.ts';
 import { Sealer, type SegmentWork } from './sealer.ts';
 import { SegmentFiles } from './segment/segment-files.ts';
+import { SegmentIds } from './segment/segment-ids.ts';
 import { Topics } from './topics.ts';
 
 const SWEEP_INTERVAL_MS = 5 * 60 * 1000;
@@ -41,6 +42,7 @@ export interface Storage {
   log: Log;
   segmentFolder: string;
   segmentFiles: SegmentWork;
+  segmentIds: SegmentIds;
   /** Settles if the journal fails. */
   failed: Promise<Error>;
   /** Seals what it can. Whatever it cannot stays in the journal for the next start. */
@@ -78,7 +80,8 @@ export async function openStorage(
     file.close(sealedPosition).finally(() => segmentFiles.close());
 
   const topics = new Topics(catalog);
-  const sealer = new Sealer({ ...ports, files: segmentFiles }, state.nextSegmentId);
+  const segmentIds = new SegmentIds(state.nextSegmentId);
+  const sealer = new Sealer({ ...ports, files: segmentFiles }, segmentIds);
   const journal = await recover({ ...ports, topics, file, sealer }, findings, settings.salvageJournal).catch(
     async (error: unknown) => {
       await closeFiles();
@@ -104,6 +107,6 @@ export async function openStorage(
     await closeFiles(sealedPosition);
   }
 
-  const log = new Log({ leaderEpoch, partitions, appender, sealed }, catalog);
-  return { topics, log, segmentFolder, segmentFiles, failed: journal.failed.promise, close };
+  const log = new Log({ leaderEpoch, partitions, appender, sealed }, catalog, clock);
+  return { topics, log, segmentFolder, segmentFiles, segmentIds, failed: journal.failed.promise, close };
 }

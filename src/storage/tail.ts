@@ -1,3 +1,4 @@
+import type { AbortedRange } from '../catalog/rows.ts';
 import { batchBaseOffset, batchEndOffset, batchMaxTimestamp, batchProducerId, batchSize } from '../protocol/batch.ts';
 import { borrowExactly } from '../system/buffer-pool.ts';
 import { copyInto } from '../system/memory.ts';
@@ -13,6 +14,8 @@ export interface Run {
   sizeBytes: number;
   /** Where each batch lies in the ring. */
   readonly batches: number[];
+  /** The transactions that its markers abort. */
+  aborted?: AbortedRange[];
 }
 
 /** What the journal took in between two cuts. */
@@ -55,7 +58,9 @@ export class Tail {
     run.maxTimestamp = Math.max(run.maxTimestamp, batchMaxTimestamp(ring, at));
     run.sizeBytes += sizeBytes;
     generation.sizeBytes += sizeBytes;
-    if (batchProducerId(ring, at) >= 0) partition.producers.apply(ring, at, nowMs);
+    const aborted = batchProducerId(ring, at) >= 0 && partition.producers.apply(ring, at, nowMs);
+    if (aborted) (run.aborted ??= []).push(aborted);
+    if (aborted) partition.abortedEnd = run.endOffset;
   }
 
   /** Closes the open generation, and returns it. */
@@ -69,7 +74,7 @@ export class Tail {
   /** Forgets the sealed generations that start before `position`. */
   dropBefore(position: number): void {
     while (this.#earlier[0]?.sealed && this.#earlier[0].startPosition < position) {
-      for (const { partition } of this.#earlier.shift()!.runs) partition.runs.shift();
+      for (const run of this.#earlier.shift()!.runs) if (run.partition.runs[0] === run) run.partition.runs.shift();
     }
   }
 
@@ -77,13 +82,14 @@ export class Tail {
    * Copies out durable batches from the one that holds `offset`, which is not below the partition's `tailOffset`.
    * A copy, because a slow socket must not hold the ring up.
    */
-  read(partition: Partition, offset: number, maxBytes: number, atLeastOne: boolean): Batches {
+  read(partition: Partition, offset: number, { maxBytes, atLeastOne, endOffset }: ReadLimits): Batches {
     const ring = this.#ring;
     const parts: Buffer[] = [];
     let sizeBytes = 0;
     let nextOffset = offset;
     for (const at of this.#batchesFrom(partition, offset)) {
       const size = batchSize(ring, at);
+      if (nextOffset >= endOffset) break;
       if (sizeBytes + size > maxBytes && (sizeBytes > 0 || !atLeastOne)) break;
       parts.push(ring.subarray(at, at + size));
       sizeBytes += size;
@@ -92,6 +98,19 @@ export class Tail {
     const copy = borrowExactly(sizeBytes);
     parts.reduce((at, part) => (copyInto(copy, at, part), at + part.length), 0);
     return { bytes: copy, nextOffset };
+  }
+
+  /** The transactions with records between these offsets that a marker here has aborted. */
+  abortedWithin({ runs }: Partition, from: number, to: number): AbortedRange[] {
+    const found = [];
+    for (let r = firstIndex(runs, (run) => run.endOffset > from); r < runs.length; r++) {
+      const aborted = runs[r]!.aborted ?? [];
+      for (let a = firstIndex(aborted, (range) => range.markerOffset >= from); a < aborted.length; a++) {
+        if (aborted[a]!.firstOffset < to) found.push(aborted[a]!);
+        if (aborted[a]!.stableOffset >= to) return found;
+      }
+    }
+    return found;
   }
 
   /** The base offset of the first durable batch from `offset` on that reaches `timestamp`. */
@@ -120,6 +139,14 @@ export class Tail {
       }
     }
   }
+}
+
+export interface ReadLimits {
+  maxBytes: number;
+  /** Whether the first batch may exceed `maxBytes`. */
+  atLeastOne: boolean;
+  /** No batch is read from here on. It lies between two batches. */
+  endOffset: number;
 }
 
 /** Whole batches, in order. */

@@ -5,7 +5,7 @@ import { TOPIC_CONFIGS } from './topic-config-table.ts';
 /** The configs that a topic sets itself, by name. */
 export type ConfigOverrides = Readonly<Record<string, string>>;
 
-/** What a topic's configs mean for a write, parsed once. */
+/** What a topic's configs mean for its log, parsed once. */
 export interface TopicSettings {
   readonly maxMessageBytes: number;
   readonly logAppendTime: boolean;
@@ -14,6 +14,13 @@ export interface TopicSettings {
   readonly timestampAfterMaxMs: number;
   /** Undefined keeps whatever the producer chose. */
   readonly compression: Compression | undefined;
+  /** Infinity where nothing expires, which includes a policy without `delete`. */
+  readonly retentionMs: number;
+  readonly retentionBytes: number;
+  readonly deleteRetentionMs: number;
+  readonly minCompactionLagMs: number;
+  readonly maxCompactionLagMs: number;
+  readonly minDirtyRatio: number;
 }
 
 const COMPRESSIONS: Record<string, Compression> = { ...Compression, uncompressed: Compression.none };
@@ -44,7 +51,18 @@ export function topicSettings(overrides: ConfigOverrides): TopicSettings {
 const DEFAULT_SETTINGS = Object.freeze(parseSettings({}));
 
 function parseSettings(overrides: ConfigOverrides): TopicSettings {
+  const deletes = valueOf(overrides, 'cleanup.policy').includes('delete');
+  const retention = (name: string): number => {
+    const limit = Number(valueOf(overrides, name));
+    return deletes && limit >= 0 ? limit : Infinity;
+  };
   return {
+    retentionMs: retention('retention.ms'),
+    retentionBytes: retention('retention.bytes'),
+    deleteRetentionMs: Number(valueOf(overrides, 'delete.retention.ms')),
+    minCompactionLagMs: Number(valueOf(overrides, 'min.compaction.lag.ms')),
+    maxCompactionLagMs: Number(valueOf(overrides, 'max.compaction.lag.ms')),
+    minDirtyRatio: Number(valueOf(overrides, 'min.cleanable.dirty.ratio')),
     maxMessageBytes: Number(valueOf(overrides, 'max.message.bytes')),
     logAppendTime: valueOf(overrides, 'message.timestamp.type') === 'LogAppendTime',
     compacted: valueOf(overrides, 'cleanup.policy').includes('compact'),

@@ -54,6 +54,11 @@ export class Topics {
     return (await this.#catalog.allTopics()).map((row) => this.#adopt(row));
   }
 
+  /** The topics that may ask for retention or compaction. */
+  async withCleanup(): Promise<Topic[]> {
+    return (await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row));
+  }
+
   /** The name of a topic that differs from `name` only in `.` and `_`. */
   async colliding(name: string): Promise<string | undefined> {
     const row = await this.#catalog.topicLike(name);

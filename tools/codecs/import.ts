@@ -7,9 +7,19 @@ import { OPEN_END, TABLE_PATH, type Field, type Message, type Versions } from '.
 
 const APIS = `Produce Fetch ListOffsets Metadata OffsetCommit OffsetFetch FindCoordinator JoinGroup Heartbeat LeaveGroup
   SyncGroup DescribeGroups ListGroups ApiVersions CreateTopics DeleteTopics InitProducerId OffsetForLeaderEpoch
-  DescribeConfigs CreatePartitions DeleteGroups DescribeCluster`.split(/\s+/);
+  DescribeConfigs CreatePartitions DeleteGroups DescribeCluster DeleteRecords AddPartitionsToTxn AddOffsetsToTxn EndTxn
+  WriteTxnMarkers TxnOffsetCommit DescribeProducers DescribeTransactions ListTransactions OffsetDelete
+  ConsumerGroupHeartbeat ConsumerGroupDescribe AlterConfigs IncrementalAlterConfigs ListConfigResources
+  DescribeTopicPartitions DescribeLogDirs AlterPartitionReassignments ListPartitionReassignments ElectLeaders
+  UpdateFeatures DescribeAcls CreateAcls DeleteAcls`.split(/\s+/);
 const DATA = `GroupMetadataKey GroupMetadataValue OffsetCommitKey OffsetCommitValue ConsumerProtocolSubscription
-  ConsumerProtocolAssignment`.split(/\s+/);
+  ConsumerProtocolAssignment TransactionLogKey TransactionLogValue ConsumerGroupMetadataKey ConsumerGroupMetadataValue
+  ConsumerGroupMemberMetadataKey ConsumerGroupMemberMetadataValue ConsumerGroupTargetAssignmentMetadataKey
+  ConsumerGroupTargetAssignmentMetadataValue ConsumerGroupTargetAssignmentMemberKey
+  ConsumerGroupTargetAssignmentMemberValue ConsumerGroupCurrentMemberAssignmentKey
+  ConsumerGroupCurrentMemberAssignmentValue ConsumerGroupRegularExpressionKey ConsumerGroupRegularExpressionValue`.split(
+  /\s+/,
+);
 
 interface Definition {
   name: string;

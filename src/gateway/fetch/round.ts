@@ -1,8 +1,9 @@
 // One look at all the partitions of a Fetch.
+import type { AbortedRange } from '../../catalog/rows.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
 import type { Partition } from '../../storage/partition.ts';
 import type { SealedRead } from '../../storage/read/sealed-reader.ts';
-import type { Batches } from '../../storage/tail.ts';
+import type { Batches, ReadLimits } from '../../storage/tail.ts';
 import type { Services } from '../handler.ts';
 import {
   cachedTopic,
@@ -23,23 +24,27 @@ export interface Outcome {
   readonly wanted: Wanted;
   /** The partition, or why it is not served. */
   found: Found;
+  /** Where the consumer's view ends: the high watermark, or the last stable offset. */
+  endOffset: number;
   batches?: Batches;
+  aborted?: AbortedRange[];
   /** Set where the consumer has records that this log lacks. */
   diverges?: true;
 }
 
-function judge(wanted: Wanted, partition: Found, services: Services): Outcome {
+function judge(wanted: Wanted, partition: Found, isCommitted: boolean, services: Services): Outcome {
   const { fetchOffset, currentLeaderEpoch, lastFetchedEpoch } = wanted.query;
   const found = withEpoch(partition, currentLeaderEpoch, services);
-  if (typeof found === 'number') return { wanted, found };
+  if (typeof found === 'number') return { wanted, found, endOffset: -1 };
+  const endOffset = isCommitted ? found.stableOffset : found.durableOffset;
   const isPastEnd = fetchOffset > found.endOffset;
-  if (isPastEnd && lastFetchedEpoch === services.log.leaderEpoch) return { wanted, found, diverges: true };
+  if (isPastEnd && lastFetchedEpoch === services.log.leaderEpoch) return { wanted, found, endOffset, diverges: true };
   const isOutside = isPastEnd || fetchOffset < found.startOffset || lastFetchedEpoch > services.log.leaderEpoch;
-  return { wanted, found: isOutside ? ErrorCode.OFFSET_OUT_OF_RANGE : found };
+  return { wanted, found: isOutside ? ErrorCode.OFFSET_OUT_OF_RANGE : found, endOffset };
 }
 
 /** Finds every partition, loading those that are not in memory. */
-export async function findAll(all: Wanted[], services: Services): Promise<Outcome[]> {
+export async function findAll(all: Wanted[], isCommitted: boolean, services: Services): Promise<Outcome[]> {
   const loaded = ({ ref, query }: Wanted): Partition | undefined => {
     const topic = cachedTopic(services, ref);
     return topic && services.log.partitions.loaded(topic, query.partition);
@@ -56,14 +61,14 @@ export async function findAll(all: Wanted[], services: Services): Promise<Outcom
   );
   const finders = loads.length > 0 ? new Map(await Promise.all(loads)) : undefined;
   return all.map((wanted, i) =>
-    judge(wanted, partitions[i] ?? finders!.get(wanted.ref)!(wanted.query.partition), services),
+    judge(wanted, partitions[i] ?? finders!.get(wanted.ref)!(wanted.query.partition), isCommitted, services),
   );
 }
 
-/** The partition, if it has durable records that this outcome does not hold. */
-export function withMore({ wanted, found, batches }: Outcome): Partition | undefined {
+/** The partition, if it has visible records that this outcome does not hold. */
+export function withMore({ wanted, found, batches, endOffset }: Outcome): Partition | undefined {
   const nextOffset = batches?.nextOffset ?? wanted.query.fetchOffset;
-  return typeof found !== 'number' && nextOffset < found.durableOffset ? found : undefined;
+  return typeof found !== 'number' && nextOffset < endOffset ? found : undefined;
 }
 
 /** Only the first batch of a reply may exceed the limit, and a sealed one's size is known only now. */
@@ -89,7 +94,12 @@ function dropDeleted(outcomes: Outcome[]): void {
  * Fills in the outcomes' batches, from all tiers at once. A slow sealed read is left out, and goes on into the cache
  * for the next round. Returns whether every read finished.
  */
-export async function readAll(outcomes: Outcome[], maxBytes: number, services: Services): Promise<boolean> {
+export async function readAll(
+  outcomes: Outcome[],
+  maxBytes: number,
+  isCommitted: boolean,
+  services: Services,
+): Promise<boolean> {
   const { log, clock, logger } = services;
   const behind = outcomes.flatMap((outcome) => {
     const partition = withMore(outcome);
@@ -98,14 +108,32 @@ export async function readAll(outcomes: Outcome[], maxBytes: number, services: S
     return partition ? [{ outcome, partition, offset, limitBytes, plan: undefined as SealedRead | undefined }] : [];
   });
   let isOver = false;
-  const guard = (outcome: Outcome, { topic }: Partition, work: Promise<unknown>): Promise<unknown> =>
-    work.catch((error) => isOver || topic.deleted || (outcome.found = readFailureCode(error, logger)));
+  let isStale = false;
+  const { rewriteCount } = log.sealed;
+  const guard = (outcome: Outcome, partition: Partition, offset: number, work: Promise<unknown>): Promise<unknown> =>
+    work.catch((error) => {
+      if (isOver || partition.topic.deleted) return;
+      outcome.found = offset < partition.startOffset ? ErrorCode.OFFSET_OUT_OF_RANGE : readFailureCode(error, logger);
+    });
+  async function load(
+    plan: SealedRead,
+    limits: ReadLimits,
+    partition: Partition,
+    offset: number,
+  ): Promise<Partial<Outcome>> {
+    const batches = await plan.load(limits);
+    if (!isCommitted) return { batches };
+    const aborted = await log.abortedWithin(partition, offset, batches.nextOffset);
+    // Compaction forgets an aborted transaction along with its records, which these batches may still hold.
+    isStale ||= log.sealed.rewriteCount !== rewriteCount;
+    return isStale ? {} : { batches, aborted };
+  }
 
   const plans = behind
     .filter(({ partition, offset }) => offset < partition.tailOffset)
     .map((each) => {
       const planning = log.sealed.plan(each.partition, each.offset, each.limitBytes).then((plan) => (each.plan = plan));
-      return guard(each.outcome, each.partition, planning);
+      return guard(each.outcome, each.partition, each.offset, planning);
     });
   const arePlanned = plans.length === 0 || (await within(Promise.all(plans), READ_WAIT_MS, clock));
 
@@ -115,12 +143,14 @@ export async function readAll(outcomes: Outcome[], maxBytes: number, services: S
   for (const { outcome, partition, offset, limitBytes, plan } of behind) {
     const shareBytes = Math.min(limitBytes, leftBytes);
     if (shareBytes <= 0 && !isFirst) continue;
+    const limits = { maxBytes: shareBytes, atLeastOne: isFirst, endOffset: outcome.endOffset };
     if (plan) {
-      const loading = plan.load(shareBytes, isFirst).then((batches) => isOver || (outcome.batches = batches));
-      loads.push(guard(outcome, partition, loading));
+      const loading = load(plan, limits, partition, offset).then((read) => isOver || Object.assign(outcome, read));
+      loads.push(guard(outcome, partition, offset, loading));
       leftBytes -= Math.min(shareBytes, plan.sizeBytes);
     } else if (offset >= partition.tailOffset) {
-      outcome.batches = log.appender.tail.read(partition, offset, shareBytes, isFirst);
+      outcome.batches = log.appender.tail.read(partition, offset, limits);
+      if (isCommitted) outcome.aborted = log.appender.tail.abortedWithin(partition, offset, outcome.batches.nextOffset);
       leftBytes -= outcome.batches.bytes.length;
     } else continue;
     isFirst = false;
@@ -129,5 +159,5 @@ export async function readAll(outcomes: Outcome[], maxBytes: number, services: S
   isOver = true;
   dropDeleted(outcomes);
   trim(outcomes, maxBytes);
-  return arePlanned && areLoaded;
+  return arePlanned && areLoaded && !isStale;
 }

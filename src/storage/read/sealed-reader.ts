@@ -5,7 +5,7 @@ import { borrowExactly } from '../../system/buffer-pool.ts';
 import type { Clock } from '../../system/clock.ts';
 import { copyInto } from '../../system/memory.ts';
 import type { Partition } from '../partition.ts';
-import type { Batches } from '../tail.ts';
+import type { Batches, ReadLimits } from '../tail.ts';
 import { Stream, type PlannedBlock } from './stream.ts';
 import { Tiers, type TierParts } from './tiers.ts';
 
@@ -19,11 +19,13 @@ const READ_AHEAD_SHARE = 1 / 3;
 /** A read whose blocks are known but not fetched yet, so that a Fetch can divide its limit among partitions. */
 export interface SealedRead {
   sizeBytes: number;
-  load(maxBytes: number, atLeastOne: boolean): Promise<Batches>;
+  load(limits: ReadLimits): Promise<Batches>;
 }
 
 /** Serves offsets that have left the tail, from whichever tier holds them. */
 export class SealedReader {
+  /** A read during which this changes may have served extents that are replaced now. */
+  rewriteCount = 0;
   readonly #catalog: Catalog;
   readonly #clock: Clock;
   readonly #tiers: Tiers;
@@ -40,6 +42,7 @@ export class SealedReader {
   }
 
   async plan(partition: Partition, offset: number, maxBytes: number): Promise<SealedRead> {
+    const { rewriteCount } = this;
     const others = this.#streams.get(partition) ?? [];
     let stream = others.find((each) => each.reaches(partition, offset));
     let blocks = await stream?.blocksFrom(offset, maxBytes);
@@ -47,15 +50,16 @@ export class SealedReader {
       stream = new Stream(partition, offset, this.#catalog, this.#tiers);
       blocks = (await stream.blocksFrom(offset, maxBytes))!;
     }
+    if (rewriteCount !== this.rewriteCount) return this.plan(partition, offset, maxBytes);
     const rest = (this.#streams.get(partition) ?? []).filter((each) => each !== stream);
     this.#streams.set(partition, [stream, ...rest].slice(0, STREAMS_PER_PARTITION));
     this.#markActive(stream);
     return {
       sizeBytes: blocks.reduce((sum, { block }) => sum + block.sizeBytes, 0),
-      load: (limitBytes, atLeastOne) => {
-        const loading = this.#load(blocks, offset, limitBytes, atLeastOne);
+      load: (limits) => {
+        const loading = this.#load(blocks, offset, limits);
         const readers = Math.max(this.#active.streams.size, this.#active.countBefore);
-        stream.readAhead(limitBytes, READ_AHEAD_SHARE / readers).catch(() => {});
+        stream.readAhead(limits.maxBytes, READ_AHEAD_SHARE / readers).catch(() => {});
         return loading;
       },
     };
@@ -65,6 +69,12 @@ export class SealedReader {
   async findTime(partition: Partition, offset: number, timestamp: number): Promise<number | undefined> {
     const [extent] = await this.#catalog.extentsFrom(partition.id, { offset, timestamp }, 1);
     return extent && (await this.#tiers.blocksOf(extent)).find((block) => block.maxTimestamp >= timestamp)?.baseOffset;
+  }
+
+  /** Drops the plans that may name a partition's replaced extents. */
+  forgetPlans(): void {
+    this.rewriteCount++;
+    this.#streams.clear();
   }
 
   clear(): void {
@@ -85,7 +95,8 @@ export class SealedReader {
     this.#active.streams.add(stream);
   }
 
-  async #load(blocks: PlannedBlock[], offset: number, maxBytes: number, atLeastOne: boolean): Promise<Batches> {
+  async #load(blocks: PlannedBlock[], offset: number, limits: ReadLimits): Promise<Batches> {
+    const { maxBytes, atLeastOne, endOffset } = limits;
     const firstBytes = blocks[0]!.block.sizeBytes;
     let wantedBytes = 0;
     for (const { extent, block } of blocks) {
@@ -103,14 +114,14 @@ export class SealedReader {
       while (start < bytes.length && batchEndOffset(bytes, start) <= nextOffset) start += batchSize(bytes, start);
       const at = sizeBytes;
       let end = start;
-      for (let size; end < bytes.length; end += size) {
+      for (let size; end < bytes.length && nextOffset < endOffset; end += size) {
         size = batchSize(bytes, end);
         if (sizeBytes + size > maxBytes && (sizeBytes > 0 || !atLeastOne)) break;
         sizeBytes += size;
         nextOffset = batchEndOffset(bytes, end);
       }
       copyInto(memory, at, bytes.subarray(start, end));
-      return end === bytes.length && sizeBytes < maxBytes;
+      return end === bytes.length && sizeBytes < maxBytes && nextOffset < endOffset;
     };
 
     try {

@@ -1,54 +1,68 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { Fetch, type FetchRequest, type FetchResponseInput } from '../../../protocol/generated/messages.ts';
 import type { FetchResponseResponsesPartitionsInput as PartitionReply } from '../../../protocol/generated/messages.ts';
+import type { Partition } from '../../../storage/partition.ts';
 import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
 import type { FetchSession } from '../../fetch/sessions.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { READ_COMMITTED } from '../../partition-lookup.ts';
 
 const FIRST_WITH_BATCHES = 4;
 const FIRST_WITH_STORAGE_ERROR = 6;
 const FIRST_WITH_TOPIC_IDS = 13;
-const READ_COMMITTED = 1;
 const MAX_REPLY_BYTES = 32 * 1024 * 1024;
 /** Kafka gives these an empty list of aborted transactions, and other errors none. */
 const UNKNOWN: readonly ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.UNKNOWN_TOPIC_ID];
 
-/** Resolves when this many bytes have arrived, the time is up, or the connection has closed. */
-function arrival(outcomes: Outcome[], bytes: number, timeoutMs: number, services: Services, call: Call): Promise<void> {
-  const partitions = outcomes.flatMap(({ found }) => (typeof found === 'number' ? [] : [found]));
+/**
+ * Resolves when this many bytes have arrived, the time is up, or the connection has closed. What arrives says little of
+ * what is committed, so such a consumer looks again whenever its view has grown.
+ */
+function arrival(
+  outcomes: Outcome[],
+  bytes: number,
+  timeoutMs: number,
+  isCommitted: boolean,
+  services: Services,
+  call: Call,
+): Promise<void> {
+  const ends = new Map(outcomes.map(({ found, endOffset }) => [found as Partition, endOffset]));
+  const endOf = (partition: Partition): number => (isCommitted ? partition.stableOffset : partition.durableOffset);
+  // Records may have come during a sealed read.
+  for (const [partition, end] of ends) if (endOf(partition) > end) return Promise.resolve();
   return new Promise((resolve) => {
-    const watcher = (arrivedBytes: number): void => {
-      if ((bytes -= arrivedBytes) <= 0) finish();
+    const watcher = (partition: Partition, arrivedBytes: number): void => {
+      const isEnough = isCommitted ? endOf(partition) > ends.get(partition)! : (bytes -= arrivedBytes) <= 0;
+      if (isEnough || partition.topic.deleted) finish();
     };
     const finish = (): void => {
       cancel();
       call.signal.removeEventListener('abort', finish);
-      for (const partition of partitions) partition.unwatch(watcher);
+      for (const partition of ends.keys()) partition.unwatch(watcher);
       resolve();
     };
     const cancel = services.clock.after(timeoutMs, finish);
     call.signal.addEventListener('abort', finish);
-    for (const partition of partitions) partition.watch(watcher);
+    for (const partition of ends.keys()) partition.watch(watcher);
   });
 }
 
 async function poll(session: FetchSession, request: FetchRequest, services: Services, call: Call): Promise<Outcome[]> {
   const { clock } = services;
-  let deadlineMs = clock.now() + request.maxWaitMs;
+  const deadlineMs = clock.now() + request.maxWaitMs;
   const maxBytes = Math.min(request.maxBytes, MAX_REPLY_BYTES);
   const minBytes = Math.min(request.minBytes, maxBytes);
+  const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
   for (;;) {
-    const outcomes = await findAll(wanted, services);
-    const isComplete = await readAll(outcomes, maxBytes, services);
+    const outcomes = await findAll(wanted, isCommitted, services);
+    const isComplete = await readAll(outcomes, maxBytes, isCommitted, services);
     const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.bytes.length ?? 0), minBytes);
     const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
     if (!isComplete) continue;
     if (outcomes.some(withMore)) return outcomes;
-    await arrival(outcomes, shortBytes, deadlineMs - clock.now(), services, call);
-    // One more look, whatever it finds.
-    deadlineMs = -Infinity;
+    await arrival(outcomes, shortBytes, deadlineMs - clock.now(), isCommitted, services, call);
   }
 }
 
@@ -64,10 +78,10 @@ function describe(outcome: Outcome, request: FetchRequest, { log }: Services, ve
   return {
     partitionIndex,
     highWatermark: found.durableOffset,
-    lastStableOffset: found.durableOffset,
+    lastStableOffset: found.stableOffset,
     logStartOffset: found.startOffset,
     divergingEpoch: diverges && { epoch: log.leaderEpoch, endOffset: found.durableOffset },
-    abortedTransactions: request.isolationLevel === READ_COMMITTED ? [] : null,
+    abortedTransactions: request.isolationLevel === READ_COMMITTED ? ((batches && outcome.aborted) ?? []) : null,
     records: batches?.bytes ?? [],
   };
 }
@@ -78,15 +92,15 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   if (typeof session === 'number') return { errorCode: session };
   const outcomes: Outcome[] =
     call.version < FIRST_WITH_BATCHES
-      ? Array.from(session.wanted, (wanted) => ({ wanted, found: ErrorCode.UNSUPPORTED_VERSION }))
+      ? Array.from(session.wanted, (wanted) => ({ wanted, found: ErrorCode.UNSUPPORTED_VERSION, endOffset: -1 }))
       : await poll(session, request, services, call);
 
   const responses: { topic: string; topicId: string; partitions: PartitionReply[] }[] = [];
   for (const outcome of outcomes) {
     const { wanted, found, batches, diverges } = outcome;
-    const end = typeof found === 'number' ? -1 : found.durableOffset;
-    if (session.epoch > 0 && end >= 0 && end === wanted.toldEnd && !batches?.bytes.length && !diverges) continue;
-    wanted.toldEnd = end;
+    const told = typeof found === 'number' ? -1 : found.startOffset + found.stableOffset + found.durableOffset;
+    if (session.epoch > 0 && told >= 0 && told === wanted.told && !batches?.bytes.length && !diverges) continue;
+    wanted.told = told;
     if (session.id !== 0 && batches?.bytes.length) session.moveToEnd(wanted);
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;

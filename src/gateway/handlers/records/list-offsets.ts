@@ -9,7 +9,7 @@ import type { ListOffsetsResponseTopicsPartitionsInput } from '../../../protocol
 import type { FoundRecord, Log } from '../../../storage/log.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, type Services } from '../../handler.ts';
-import { loadPartitions, withEpoch, type Found } from '../../partition-lookup.ts';
+import { loadPartitions, READ_COMMITTED, withEpoch, type Found } from '../../partition-lookup.ts';
 import { readFailureCode } from '../../read-failure.ts';
 import { within } from '../../within.ts';
 
@@ -23,7 +23,7 @@ type Answer = Partial<FoundRecord> | undefined;
 
 interface Form {
   firstVersion: number;
-  find(partition: Partition, log: Log): Answer | Promise<Answer>;
+  find(partition: Partition, log: Log, endOffset: number): Answer | Promise<Answer>;
 }
 
 function at(offset: number, { leaderEpoch }: Log): Answer {
@@ -33,12 +33,16 @@ function at(offset: number, { leaderEpoch }: Log): Answer {
 /** What the negative timestamps stand for. */
 const FORMS: Record<number, Form | undefined> = {
   // The end, and the start.
-  [-1]: { firstVersion: 0, find: (partition, log) => at(partition.durableOffset, log) },
+  [-1]: { firstVersion: 0, find: (_, log, endOffset) => at(endOffset, log) },
   [-2]: { firstVersion: 0, find: (partition, log) => at(partition.startOffset, log) },
   // The record with the highest time.
   [NEWEST]: { firstVersion: 7, find: (partition, log) => log.findNewest(partition) },
   // The first offset on local disk, the last in the archive, and the first that waits for the archive.
-  [-4]: { firstVersion: 8, find: async (partition, log) => at((await log.summarize(partition)).evictedEnd, log) },
+  [-4]: {
+    firstVersion: 8,
+    find: async (partition, log) =>
+      at(Math.max((await log.summarize(partition)).evictedEnd, partition.startOffset), log),
+  },
   [-5]: { firstVersion: 9, find: async (partition, log) => at((await log.summarize(partition)).archivedEnd - 1, log) },
   [-6]: {
     firstVersion: 11,
@@ -51,12 +55,15 @@ async function lookUp(
   { timestamp, maxNumOffsets }: ListOffsetsRequestTopicsPartitions,
   { log, logger }: Services,
   version: number,
+  isCommitted: boolean,
 ): Promise<ListOffsetsResponseTopicsPartitionsInput> {
   const form = FORMS[timestamp];
   if (timestamp < 0 && (!form || version < form.firstVersion)) return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
   if (typeof found === 'number') return { errorCode: found };
   try {
-    const answer = await (form ? form.find(found, log) : log.findTime(found, timestamp));
+    const endOffset = isCommitted ? found.stableOffset : found.durableOffset;
+    let answer = await (form ? form.find(found, log, endOffset) : log.findTime(found, timestamp));
+    if (!form && isCommitted && answer && answer.offset! >= endOffset) answer = undefined;
     // Version 0 lists places from which a consumer misses nothing after the time.
     return { ...answer, oldStyleOffsets: maxNumOffsets > 0 ? [answer?.offset ?? found.durableOffset] : [] };
   } catch (error) {
@@ -86,7 +93,11 @@ export const listOffsets = defineHandler(ListOffsets, [0, 11], async (request, s
       const found = withEpoch(find(partitionIndex), query.currentLeaderEpoch, services);
       const reply = { partitionIndex, errorCode: ErrorCode.REQUEST_TIMED_OUT };
       const run = async (): Promise<unknown> =>
-        Object.assign(reply, { errorCode: ErrorCode.NONE }, await lookUp(found, query, services, version));
+        Object.assign(
+          reply,
+          { errorCode: ErrorCode.NONE },
+          await lookUp(found, query, services, version, request.isolationLevel === READ_COMMITTED),
+        );
       // Only a lookup of a record can wait for the archive, and the others do not queue behind it.
       lookups.push(query.timestamp >= 0 || query.timestamp === NEWEST ? limit(run) : run());
       return reply;
