@@ -10,6 +10,7 @@ export interface TopicSettings {
   readonly maxMessageBytes: number;
   readonly logAppendTime: boolean;
   readonly compacted: boolean;
+  readonly deletes: boolean;
   readonly timestampBeforeMaxMs: number;
   readonly timestampAfterMaxMs: number;
   /** Undefined keeps whatever the producer chose. */
@@ -57,6 +58,7 @@ function parseSettings(overrides: ConfigOverrides): TopicSettings {
     return deletes && limit >= 0 ? limit : Infinity;
   };
   return {
+    deletes,
     retentionMs: retention('retention.ms'),
     retentionBytes: retention('retention.bytes'),
     deleteRetentionMs: Number(valueOf(overrides, 'delete.retention.ms')),
