@@ -9,6 +9,8 @@ import { Archive } from './offload/archive.ts';
 import { Rewriter } from './offload/rewrite/rewriter.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
+import { BrokerConfigs } from './storage/broker-configs.ts';
+import { GroupConfigs } from './storage/group-configs.ts';
 import { OFFSETS_TOPIC } from './storage/internal-topics.ts';
 import { ProducerIds } from './storage/producer-ids.ts';
 import { InternalTopicLog } from './storage/state-log.ts';
@@ -49,6 +51,9 @@ export async function assemble(
   const storage = await openStorage({ catalog, coldStore: store, disk, clock, logger }, settings, state);
   teardown.add(() => storage.close());
   const { topics, log } = storage;
+  const groupConfigs = new GroupConfigs(catalog);
+  const brokerConfigs = new BrokerConfigs(catalog, topics, NODE_ID);
+  await brokerConfigs.load();
   const archive = new Archive({ catalog, store, storage, disk, clock, logger }, chosen, options);
   teardown.add(() => archive.stop(LAST_OFFLOAD_MS));
   const rewriter = new Rewriter({ ...ports, catalog, storage }, options, () => archive.wake());
@@ -65,6 +70,7 @@ export async function assemble(
     settings: { ...options, initialRebalanceDelayMs },
     producerIds: new ProducerIds(catalog),
     fetchSessions: new FetchSessions(),
+    ...{ brokerConfigs, groupConfigs },
     ...{ topics, log, groups, handlers, clock, logger },
   });
   teardown.add(async () => {

@@ -1,4 +1,5 @@
 // Every query of the catalog. Each takes the database first, and runs in a transaction.
+export * from './config-queries.ts';
 export * from './log-queries.ts';
 export { archiveProgress, finishManifest, nextManifest } from './manifest-queries.ts';
 export { brokerState, reserveProducerIds, updateBrokerState } from './meta.ts';

@@ -8,6 +8,12 @@ export interface TopicRow {
   configs: Record<string, string>;
 }
 
+/** A broker without a name stands for every broker. */
+export interface ConfigOwner {
+  kind: 'group' | 'broker';
+  name: string;
+}
+
 export interface PartitionId {
   topicId: string;
   partition: number;
@@ -123,6 +129,7 @@ export interface BrokerState {
 export type Change =
   | { type: 'topic'; topic: TopicRow }
   | { type: 'topic-deleted'; topicId: string }
+  | ({ type: 'configs'; configs: Record<string, string> } & ConfigOwner)
   | { type: 'producer-ids'; next: number }
   | ({ type: 'seal' } & Seal)
   | ({ type: 'rewrite' } & Rewrite)

@@ -8,6 +8,7 @@ export interface Tables {
   meta: { name: string; value: string };
   topics: { id: string; name: string; foldedName: string; partitionCount: number; configs: string };
   deletedTopics: { id: string };
+  configs: { kind: string; name: string; body: string };
   partitions: PartitionId & { startOffset: number; endOffset: number; cleaning: string | null };
   producers: Omit<ProducerRow, 'batches'> & { batches: string };
   aborted: AbortedRange;
@@ -51,6 +52,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'meta', 'name:text', 'value:text');
     await createTable(db, 'topics', 'id:text', 'name:text foldedName:text partitionCount configs:text');
     await createTable(db, 'deletedTopics', 'id:text');
+    await createTable(db, 'configs', 'kind:text name:text', 'body:text');
     await createTable(db, 'partitions', partition, 'startOffset endOffset cleaning:text?');
     const producer = 'epoch writtenAtMs transactionStart coordinatorEpoch batches:text';
     await createTable(db, 'producers', `${partition} producerId`, producer);

@@ -63,6 +63,19 @@ export async function growTopic(db: Database, id: string, partitionCount: number
 }
 
 /** Returns whether the topic was there. */
+export async function configureTopic(db: Database, id: string, configs: TopicRow['configs']): Promise<boolean> {
+  const topic = await topicById(db, id);
+  if (!topic) return false;
+  await db
+    .updateTable('topics')
+    .set({ configs: JSON.stringify(configs) })
+    .where('id', '=', id)
+    .execute();
+  await logChange(db, { type: 'topic', topic: { ...topic, configs } });
+  return true;
+}
+
+/** Returns whether the topic was there. */
 export async function deleteTopic(db: Database, id: string): Promise<boolean> {
   const { numDeletedRows } = await db.deleteFrom('topics').where('id', '=', id).executeTakeFirstOrThrow();
   if (numDeletedRows === 0n) return false;

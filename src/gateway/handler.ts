@@ -1,6 +1,8 @@
 import type { Logger } from 'pino';
 import type { Groups } from '../coordinator/groups.ts';
 import type { Api } from '../protocol/codec.ts';
+import type { BrokerConfigs } from '../storage/broker-configs.ts';
+import type { GroupConfigs } from '../storage/group-configs.ts';
 import type { Log } from '../storage/log.ts';
 import type { ProducerIds } from '../storage/producer-ids.ts';
 import type { Topics } from '../storage/topics.ts';
@@ -20,6 +22,7 @@ export interface Node {
 
 /** The broker options that handlers obey or report. */
 export interface GatewaySettings {
+  dataDir: string;
   autoCreateTopics: boolean;
   defaultPartitions: number;
   initialRebalanceDelayMs: number;
@@ -29,6 +32,8 @@ export interface Services {
   node: Node;
   settings: GatewaySettings;
   topics: Topics;
+  brokerConfigs: BrokerConfigs;
+  groupConfigs: GroupConfigs;
   log: Log;
   producerIds: ProducerIds;
   groups: Groups;

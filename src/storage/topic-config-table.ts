@@ -1,3 +1,4 @@
+import type { ConfigTable } from './config-edits.ts';
 import {
   boolean,
   except,
@@ -10,14 +11,6 @@ import {
   ratio,
   type Domain,
 } from './topic-config-types.ts';
-
-export interface TopicConfig {
-  readonly domain: Domain;
-  /** Null for a config that is listed only on topics that set it. */
-  readonly defaultValue: string | null;
-  /** The name under which a Kafka broker reports the default, if it does. */
-  readonly brokerName: string | undefined;
-}
 
 const NO_LIMIT = LONG_MAX;
 const HOUR_MS = 3_600_000;
@@ -78,7 +71,7 @@ const rows: Row[] = [
   ['unclean.leader.election.enable', boolean, false, 'unclean.leader.election.enable'],
 ];
 
-export const TOPIC_CONFIGS: ReadonlyMap<string, TopicConfig> = new Map(
+export const TOPIC_CONFIGS: ConfigTable = new Map(
   rows.map(([name, domain, value, brokerName]) => [
     name,
     { domain, defaultValue: value === null ? null : String(value), brokerName },

@@ -1,9 +1,6 @@
 import { Compression } from '../protocol/batch.ts';
-import { ErrorCode, KafkaError } from '../protocol/errors.ts';
+import { invalidConfig, normalizeConfigs, type ConfigOverrides, type NamedValues } from './config-edits.ts';
 import { TOPIC_CONFIGS } from './topic-config-table.ts';
-
-/** The configs that a topic sets itself, by name. */
-export type ConfigOverrides = Readonly<Record<string, string>>;
 
 /** What a topic's configs mean for its log, parsed once. */
 export interface TopicSettings {
@@ -27,19 +24,14 @@ export interface TopicSettings {
 const COMPRESSIONS: Record<string, Compression> = { ...Compression, uncompressed: Compression.none };
 
 /** Returns the configs as overrides, each in its normal form, or throws INVALID_CONFIG. */
-export function validateTopicConfigs(
-  configs: Iterable<{ name: string; value: string | null }>,
-): Record<string, string> {
-  const overrides: Record<string, string> = {};
-  for (const { name, value } of configs) {
-    const domain = TOPIC_CONFIGS.get(name)?.domain;
-    if (!domain) throw invalid(`Unknown topic config ${excerpt(name)}.`);
-    const normal = value === null ? undefined : domain.normalize(value.trim());
-    if (normal === undefined) throw invalid(`${name} must be ${domain.expected}, not ${excerpt(value)}.`);
-    overrides[name] = normal;
-  }
+export function validateTopicConfigs(configs: NamedValues): Record<string, string> {
+  return checkTogether(normalizeConfigs(TOPIC_CONFIGS, 'topic', configs));
+}
+
+/** Refuses values that contradict each other. */
+export function checkTogether(overrides: ConfigOverrides): ConfigOverrides {
   if (BigInt(valueOf(overrides, 'min.compaction.lag.ms')) > BigInt(valueOf(overrides, 'max.compaction.lag.ms'))) {
-    throw invalid('min.compaction.lag.ms must not exceed max.compaction.lag.ms.');
+    throw invalidConfig('min.compaction.lag.ms must not exceed max.compaction.lag.ms.');
   }
   return overrides;
 }
@@ -76,13 +68,4 @@ function parseSettings(overrides: ConfigOverrides): TopicSettings {
 
 function valueOf(overrides: ConfigOverrides, name: string): string {
   return overrides[name] ?? TOPIC_CONFIGS.get(name)!.defaultValue!;
-}
-
-function invalid(message: string): KafkaError {
-  return new KafkaError(ErrorCode.INVALID_CONFIG, message);
-}
-
-/** A client's string may be as long as a message can be, so a message quotes only its start. */
-function excerpt(text: string | null): string {
-  return JSON.stringify(text !== null && text.length > 100 ? `${text.slice(0, 100)}…` : text);
 }

@@ -3,6 +3,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { TopicRow } from '../catalog/rows.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { randomUuid } from '../protocol/uuid.ts';
+import { EditQueue, type ConfigEdit, type ConfigOverrides } from './config-edits.ts';
 import { isInternalTopic } from './internal-topics.ts';
 import { topicSettings, type TopicSettings } from './topic-config.ts';
 
@@ -13,6 +14,7 @@ export type TopicSpec = Omit<TopicRow, 'id'>;
 /** There is one such object for each topic, so whoever holds it sees it change. */
 export interface Topic extends TopicRow {
   readonly internal: boolean;
+  /** A new object whenever its configs or their defaults change. */
   settings: TopicSettings;
   deleted: boolean;
 }
@@ -25,6 +27,10 @@ export class Topics {
   readonly #byId = new Map<string, WeakRef<Topic>>();
   readonly #collected = new FinalizationRegistry<string>((id) => this.cachedById(id) ?? this.#byId.delete(id));
   readonly #deletionListeners: ((topic: Topic) => void)[] = [];
+  readonly #changeListeners: ((topic: Topic) => void)[] = [];
+  readonly #edits = new EditQueue();
+  #defaults: ConfigOverrides = {};
+  #defaultSettings = topicSettings({});
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -56,6 +62,10 @@ export class Topics {
 
   /** The topics that may ask for retention or compaction. */
   async withCleanup(): Promise<Topic[]> {
+    // A default limit also counts under a default policy without `delete`, since a topic may set that policy itself.
+    const { compacted } = this.#defaultSettings;
+    const limits = topicSettings({ ...this.#defaults, 'cleanup.policy': 'delete' });
+    if (compacted || Math.min(limits.retentionMs, limits.retentionBytes) < Infinity) return this.all();
     return (await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row));
   }
 
@@ -69,7 +79,7 @@ export class Topics {
   async create({ name, partitionCount, configs }: TopicSpec): Promise<Topic> {
     const id = randomUuid();
     const holder = this.#adopt(await this.#catalog.createTopic({ id, name, partitionCount, configs }));
-    if (holder.id === id) return holder;
+    if (holder.id === id) return this.#announce(holder);
     if (holder.name === name) throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
     throw new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, `Topic '${name}' collides with topic '${holder.name}'.`);
   }
@@ -81,6 +91,30 @@ export class Topics {
       throw new KafkaError(ErrorCode.INVALID_PARTITIONS, `Topic '${topic.name}' already has ${before} partitions.`);
     }
     topic.partitionCount = partitionCount;
+    this.#announce(topic);
+  }
+
+  /** The new configs are in force when this resolves. */
+  alter(topic: Topic, edit: ConfigEdit): Promise<void> {
+    return this.#edits.run(topic.id, edit, {
+      read: () => topic.configs,
+      write: async (configs) => {
+        const isThere = await this.#catalog.configureTopic(topic.id, configs);
+        if (!isThere) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+        topic.configs = configs;
+        topic.settings = this.#settingsOf(topic);
+      },
+    });
+  }
+
+  /** Sets what holds where a topic sets nothing itself. */
+  setDefaults(defaults: ConfigOverrides): void {
+    this.#defaults = defaults;
+    this.#defaultSettings = topicSettings(defaults);
+    for (const reference of this.#byId.values()) {
+      const topic = reference.deref();
+      if (topic) topic.settings = this.#settingsOf(topic);
+    }
   }
 
   async delete(topic: Topic): Promise<void> {
@@ -95,10 +129,26 @@ export class Topics {
     this.#deletionListeners.push(listener);
   }
 
+  /** Tells of each topic that has been created or has grown, once that is durable. */
+  onChanged(listener: (topic: Topic) => void): void {
+    this.#changeListeners.push(listener);
+  }
+
+  #announce(topic: Topic): Topic {
+    for (const listener of this.#changeListeners) listener(topic);
+    return topic;
+  }
+
+  /** The internal topics take no defaults, so that nothing meant for clients' records can touch the broker's state. */
+  #settingsOf({ name, configs }: TopicRow): TopicSettings {
+    if (isInternalTopic(name)) return topicSettings(configs);
+    return Object.keys(configs).length === 0 ? this.#defaultSettings : topicSettings({ ...this.#defaults, ...configs });
+  }
+
   #adopt(row: TopicRow): Topic {
     let topic = this.cachedById(row.id);
     if (!topic) {
-      topic = { ...row, internal: isInternalTopic(row.name), settings: topicSettings(row.configs), deleted: false };
+      topic = { ...row, internal: isInternalTopic(row.name), settings: this.#settingsOf(row), deleted: false };
       this.#byId.set(row.id, new WeakRef(topic));
       this.#collected.register(topic, row.id);
     }

@@ -1,7 +1,7 @@
 import { OFFSETS_TOPIC } from '../../../storage/internal-topics.ts';
 import { TOPIC_CONFIGS } from '../../../storage/topic-config-table.ts';
 import { ConfigType } from '../../../storage/topic-config-types.ts';
-import type { ConfigOverrides } from '../../../storage/topic-config.ts';
+import type { ConfigOverrides } from '../../../storage/config-edits.ts';
 import { formatAddress } from '../../../system/address.ts';
 import type { Services } from '../../handler.ts';
 

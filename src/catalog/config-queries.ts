@@ -1,0 +1,23 @@
+// The configs that clients set on groups and brokers. A topic's are in its own row.
+import { logChange } from './meta.ts';
+import type { ConfigOwner } from './rows.ts';
+import type { Database } from './schema.ts';
+
+export async function configsOf(db: Database, { kind, name }: ConfigOwner): Promise<Record<string, string>> {
+  const owned = db.selectFrom('configs').select('body').where('kind', '=', kind).where('name', '=', name);
+  return JSON.parse((await owned.executeTakeFirst())?.body ?? '{}') as Record<string, string>;
+}
+
+/** The names of those that have any. */
+export async function configuredNames(db: Database, kind: ConfigOwner['kind']): Promise<string[]> {
+  const rows = await db.selectFrom('configs').select('name').where('kind', '=', kind).orderBy('name').execute();
+  return rows.map(({ name }) => name);
+}
+
+export async function replaceConfigs(db: Database, owner: ConfigOwner, configs: Record<string, string>): Promise<void> {
+  const { kind, name } = owner;
+  await db.deleteFrom('configs').where('kind', '=', kind).where('name', '=', name).execute();
+  const body = JSON.stringify(configs);
+  if (body !== '{}') await db.insertInto('configs').values({ kind, name, body }).execute();
+  await logChange(db, { type: 'configs', kind, name, configs });
+}

@@ -1,0 +1,74 @@
+import { LRUCache } from 'lru-cache';
+import type { Catalog } from '../catalog/catalog.ts';
+import { EditQueue, type ConfigEdit, type ConfigOverrides, type ConfigTable } from './config-edits.ts';
+import { int } from './topic-config-types.ts';
+
+const CACHE_BYTES = 8 * 1024 * 1024;
+const ENTRY_BYTES = 200;
+
+const rows: [name: string, min: bigint, max: bigint, defaultValue: number][] = [
+  ['consumer.assignment.interval.ms', 0n, 15_000n, 1000],
+  ['consumer.heartbeat.interval.ms', 5000n, 15_000n, 5000],
+  ['consumer.session.timeout.ms', 45_000n, 60_000n, 45_000],
+];
+
+/** Kafka 4.4's configs for groups of the consumer protocol, with the ranges that a stock broker allows. */
+export const GROUP_CONFIGS: ConfigTable = new Map(
+  rows.map(([name, min, max, value]) => [
+    name,
+    { domain: int(min, max), defaultValue: String(value), brokerName: `group.${name}` },
+  ]),
+);
+
+export interface GroupSettings {
+  readonly sessionTimeoutMs: number;
+  readonly heartbeatIntervalMs: number;
+}
+
+/** As in Kafka, a group's configs may be set before it exists, and outlive it. */
+export class GroupConfigs {
+  readonly #catalog: Catalog;
+  readonly #edits = new EditQueue();
+  /** The catalog answers in order, so a read that began before a write never replaces what that write cached. */
+  readonly #cache = new LRUCache<string, ConfigOverrides>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (_, groupId) => ENTRY_BYTES + 2 * groupId.length,
+  });
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+  }
+
+  async of(groupId: string): Promise<GroupSettings> {
+    const overrides = await this.overrides(groupId);
+    const value = (name: string): number => Number(overrides[name] ?? GROUP_CONFIGS.get(name)!.defaultValue);
+    return {
+      sessionTimeoutMs: value('consumer.session.timeout.ms'),
+      heartbeatIntervalMs: value('consumer.heartbeat.interval.ms'),
+    };
+  }
+
+  async overrides(groupId: string): Promise<ConfigOverrides> {
+    let overrides = this.#cache.get(groupId);
+    if (!overrides) {
+      overrides = await this.#catalog.configsOf({ kind: 'group', name: groupId });
+      this.#cache.set(groupId, overrides);
+    }
+    return overrides;
+  }
+
+  /** The groups that have configs of their own. */
+  groupIds(): Promise<string[]> {
+    return this.#catalog.configuredNames('group');
+  }
+
+  alter(groupId: string, edit: ConfigEdit): Promise<void> {
+    return this.#edits.run(groupId, edit, {
+      read: () => this.overrides(groupId),
+      write: async (configs) => {
+        await this.#catalog.replaceConfigs({ kind: 'group', name: groupId }, configs);
+        this.#cache.set(groupId, configs);
+      },
+    });
+  }
+}
