@@ -1,17 +1,15 @@
 // The records of `__consumer_offsets`, in Kafka's formats, so that tools such as Burrow can read them.
 import { decodePrefixed, encodePrefixed } from '../protocol/codec.ts';
 import { GroupMetadataKey, GroupMetadataValue } from '../protocol/generated/messages.ts';
-import { OffsetCommitKey, OffsetCommitValue } from '../protocol/generated/messages.ts';
+import { OffsetCommitKey } from '../protocol/generated/messages.ts';
+import { decodeOffset, encodeOffset, type OffsetRecord } from './offsets/offset-record.ts';
 import type { Context, RecordFormat } from './runtime/machine.ts';
 
-export type OffsetRecord = { type: 'offset'; key: OffsetCommitKey; value: OffsetCommitValue | null };
 export type GroupRecord = OffsetRecord | { type: 'group'; key: GroupMetadataKey; value: GroupMetadataValue | null };
 export type GroupContext = Context<GroupRecord>;
 
 /** A key starts with its record's type. */
 const KeyPrefix = { oldOffset: 0, offset: 1, group: 2 } as const;
-/** The first version with the topic's id. */
-const OFFSET_VERSION = 4;
 /** What Kafka writes. Version 4 adds no field. */
 const GROUP_VERSION = 3;
 const MAX_STRING_BYTES = 0x7fff;
@@ -26,7 +24,7 @@ export const groupRecordFormat: RecordFormat<GroupRecord> = {
     if (record.type === 'offset') {
       return {
         key: encodePrefixed(OffsetCommitKey, record.key, 0, KeyPrefix.offset),
-        value: record.value && encodePrefixed(OffsetCommitValue, record.value, OFFSET_VERSION),
+        value: record.value && encodeOffset(record.value),
       };
     }
     return {
@@ -42,7 +40,7 @@ export const groupRecordFormat: RecordFormat<GroupRecord> = {
         return {
           type: 'offset',
           key: decodePrefixed(OffsetCommitKey, key, 0),
-          value: value && decodePrefixed(OffsetCommitValue, value),
+          value: value && decodeOffset(value),
         };
       case KeyPrefix.group:
         return {

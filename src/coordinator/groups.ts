@@ -12,8 +12,7 @@ import { heartbeat, leaveGroup } from './classic/membership.ts';
 import { syncGroup } from './classic/sync.ts';
 import { GroupMachine } from './group-machine.ts';
 import { groupRecordFormat, type GroupRecord } from './group-records.ts';
-import { commitOffsets, type Commit } from './offsets/commit.ts';
-import { hideDeleted, onlyCommitted, readOffsets, type TopicOffsets, type TopicQuery } from './offsets/fetch.ts';
+import { Offsets } from './offsets/offsets.ts';
 import type { Step } from './runtime/machine.ts';
 import { Runtime } from './runtime/runtime.ts';
 
@@ -30,6 +29,7 @@ export interface GroupsOptions {
  * with a `KafkaError`: a retriable one if the group's shard cannot be read or written, or is stopping.
  */
 export class Groups {
+  readonly offsets: Offsets;
   readonly #options: GroupsOptions;
   readonly #runtime: Runtime<GroupRecord, GroupMachine>;
 
@@ -39,17 +39,14 @@ export class Groups {
       ...options,
       format: groupRecordFormat,
       create: (context) => new GroupMachine(context),
-      onLoaded: (partition) => this.#inBackground(this.#forgetDeletedTopics(partition)),
+      onLoaded: (partition) => this.offsets.onLoaded(partition),
     });
+    this.offsets = new Offsets(this.#runtime, options);
   }
 
   /** Reads nothing: each shard loads on first use. */
   start(): Promise<void> {
-    this.#options.topics.onDeleted((topic) => {
-      for (const partition of this.#runtime.activePartitions) {
-        this.#inBackground(this.#runtime.runOn(partition, (machine) => machine.forgetTopic(topic)));
-      }
-    });
+    this.#options.topics.onDeleted((topic) => this.offsets.onTopicDeleted(topic));
     return Promise.resolve();
   }
 
@@ -90,17 +87,6 @@ export class Groups {
     return this.#asMember(groupId, unknown, (group) => leaveGroup(group, leavers));
   }
 
-  commitOffsets(commit: Commit): Promise<ErrorCode[]> {
-    return this.#runtime.run(commit.groupId, (machine) => commitOffsets(machine, commit));
-  }
-
-  /** Null asks for every offset that the group has. */
-  async fetchOffsets(groupId: string, queries: readonly TopicQuery[] | null): Promise<TopicOffsets[]> {
-    const found = await this.#runtime.run(groupId, ({ offsets }) => readOffsets(offsets.of(groupId), queries));
-    await hideDeleted(found, this.#options.topics);
-    return queries ? found : onlyCommitted(found);
-  }
-
   async list(): Promise<GroupListing[]> {
     return (await this.#runtime.runOnAll(({ groups }) => Array.from(groups.values(), listGroup))).flat();
   }
@@ -122,22 +108,6 @@ export class Groups {
     return this.#runtime.run(groupId, ({ groups }) => {
       const group = groups.get(groupId);
       return group ? step(group) : unknown;
-    });
-  }
-
-  /** Catches up with the topics that were deleted while the shard was not loaded. */
-  async #forgetDeletedTopics(partition: number): Promise<void> {
-    for (const [id, name] of await this.#runtime.runOn(partition, ({ offsets }) => offsets.topicNames())) {
-      if (await this.#options.topics.byId(id)) continue;
-      await this.#runtime.runOn(partition, (machine) => machine.forgetTopic({ id, name }));
-    }
-  }
-
-  /** Reads hide a deleted topic's offsets anyway, and the shard's next load tries again to remove them. */
-  #inBackground(cleanup: Promise<void>): void {
-    cleanup.catch((error: unknown) => {
-      if (error instanceof KafkaError) return;
-      this.#options.logger.warn({ err: error }, 'could not remove the offsets of deleted topics');
     });
   }
 }

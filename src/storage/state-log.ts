@@ -11,8 +11,11 @@ export interface StateLog {
   ensure(): Promise<void>;
   /** Every batch from the start, once all earlier appends are durable or have failed. */
   batches(partition: number): AsyncIterable<Buffer>;
-  /** Resolves when durable. The order of calls is the order in the log, and a failure fails the calls behind it. */
-  append(partition: number, batch: Buffer): Promise<void>;
+  /**
+   * Resolves when durable. The order of calls is the order in the log, and a failure fails the calls behind it.
+   * `onPlaced` is called, perhaps at once, when nothing appended later to any topic can be durable without the batch.
+   */
+  append(partition: number, batch: Buffer, onPlaced?: () => void): Promise<void>;
 }
 
 export class InternalTopicLog implements StateLog {
@@ -21,6 +24,7 @@ export class InternalTopicLog implements StateLog {
   readonly #topics: Topics;
   readonly #log: Log;
   readonly #inOrder = pLimit(1);
+  #queuedCount = 0;
   #failureCount = 0;
 
   constructor(spec: TopicSpec, { topics, log }: { topics: Topics; log: Log }) {
@@ -42,25 +46,40 @@ export class InternalTopicLog implements StateLog {
     if (partition) yield* this.#log.batches(partition, partition.startOffset);
   }
 
-  async append(index: number, batch: Buffer): Promise<void> {
-    const failuresBefore = this.#failureCount;
+  async append(index: number, batch: Buffer, onPlaced?: () => void): Promise<void> {
     try {
-      await this.#inOrder(async () => {
-        // A later batch was built on the state that the failed one would have made.
-        if (this.#failureCount !== failuresBefore) throw new Error('An earlier write failed.');
-        await this.#write(index, batch).catch((error) => {
-          this.#failureCount++;
-          throw error;
-        });
-      });
+      if (!this.#appendNow(index, batch)) await this.#appendInTurn(index, batch);
+      onPlaced?.();
       await this.#log.appender.synced();
     } catch (error) {
       throw error instanceof KafkaError ? error : new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, messageOf(error));
     }
   }
 
-  async #write(index: number, batch: Buffer): Promise<void> {
-    await this.#log.append(await this.#topic(), index, batch);
+  #appendNow(index: number, batch: Buffer): boolean {
+    const topic = this.#queuedCount === 0 ? this.#topics.cached(this.#spec.name) : undefined;
+    const partition = topic && this.#log.partitions.loaded(topic, index);
+    try {
+      return partition !== undefined && this.#log.appender.append(partition, batch) !== undefined;
+    } catch {
+      // It fails again in the queue, where it takes the calls behind it along.
+      return false;
+    }
+  }
+
+  #appendInTurn(index: number, batch: Buffer): Promise<void> {
+    const failuresBefore = this.#failureCount;
+    this.#queuedCount++;
+    return this.#inOrder(async () => {
+      // A later batch was built on the state that the failed one would have made.
+      if (this.#failureCount !== failuresBefore) throw new Error('An earlier write failed.');
+      try {
+        await this.#log.append(await this.#topic(), index, batch);
+      } catch (error) {
+        this.#failureCount++;
+        throw error;
+      }
+    }).finally(() => this.#queuedCount--);
   }
 
   async #topic(): Promise<Topic> {

@@ -36,6 +36,7 @@ export function replayGroup(group: ClassicGroup, value: GroupMetadataValue): voi
   group.protocolType = value.protocolType;
   group.protocol = value.protocol;
   group.leaderId = value.leader;
+  group.recordedAtMs = value.currentStateTimestamp;
 
   const protocol = value.protocol ?? '';
   for (const { memberId, subscription, sessionTimeout, rebalanceTimeout, ...recorded } of value.members) {

@@ -31,6 +31,8 @@ export class ClassicGroup {
   protocolType = '';
   protocol: string | null = null;
   leaderId: string | null = null;
+  /** When it last became `Empty` or `Stable`. */
+  recordedAtMs: number | undefined;
   readonly members = new Members();
   /** Ids that were handed out and not yet used in a join, each with the timer that forgets it. */
   readonly pending = new Map<string, Timer>();

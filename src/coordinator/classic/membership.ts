@@ -1,6 +1,7 @@
 // The requests by which members stay and go.
 import { ErrorCode } from '../../protocol/errors.ts';
 import type { HeartbeatRequest } from '../../protocol/generated/messages.ts';
+import type { Commit } from '../offsets/commit.ts';
 import type { ClassicGroup } from './group.ts';
 import type { Identity } from './members.ts';
 import { keepAlive, rebalance } from './rebalance.ts';
@@ -13,11 +14,15 @@ export function heartbeat(group: ClassicGroup, request: HeartbeatRequest): Error
 }
 
 /** Whether the sender may commit offsets. A member's commit also counts as a heartbeat. */
-export function admitCommit(group: ClassicGroup, sender: Identity, generation: number): ErrorCode {
+export function admitCommit(group: ClassicGroup, commit: Commit): ErrorCode {
+  const { generation, transaction } = commit;
   // Without a generation, it comes from a tool or from a consumer that assigns its own partitions.
   if (generation < 0 && group.state === 'Empty') return ErrorCode.NONE;
-  const member = group.identify(sender, generation);
+  // Producers older than Kafka 2.5 do not name the member for which they commit.
+  if (transaction && generation < 0 && commit.memberId === '' && commit.groupInstanceId === null) return ErrorCode.NONE;
+  const member = group.identify(commit, generation);
   if (typeof member === 'number') return member;
+  if (transaction) return ErrorCode.NONE;
   if (group.state === 'CompletingRebalance') return ErrorCode.REBALANCE_IN_PROGRESS;
   keepAlive(group, member);
   return ErrorCode.NONE;

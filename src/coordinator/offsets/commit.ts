@@ -1,10 +1,10 @@
 import { ErrorCode } from '../../protocol/errors.ts';
 import type { OffsetCommitRequestTopicsPartitions } from '../../protocol/generated/messages.ts';
 import type { Topic } from '../../storage/topics.ts';
-import type { Identity } from '../classic/members.ts';
-import { admitCommit } from '../classic/membership.ts';
-import type { GroupMachine } from '../group-machine.ts';
-import { fitsRecord, type OffsetRecord } from '../group-records.ts';
+import { fitsRecord } from '../group-records.ts';
+import type { Producer } from '../runtime/machine.ts';
+import type { OffsetRecord } from './offset-record.ts';
+import type { OffsetHost } from './owner.ts';
 
 /** In UTF-16 units, which is how Kafka counts its `offset.metadata.max.bytes`. */
 export const MAX_METADATA_LENGTH = 4096;
@@ -14,28 +14,37 @@ export interface PartitionCommit {
   partition: OffsetCommitRequestTopicsPartitions;
 }
 
-export interface Commit extends Identity {
+export interface Commit {
   groupId: string;
-  /** Negative from a client that is not a member. */
+  memberId: string;
+  groupInstanceId: string | null;
+  /** A classic generation or a member's epoch. Negative from a client that is not a member. */
   generation: number;
+  /** Of the OffsetCommit or TxnOffsetCommit request. */
+  version: number;
   /** Partitions that the caller found to exist. */
   offsets: readonly PartitionCommit[];
+  /** How long to keep them, if the client says. */
+  retentionMs?: number;
+  /** Makes them wait for this producer's marker. `verify` says whether its transaction takes them at this instant. */
+  transaction?: Producer & { verify(): ErrorCode };
 }
 
 /** Stores the acceptable offsets together, and gives each offset's outcome. */
-export function commitOffsets(machine: GroupMachine, commit: Commit): ErrorCode[] {
-  const refused = admit(machine, commit);
+export function commitOffsets(host: OffsetHost, commit: Commit): ErrorCode[] {
+  const refused = commit.transaction?.verify() || admit(host, commit);
   if (refused) return commit.offsets.map(() => refused);
   const outcomes = commit.offsets.map(check);
   const records = commit.offsets
     .filter((_, index) => outcomes[index] === ErrorCode.NONE)
-    .map((offset) => offsetRecord(commit.groupId, offset, machine.context.now()));
-  return machine.context.emit(records) ? outcomes : outcomes.map(() => ErrorCode.INVALID_COMMIT_OFFSET_SIZE);
+    .map((offset) => offsetRecord(commit, offset, host.context.now()));
+  const fits = host.context.emit(records, commit.transaction);
+  return fits ? outcomes : outcomes.map(() => ErrorCode.INVALID_COMMIT_OFFSET_SIZE);
 }
 
-function admit(machine: GroupMachine, commit: Commit): ErrorCode {
-  const group = machine.groups.get(commit.groupId);
-  if (group) return admitCommit(group, commit, commit.generation);
+function admit(host: OffsetHost, commit: Commit): ErrorCode {
+  const owner = host.ownerOf(commit.groupId);
+  if (owner) return owner.admitCommit(commit);
   if (!fitsRecord(commit.groupId)) return ErrorCode.INVALID_GROUP_ID;
   return commit.generation < 0 ? ErrorCode.NONE : ErrorCode.GROUP_ID_NOT_FOUND;
 }
@@ -47,7 +56,8 @@ function check({ topic, partition }: PartitionCommit): ErrorCode {
   return tooLong ? ErrorCode.OFFSET_METADATA_TOO_LARGE : ErrorCode.NONE;
 }
 
-function offsetRecord(group: string, { topic, partition }: PartitionCommit, now: number): OffsetRecord {
+function offsetRecord(commit: Commit, { topic, partition }: PartitionCommit, now: number): OffsetRecord {
+  const { groupId: group, retentionMs = -1 } = commit;
   return {
     type: 'offset',
     key: { group, topic: topic.name, partition: partition.partitionIndex },
@@ -56,7 +66,7 @@ function offsetRecord(group: string, { topic, partition }: PartitionCommit, now:
       leaderEpoch: partition.committedLeaderEpoch,
       metadata: partition.committedMetadata ?? '',
       commitTimestamp: partition.commitTimestamp === -1 ? now : partition.commitTimestamp,
-      expireTimestamp: -1,
+      expireTimestamp: retentionMs === -1 ? -1 : Math.min(Math.max(now + retentionMs, 0), Number.MAX_SAFE_INTEGER),
       topicId: topic.id,
     },
   };

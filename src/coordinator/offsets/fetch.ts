@@ -1,5 +1,6 @@
 import type { Topics } from '../../storage/topics.ts';
-import type { CommittedOffset, GroupOffsets } from './offset-store.ts';
+import type { CommittedOffset } from './offset-store.ts';
+import type { ByPartition } from './offset-table.ts';
 
 export interface TopicQuery {
   name: string;
@@ -8,17 +9,22 @@ export interface TopicQuery {
 
 export interface TopicOffsets {
   name: string;
-  partitions: { partitionIndex: number; committed: CommittedOffset | undefined }[];
+  partitions: { partitionIndex: number; committed: CommittedOffset | undefined; isUnstable: boolean }[];
 }
 
 /** A copy of the offsets asked for, in the order asked. Null asks for all. */
-export function readOffsets(offsets: GroupOffsets, queries: readonly TopicQuery[] | null): TopicOffsets[] {
+export function readOffsets(
+  offsets: ByPartition<CommittedOffset>,
+  queries: readonly TopicQuery[] | null,
+  pending?: ByPartition<unknown>,
+): TopicOffsets[] {
   queries ??= Array.from(offsets, ([name, partitions]) => ({ name, partitionIndexes: [...partitions.keys()] }));
   return queries.map(({ name, partitionIndexes }) => ({
     name,
     partitions: partitionIndexes.map((partitionIndex) => ({
       partitionIndex,
       committed: offsets.get(name)?.get(partitionIndex),
+      isUnstable: pending?.get(name)?.has(partitionIndex) ?? false,
     })),
   }));
 }

@@ -1,59 +1,98 @@
-import type { OffsetCommitValue } from '../../protocol/generated/messages.ts';
-import type { OffsetRecord } from '../group-records.ts';
+import type { OffsetCommitKey, OffsetCommitValue } from '../../protocol/generated/messages.ts';
+import { tombstone, type OffsetRecord } from './offset-record.ts';
+import { OffsetTable, type ByPartition } from './offset-table.ts';
 
 export type CommittedOffset = OffsetCommitValue;
-/** By topic name, then by partition. */
-export type GroupOffsets = ReadonlyMap<string, ReadonlyMap<number, CommittedOffset>>;
 
-const NO_OFFSETS: GroupOffsets = new Map();
+/** One partition's offsets in open transactions, by producer id and in log order. Null once a later write has won. */
+type Pending = Map<number, CommittedOffset | null>;
 
-/** The committed offsets of a shard's groups, whatever protocol the groups use. It keeps no empty map. */
+/**
+ * The offsets of a shard's groups. Among plain and committed writes, the last in the log wins, whatever the order of
+ * the markers. That is also the one that compaction keeps.
+ */
 export class OffsetStore {
-  readonly #byGroup = new Map<string, Map<string, Map<number, CommittedOffset>>>();
+  readonly #committed = new OffsetTable<CommittedOffset>();
+  readonly #pending = new OffsetTable<Pending>();
+  /** Where each producer's open transaction has written. */
+  readonly #written = new Map<number, OffsetCommitKey[]>();
 
-  of(groupId: string): GroupOffsets {
-    return this.#byGroup.get(groupId) ?? NO_OFFSETS;
+  of(groupId: string): ByPartition<CommittedOffset> {
+    return this.#committed.of(groupId);
   }
 
-  replay({ key: { group, topic, partition }, value }: OffsetRecord): void {
-    let topics = this.#byGroup.get(group);
-    let partitions = topics?.get(topic);
-    if (value) {
-      if (!topics) this.#byGroup.set(group, (topics = new Map<string, Map<number, CommittedOffset>>()));
-      if (!partitions) topics.set(topic, (partitions = new Map<number, CommittedOffset>()));
-      partitions.set(partition, value);
-    } else if (topics && partitions) {
-      partitions.delete(partition);
-      if (partitions.size === 0) topics.delete(topic);
-      if (topics.size === 0) this.#byGroup.delete(group);
+  /** The partitions for which an open transaction holds an offset. */
+  pendingOf(groupId: string): ByPartition<unknown> {
+    return this.#pending.of(groupId);
+  }
+
+  /** Whether the group has an offset, be it only in an open transaction. */
+  has(groupId: string): boolean {
+    return this.of(groupId).size + this.pendingOf(groupId).size > 0;
+  }
+
+  /** With a producer id, the record waits for that producer's marker. */
+  replay({ key, value }: OffsetRecord, producerId?: number): void {
+    if (!value) {
+      this.#committed.delete(key);
+      this.#pending.delete(key);
+    } else if (producerId === undefined) {
+      this.#commit(key, value);
+    } else {
+      const pending = this.#pending.get(key) ?? new Map<number, CommittedOffset | null>();
+      const isNew = !pending.delete(producerId);
+      this.#pending.set(key, pending.set(producerId, value));
+      if (isNew && !this.#written.get(producerId)?.push(key)) this.#written.set(producerId, [key]);
     }
+  }
+
+  replayMarker(producerId: number, commits: boolean): void {
+    for (const key of this.#written.get(producerId) ?? []) {
+      const pending = this.#pending.get(key);
+      const value = pending?.get(producerId);
+      if (commits && value) this.#commit(key, value, producerId);
+      if (pending?.delete(producerId) && pending.size === 0) this.#pending.delete(key);
+    }
+    this.#written.delete(producerId);
   }
 
   /** The name of each topic that has offsets here, by the id that it had when they were committed. */
   topicNames(): Map<string, string> {
     const names = new Map<string, string>();
-    for (const topics of this.#byGroup.values()) {
-      for (const [name, partitions] of topics) for (const { topicId } of partitions.values()) names.set(topicId, name);
+    for (const group of this.#committed.groupIds) {
+      for (const [name, partitions] of this.of(group)) {
+        for (const { topicId } of partitions.values()) names.set(topicId, name);
+      }
     }
     return names;
   }
 
+  /** Each is to be replayed before the next is asked for. */
   *groupTombstones(group: string): Generator<OffsetRecord> {
-    for (const [topic, partitions] of this.of(group)) {
-      for (const partition of partitions.keys()) yield tombstone(group, topic, partition);
-    }
-  }
-
-  /** Spares the offsets of a newer topic of the same name. */
-  *topicTombstones(topic: { id: string; name: string }): Generator<OffsetRecord> {
-    for (const [group, topics] of this.#byGroup) {
-      for (const [partition, { topicId }] of topics.get(topic.name) ?? []) {
-        if (topicId === topic.id) yield tombstone(group, topic.name, partition);
+    for (const table of [this.#committed, this.#pending]) {
+      for (const [topic, partitions] of table.of(group)) {
+        for (const partition of partitions.keys()) yield tombstone({ group, topic, partition });
       }
     }
   }
-}
 
-function tombstone(group: string, topic: string, partition: number): OffsetRecord {
-  return { type: 'offset', key: { group, topic, partition }, value: null };
+  /** Spares the offsets of a newer topic of the same name, pending ones too. */
+  *topicTombstones({ id, name: topic }: { id: string; name: string }): Generator<OffsetRecord> {
+    for (const group of this.#committed.groupIds) {
+      for (const [partition, { topicId }] of this.of(group).get(topic) ?? []) {
+        const key = { group, topic, partition };
+        if (topicId === id && !this.#pending.get(key)) yield tombstone(key);
+      }
+    }
+  }
+
+  /** Outdoes the pending offsets that are earlier in the log, which for a plain commit is all of them. */
+  #commit(key: OffsetCommitKey, value: CommittedOffset, producerId?: number): void {
+    this.#committed.set(key, value);
+    const pending = this.#pending.get(key);
+    for (const other of pending?.keys() ?? []) {
+      if (other === producerId) break;
+      pending!.set(other, null);
+    }
+  }
 }

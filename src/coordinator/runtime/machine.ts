@@ -1,6 +1,12 @@
 import type { Logger } from 'pino';
+import type { Marker } from '../../protocol/control-batch.ts';
 import type { StateLog } from '../../storage/state-log.ts';
 import type { Clock } from '../../system/clock.ts';
+
+export interface Producer {
+  producerId: number;
+  producerEpoch: number;
+}
 
 /**
  * A coordinator's state for one partition of its internal topic. It does no I/O. It runs in steps, one for each
@@ -8,7 +14,9 @@ import type { Clock } from '../../system/clock.ts';
  */
 export interface Machine<Record> {
   /** The only way that durable state changes, both when a record is emitted and when it is read back. */
-  replay(record: Record): void;
+  replay(record: Record, producerId?: number): void;
+  /** Ends the transaction that holds the records which were replayed with this producer id. */
+  replayMarker?(producerId: number, commits: boolean): void;
   /** The first step, after the log has been replayed. */
   start(): void;
 }
@@ -18,8 +26,10 @@ export interface Context<Record> extends Clock {
   /**
    * Replays the records and adds them to the step's batch, to be stored all or none. If they are too large for one
    * batch, it does neither and returns false. A step that emits more than a batch holds is split between calls.
+   * With a producer, they form a batch of their own in its transaction.
    */
-  emit(records: readonly Record[]): boolean;
+  emit(records: readonly Record[], producer?: Producer): boolean;
+  emitMarker(producer: Producer, marker: Marker): void;
 }
 
 export interface EncodedRecord {
@@ -45,4 +55,6 @@ export interface RuntimeOptions<Record, State extends Machine<Record>> {
   create(context: Context<Record>): State;
   /** Called with the partition each time that one has been loaded. */
   onLoaded?(partition: number): void;
+  /** Called when a failure has closed a partition's machine. Only the next request loads it again. */
+  onFailed?(partition: number): void;
 }

@@ -1,6 +1,6 @@
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import type { Machine, RuntimeOptions, Step } from './machine.ts';
-import { Shard } from './shard.ts';
+import { Shard, type Progress } from './shard.ts';
 
 /** As Kafka places a group or a transaction: by Java's `String.hashCode`. Tools that read the topic rely on it. */
 export function partitionFor(key: string, partitionCount: number): number {
@@ -8,6 +8,13 @@ export function partitionFor(key: string, partitionCount: number): number {
   for (let i = 0; i < key.length; i++) hash = (Math.imul(hash, 31) + key.charCodeAt(i)) | 0;
   return (Math.abs(hash) & 0x7fffffff) % partitionCount;
 }
+
+/** What a part of a coordinator may do with the runtime. */
+export type Shards<State> = Pick<Runtime<unknown, Machine<unknown>>, 'activePartitions' | 'partitionOf'> & {
+  run<Reply>(key: string, step: Step<State, Reply>): Promise<Reply>;
+  runOn<Reply>(partition: number, step: Step<State, Reply>): Promise<Reply>;
+  runAhead<Reply>(partition: number, step: Step<State, Reply>): Promise<Reply>;
+};
 
 /** Runs a machine for each partition of an internal topic, loading it on first use and again after a failure. */
 export class Runtime<Record, State extends Machine<Record>> {
@@ -24,9 +31,18 @@ export class Runtime<Record, State extends Machine<Record>> {
     return [...this.#shards].filter(([, shard]) => !shard.isClosed).map(([partition]) => partition);
   }
 
+  partitionOf(key: string): number {
+    return partitionFor(key, this.#options.stateLog.partitionCount);
+  }
+
+  /** The machine that holds `key`, to be read at once, if it is loaded and all its records are in the journal. */
+  peek(key: string): State | undefined {
+    return this.#shards.get(this.partitionOf(key))?.placedState;
+  }
+
   /** Runs a step on the machine that holds `key`. See `Shard.run`. */
   run<Reply>(key: string, step: Step<State, Reply>): Promise<Reply> {
-    return this.runOn(partitionFor(key, this.#options.stateLog.partitionCount), step);
+    return this.runOn(this.partitionOf(key), step);
   }
 
   runOnAll<Reply>(step: Step<State, Reply>): Promise<Reply[]> {
@@ -35,13 +51,15 @@ export class Runtime<Record, State extends Machine<Record>> {
   }
 
   runOn<Reply>(partition: number, step: Step<State, Reply>): Promise<Reply> {
-    if (this.#stoppedBy) return Promise.reject(this.#stoppedBy);
-    let shard = this.#shards.get(partition);
-    if (!shard || shard.isClosed) {
-      shard = new Shard(this.#options, partition, shard);
-      this.#shards.set(partition, shard);
-    }
-    return shard.run(step);
+    return this.#run(partition, step, 'settled');
+  }
+
+  /**
+   * Resolves as soon as the records have their place in the journal. Whatever is appended after that is durable only
+   * if they are, so a chain of writes needs just one sync. The result is not for a client's eyes until then.
+   */
+  runAhead<Reply>(partition: number, step: Step<State, Reply>): Promise<Reply> {
+    return this.#run(partition, step, 'placed');
   }
 
   /** Replies that wait only for their writes still go out. */
@@ -49,5 +67,15 @@ export class Runtime<Record, State extends Machine<Record>> {
     this.#stoppedBy ??= new KafkaError(ErrorCode.NOT_COORDINATOR, 'The coordinator is stopping.');
     for (const shard of this.#shards.values()) shard.close(this.#stoppedBy);
     this.#shards.clear();
+  }
+
+  #run<Reply>(partition: number, step: Step<State, Reply>, until: Progress): Promise<Reply> {
+    if (this.#stoppedBy) return Promise.reject(this.#stoppedBy);
+    let shard = this.#shards.get(partition);
+    if (!shard || shard.isClosed) {
+      shard = new Shard(this.#options, partition, shard);
+      this.#shards.set(partition, shard);
+    }
+    return shard.run(step, until);
   }
 }

@@ -1,20 +1,26 @@
+import { Attribute } from '../../protocol/batch.ts';
 import { buildBatch, type RecordInput } from '../../protocol/build-batch.ts';
-import type { EncodedRecord } from './machine.ts';
+import { deferred } from '../../system/signal.ts';
+import type { EncodedRecord, Producer } from './machine.ts';
 
 /** Leaves room below 8 MiB for the batch's header. */
 const MAX_RECORDS_BYTES = 8 * 1024 * 1024 - 1024;
 /** The most that a record's lengths, deltas and attributes take. */
 const RECORD_OVERHEAD_BYTES = 32;
 
+type Append = (batch: Buffer, onPlaced: () => void) => Promise<void>;
+
 /** Gathers a step's records into a batch, and knows when all that was written so far is durable. */
 export class ShardWriter {
-  readonly #append: (batch: Buffer) => Promise<void>;
+  readonly #append: Append;
   readonly #onFailure: (error: unknown) => void;
   #records: RecordInput[] = [];
   #sizeBytes = 0;
   #settled = Promise.resolve(true);
+  #placed = Promise.resolve(true);
+  #unplacedCount = 0;
 
-  constructor(append: (batch: Buffer) => Promise<void>, onFailure: (error: unknown) => void) {
+  constructor(append: Append, onFailure: (error: unknown) => void) {
     this.#append = append;
     this.#onFailure = onFailure;
   }
@@ -24,8 +30,22 @@ export class ShardWriter {
     return this.#settled;
   }
 
+  /** Resolves once every batch flushed so far has its place in the journal, or to false if one gets none. */
+  get placed(): Promise<boolean> {
+    return this.#placed;
+  }
+
+  get isPlaced(): boolean {
+    return this.#unplacedCount === 0;
+  }
+
   /** Adds all the records or, if no batch can hold them, none. Stops encoding as soon as that is plain. */
-  add<Record>(records: readonly Record[], encode: (record: Record) => EncodedRecord, timestamp: number): boolean {
+  add<Record>(
+    records: readonly Record[],
+    encode: (record: Record) => EncodedRecord,
+    timestamp: number,
+    producer?: Producer,
+  ): boolean {
     const encoded: RecordInput[] = [];
     let sizeBytes = 0;
     for (const record of records) {
@@ -33,6 +53,11 @@ export class ShardWriter {
       sizeBytes += RECORD_OVERHEAD_BYTES + key.length + (value?.length ?? 0);
       if (sizeBytes > MAX_RECORDS_BYTES) return false;
       encoded.push({ key, value, timestamp });
+    }
+    if (producer && encoded.length > 0) {
+      const { producerId, producerEpoch } = producer;
+      this.write(buildBatch(encoded, { producerId, producerEpoch, attributes: Attribute.transactional }));
+      return true;
     }
     if (this.#sizeBytes + sizeBytes > MAX_RECORDS_BYTES) this.flush();
     for (const record of encoded) this.#records.push(record);
@@ -45,6 +70,12 @@ export class ShardWriter {
     const batch = buildBatch(this.#records);
     this.#records = [];
     this.#sizeBytes = 0;
+    this.write(batch);
+  }
+
+  /** Writes a whole batch, after the records added so far. */
+  write(batch: Buffer): void {
+    this.flush();
     this.#settled = this.#write(batch, this.#settled);
   }
 
@@ -54,11 +85,18 @@ export class ShardWriter {
   }
 
   async #write(batch: Buffer, earlier: Promise<boolean>): Promise<boolean> {
+    const placed = deferred<boolean>();
+    this.#placed = placed.promise;
+    this.#unplacedCount++;
     try {
-      await this.#append(batch);
+      await this.#append(batch, () => {
+        this.#unplacedCount--;
+        placed.resolve(true);
+      });
       return await earlier;
     } catch (error) {
       this.#onFailure(error);
+      placed.resolve(false);
       await earlier;
       return false;
     }

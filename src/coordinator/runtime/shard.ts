@@ -1,8 +1,13 @@
+import { batchProducerId } from '../../protocol/batch.ts';
+import { buildMarker, isControl, isTransactional, readMarker } from '../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { RecordCursor } from '../../protocol/record-cursor.ts';
 import type { Cancel } from '../../system/clock.ts';
-import type { Machine, RuntimeOptions, Step } from './machine.ts';
+import type { Machine, Producer, RuntimeOptions, Step } from './machine.ts';
 import { ShardWriter } from './shard-writer.ts';
+
+/** How far a step's records must have come: see `ShardWriter`. */
+export type Progress = 'placed' | 'settled';
 
 /** One machine, from the load of its partition until a failure or a stop closes it for good. */
 export class Shard<Record, State extends Machine<Record>> {
@@ -22,13 +27,18 @@ export class Shard<Record, State extends Machine<Record>> {
     this.#options = options;
     this.#partition = partition;
     this.#writer = new ShardWriter(
-      (batch) => options.stateLog.append(partition, batch),
+      (batch, onPlaced) => options.stateLog.append(partition, batch, onPlaced),
       (error) => this.#fail(error, 'write to'),
     );
     this.#state = options.create({
       now: () => options.clock.now(),
       after: (delayMs, action) => this.#after(delayMs, action),
-      emit: (records) => this.#emit(records),
+      emit: (records, producer) => this.#emit(records, producer),
+      emitMarker: (producer, marker) => {
+        const batch = buildMarker(producer, marker, options.clock.now());
+        this.#writer.write(batch);
+        this.#replayBatch(batch);
+      },
     });
     this.#loading = this.#load(replaced && replaced.#writer.settled);
   }
@@ -38,12 +48,16 @@ export class Shard<Record, State extends Machine<Record>> {
     return this.#closedBy !== undefined && this.#loading === undefined;
   }
 
-  /** Resolves once all that the reply may show is durable. Rejects only with a retriable `KafkaError`. */
-  async run<Reply>(step: Step<State, Reply>): Promise<Reply> {
+  get placedState(): State | undefined {
+    return this.#loading || this.#closedBy || !this.#writer.isPlaced ? undefined : this.#state;
+  }
+
+  /** Resolves once all that the reply may show has come that far. Rejects only with a retriable `KafkaError`. */
+  async run<Reply>(step: Step<State, Reply>, until: Progress): Promise<Reply> {
     if (this.#loading) await this.#loading;
     let reply = this.#step(step);
     if (reply instanceof Promise) reply = await this.#unlessClosed(reply);
-    if (!(await this.#writer.settled)) throw this.#closedBy!;
+    if (!(await this.#writer[until])) throw this.#closedBy!;
     return reply;
   }
 
@@ -72,11 +86,13 @@ export class Shard<Record, State extends Machine<Record>> {
   }
 
   #replayBatch(batch: Buffer): void {
+    if (isControl(batch)) return this.#state.replayMarker?.(batchProducerId(batch), readMarker(batch).commits);
+    const producerId = isTransactional(batch) ? batchProducerId(batch) : undefined;
     for (const cursor = new RecordCursor(batch); cursor.next();) {
       const { key, value } = cursor;
       if (!key) throw new Error(`the record at offset ${cursor.offset} has no key`);
       const record = this.#options.format.decode({ key, value });
-      if (record !== undefined) this.#state.replay(record);
+      if (record !== undefined) this.#state.replay(record, producerId);
     }
   }
 
@@ -93,10 +109,10 @@ export class Shard<Record, State extends Machine<Record>> {
     }
   }
 
-  #emit(records: readonly Record[]): boolean {
+  #emit(records: readonly Record[], producer: Producer | undefined): boolean {
     const { format, clock } = this.#options;
-    if (!this.#writer.add(records, (record) => format.encode(record), clock.now())) return false;
-    for (const record of records) this.#state.replay(record);
+    if (!this.#writer.add(records, (record) => format.encode(record), clock.now(), producer)) return false;
+    for (const record of records) this.#state.replay(record, producer?.producerId);
     return true;
   }
 
@@ -130,6 +146,7 @@ export class Shard<Record, State extends Machine<Record>> {
         `could not ${doing} a coordinator's partition; the next request loads it again`,
       );
       this.close(new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.'));
+      this.#options.onFailed?.(this.#partition);
     }
     return this.#closedBy!;
   }

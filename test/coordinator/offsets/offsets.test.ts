@@ -56,7 +56,7 @@ test('deleting a group removes its offsets, in as many batches as that takes', a
   t.is(rig.log.stored.length, 402);
   t.true(rig.log.stored.every(({ batch }) => batch.length < 8 * 2 ** 20));
   rig.restart();
-  t.deepEqual(await rig.groups.fetchOffsets(groupId, null), []);
+  t.deepEqual(await rig.groups.offsets.fetch(groupId, null), []);
   t.is(await rig.groups.delete(groupId), ErrorCode.GROUP_ID_NOT_FOUND);
 });
 
@@ -83,7 +83,7 @@ test('a topic created again has no offsets, even before any tombstone', async (t
   await rig.advance();
   rig.topics.create('t');
   t.is(await rig.committed('t'), undefined);
-  t.deepEqual(await rig.groups.fetchOffsets(GROUP, null), []);
+  t.deepEqual(await rig.groups.offsets.fetch(GROUP, null), []);
   t.is(rig.log.stored.length, 1);
 });
 

@@ -35,10 +35,14 @@ export class MemoryStateLog implements StateLog {
     }
   }
 
-  append(partition: number, batch: Buffer): Promise<void> {
+  append(partition: number, batch: Buffer, onPlaced?: () => void): Promise<void> {
     return new Promise((resolve, reject) => {
       const write = {
-        store: () => resolve(void this.stored.push({ partition, batch })),
+        store: () => {
+          this.stored.push({ partition, batch });
+          onPlaced?.();
+          resolve();
+        },
         fail: () => reject(new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR)),
       };
       if (this.writes === 'hold') this.held.push(write);

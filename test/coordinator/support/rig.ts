@@ -106,11 +106,11 @@ export class Rig {
 
   commit(sender: Sender, offsets: PartitionCommit[], overrides: Partial<Commit> = {}) {
     const { generationId, ...rest } = identity(sender);
-    return this.groups.commitOffsets({ ...rest, generation: generationId, offsets, ...overrides });
+    return this.groups.offsets.commit({ ...rest, generation: generationId, version: 9, offsets, ...overrides });
   }
 
   async committed(name: string, partitionIndex = 0): Promise<bigint | undefined> {
-    const [found] = await this.groups.fetchOffsets(GROUP, [{ name, partitionIndexes: [partitionIndex] }]);
+    const [found] = await this.groups.offsets.fetch(GROUP, [{ name, partitionIndexes: [partitionIndex] }]);
     return found.partitions[0].committed?.offset;
   }
 

@@ -3,10 +3,7 @@ import { ErrorCode, refusal } from '../../../protocol/errors.ts';
 import { OffsetCommit, type OffsetCommitResponseTopics } from '../../../protocol/generated/messages.ts';
 import { defineHandler } from '../../handler.ts';
 
-/**
- * Offsets do not expire, so the retention time of v2 to v4 is ignored. Kafka kept v0's offsets in ZooKeeper; here
- * they are stored like any others.
- */
+/** Kafka kept v0's offsets in ZooKeeper; here they are stored like any others. */
 export const offsetCommit = defineHandler(OffsetCommit, [0, 10], async (request, { groups, topics }, { version }) => {
   const replies: OffsetCommitResponseTopics[] = [];
   const offsets: PartitionCommit[] = [];
@@ -28,8 +25,8 @@ export const offsetCommit = defineHandler(OffsetCommit, [0, 10], async (request,
   if (offsets.length === 0) return { topics: replies };
 
   const { groupId, memberId, groupInstanceId, generationIdOrMemberEpoch: generation } = request;
-  const outcomes = await groups
-    .commitOffsets({ groupId, memberId, groupInstanceId, generation, offsets })
+  const outcomes = await groups.offsets
+    .commit({ groupId, memberId, groupInstanceId, generation, version, offsets, retentionMs: request.retentionTimeMs })
     .catch((error: unknown) => offsets.map(() => refusal(error).code));
   outcomes.forEach((outcome, index) => {
     const isTooNew = outcome === ErrorCode.GROUP_ID_NOT_FOUND && version < 9;

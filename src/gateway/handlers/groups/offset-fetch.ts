@@ -1,4 +1,5 @@
 import type { TopicOffsets, TopicQuery } from '../../../coordinator/offsets/fetch.ts';
+import type { FetchOptions } from '../../../coordinator/offsets/offsets.ts';
 import { ErrorCode, refusal } from '../../../protocol/errors.ts';
 import { OffsetFetch, type OffsetFetchRequestGroupsTopics } from '../../../protocol/generated/messages.ts';
 import type { OffsetFetchResponseGroupsTopics } from '../../../protocol/generated/messages.ts';
@@ -15,7 +16,7 @@ const NO_OFFSET = { committedOffset: -1n, committedLeaderEpoch: -1, metadata: ''
 
 /** Before v8 a request names one group, and before v2 only a partition can carry an error. */
 export const offsetFetch = defineHandler(OffsetFetch, [0, 10], async (request, services, { version }) => {
-  const { groups } = services;
+  const { requireStable } = request;
   let bytesLeft = MAX_REPLY_BYTES;
   const answer = async (read: () => Promise<TopicReply[]>): Promise<{ topics: TopicReply[]; errorCode: ErrorCode }> => {
     try {
@@ -28,18 +29,19 @@ export const offsetFetch = defineHandler(OffsetFetch, [0, 10], async (request, s
       return { topics: [], errorCode: refusal(error).code };
     }
   };
-  const byName = async (groupId: string, queries: TopicQuery[] | null): Promise<TopicReply[]> =>
-    (await groups.fetchOffsets(groupId, queries)).map((found) => topicReply(found));
+  const byName = async (groupId: string, queries: TopicQuery[] | null, options: FetchOptions): Promise<TopicReply[]> =>
+    (await services.groups.offsets.fetch(groupId, queries, options)).map((found) => topicReply(found));
 
   if (version < 8) {
-    const reply = await answer(() => byName(request.groupId, request.topics));
+    const reply = await answer(() => byName(request.groupId, request.topics, { requireStable }));
     if (version >= 2 || !reply.errorCode) return reply;
     return { topics: request.topics?.map((query) => failedTopic(query, reply.errorCode)) };
   }
   const replies = [];
-  for (const { groupId, topics } of request.groups) {
+  for (const { groupId, topics, memberId, memberEpoch } of request.groups) {
+    const options = { requireStable, fetcher: { memberId, memberEpoch } };
     const read = (): Promise<TopicReply[]> =>
-      version >= 10 && topics ? byId(groupId, topics, services) : byName(groupId, topics);
+      version >= 10 && topics ? byId(groupId, topics, options, services) : byName(groupId, topics, options);
     replies.push({ groupId, ...(await answer(read)) });
   }
   return { groups: replies };
@@ -48,6 +50,7 @@ export const offsetFetch = defineHandler(OffsetFetch, [0, 10], async (request, s
 async function byId(
   groupId: string,
   asked: OffsetFetchRequestGroupsTopics[],
+  options: FetchOptions,
   services: Services,
 ): Promise<TopicReply[]> {
   const known: Query[] = [];
@@ -57,7 +60,7 @@ async function byId(
     if (topic) known.push({ ...query, name: topic.name });
     else unknown.push(failedTopic(query, ErrorCode.UNKNOWN_TOPIC_ID));
   }
-  const found = await services.groups.fetchOffsets(groupId, known);
+  const found = await services.groups.offsets.fetch(groupId, known, options);
   return [...found.map((offsets, index) => topicReply(offsets, known[index]!.topicId)), ...unknown];
 }
 
@@ -65,10 +68,10 @@ function topicReply({ name, partitions }: TopicOffsets, topicId = partitions[0]?
   return {
     name,
     topicId: topicId ?? ZERO_UUID,
-    partitions: partitions.map(({ partitionIndex, committed }) => ({
+    partitions: partitions.map(({ partitionIndex, committed, isUnstable }) => ({
       partitionIndex,
-      errorCode: ErrorCode.NONE,
-      ...(committed
+      errorCode: isUnstable ? ErrorCode.UNSTABLE_OFFSET_COMMIT : ErrorCode.NONE,
+      ...(committed && !isUnstable
         ? {
             committedOffset: committed.offset,
             committedLeaderEpoch: committed.leaderEpoch,
