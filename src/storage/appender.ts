@@ -53,6 +53,7 @@ export class Appender {
     this.maxBatchBytes = Math.ceil(ring.length / 4096 / 4) * 4096;
     this.#headroomBytes = ring.length / 16;
     this.#sealing = new BackgroundTask('Sealing', () => this.#sealNext(), parts);
+    void parts.journal.failed.promise.then(() => this.#sealing.stop());
   }
 
   /**

@@ -1,77 +1,25 @@
-// Runs one broker through starts, journal writes, seals, uploads and evictions, and after every step of disk, catalog
-// and store keeps what a power cut would leave. A broker is then started on each of those.
-import { cpSync, mkdirSync, openSync, closeSync, rmSync, statSync, truncateSync, writeSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+// Runs one broker through starts, journal writes, seals, uploads and evictions, and starts another on what a power cut
+// would have left after each step.
+import { mkdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import test from 'ava';
-import pLimit from 'p-limit';
-import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
-import { openStore } from '../../src/offload/stores/open-store.ts';
 import { startTestBroker, temporaryFolder } from '../support/broker.ts';
 import { crashCopy, filesIn } from '../support/data-files.ts';
 import { archivedKeys } from '../support/manifests.ts';
+import { recorder } from '../support/power-cuts.ts';
 import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
-import { watchedDisk } from '../support/watched-disk.ts';
 
-const CATALOG_WRITES = /^(commit|begin|finish|end|evictSegments|update|create|nextManifest)/;
 const smallJournal = { journalCapacityBytes: 16 * 4096 };
 
 const value = (index) => `record ${index} `.repeat(700);
 const batch = (index) => batchOf([value(index)], { producerId: 1, producerEpoch: 0, baseSequence: index });
 
-function recorder(root, progress) {
-  const crashes = [];
-  const oneAtATime = pLimit(1);
-  const unsyncedData = new Set<string>();
-  const unsyncedNames = new Set<string>();
-
-  function keep(name) {
-    const folder = join(root, String(crashes.length));
-    const inCopy = (path) => join(folder, relative(progress.dataDir, path));
-    cpSync(progress.dataDir, folder, { recursive: true });
-    for (const path of unsyncedData) truncateSync(inCopy(path), statSync(path).size >> 1);
-    for (const path of unsyncedNames) rmSync(inCopy(path));
-    crashes.push({ name, folder, acknowledged: progress.acknowledged });
-    return inCopy;
-  }
-
-  const step = (name, run) => oneAtATime(() => run().finally(() => keep(name)));
-  const watch = (target, isWrite) =>
-    new Proxy(target, {
-      get: (_, name: string) =>
-        isWrite.test(name) ? (...args) => step(name, () => target[name](...args)) : target[name]?.bind(target),
-    });
-
-  const disk = watchedDisk(({ action, path, bytes, position }, run) =>
-    step(`${action} ${basename(path).replace(/^\d+\./, '')}`, async () => {
-      const isSegment = path.endsWith('.segment');
-      if (action === 'write' && !isSegment && position > 0) {
-        const torn = openSync(keep('torn journal')(path), 'r+');
-        writeSync(torn, bytes, 0, 512, position);
-        closeSync(torn);
-      }
-      const result = await run();
-      if (isSegment && action === 'create') unsyncedNames.add(path);
-      if (isSegment && action === 'write') unsyncedData.add(path);
-      if (action === 'sync') unsyncedData.delete(path);
-      for (const name of unsyncedNames)
-        if (action === 'syncFolder' && dirname(name) === path) unsyncedNames.delete(name);
-      return result;
-    }),
-  );
-  const ports = {
-    ...smallJournal,
-    disk,
-    openCatalog: async (path) => watch(await openSqliteCatalog(path), CATALOG_WRITES),
-    openStore: (location) => watch(openStore(location), /^(put|delete)/),
-  };
-  return { crashes, ports };
-}
-
 async function record(t) {
   const root = await temporaryFolder(t);
   const progress = { dataDir: join(root, 'live'), acknowledged: 0 };
   mkdirSync(progress.dataDir);
-  const { crashes, ports } = recorder(root, progress);
+  const { crashes, ports: watched } = recorder(root, progress);
+  const ports = { ...watched, ...smallJournal };
   const options = { segmentSize: 20_000, localSize: 30_000 };
   const first = await startTestBroker(t, { ...options, dataDir: progress.dataDir }, ports);
   const wire = await first.connect();
