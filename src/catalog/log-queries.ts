@@ -60,11 +60,12 @@ export async function partitionStates(db: Database, topicId: string, indexes: nu
   for (const some of chunks(indexes)) {
     const ends = db
       .selectFrom('partitions')
-      .select(({ selectFrom }) => [
+      .select((eb) => [
         'partition',
         'startOffset',
         'endOffset',
-        selectFrom('aborted')
+        eb
+          .selectFrom('aborted')
           .select(({ fn }) => fn.max<number | null>('markerOffset').as('offset'))
           .whereRef('aborted.topicId', '=', 'partitions.topicId')
           .whereRef('aborted.partition', '=', 'partitions.partition')

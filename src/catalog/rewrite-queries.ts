@@ -44,8 +44,8 @@ async function removeRange(db: Database, id: PartitionId, from: number, to: numb
       .updateTable('segments')
       .set({ pinned: 0 })
       .where('id', 'in', ids)
-      .where(({ not, exists, selectFrom }) =>
-        not(exists(selectFrom('extents').select('segmentId').whereRef('segmentId', '=', 'segments.id'))),
+      .where((eb) =>
+        eb.not(eb.exists(eb.selectFrom('extents').select('segmentId').whereRef('segmentId', '=', 'segments.id'))),
       );
     await unused.execute();
   }

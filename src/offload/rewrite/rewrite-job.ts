@@ -94,16 +94,15 @@ export class RewriteJob {
     const { catalog, storage, clock } = this.#parts;
     const { id, pinned, topics, cleanings } = this.#segment;
     const { sizeBytes, extents } = await this.#compactor.finishSegment();
-    // From here on the catalog may name the file, whatever it answers.
+    // After a commit in doubt the file stays, until the next start has asked the catalog.
     this.#segment = undefined;
     const segments = [{ id, sizeBytes, pinned, writtenAtMs: clock.now() }];
-    await catalog.commitRewrite({ segments, extents, cleanings }).finally(() => {
-      storage.segmentIds.settle(id);
-      storage.log.sealed.forgetPlans();
-      for (const { topicId, partition, endOffset } of extents) {
-        storage.log.partitions.loaded(topics.get(topicId)!, partition)?.dropRunsBefore(endOffset);
-      }
-    });
+    await catalog.commitRewrite({ segments, extents, cleanings });
+    storage.segmentIds.settle(id);
+    storage.log.sealed.forgetPlans();
+    for (const { topicId, partition, endOffset } of extents) {
+      storage.log.partitions.loaded(topics.get(topicId)!, partition)?.dropRunsBefore(endOffset);
+    }
   }
 
   /** Gives up what is not committed. */
