@@ -64,6 +64,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'changes', 'number', 'body:text');
     await createTable(db, 'manifests', 'sequence', 'lastChange hash:text key:text?');
     await db.schema.createIndex('topicsByName').unique().on('topics').column('foldedName').execute();
+    await db.schema.createIndex('topicsInOrder').on('topics').column('name').execute();
     await db.schema.createIndex('producersByAge').on('producers').column('writtenAtMs').execute();
     await db.schema.createIndex('extentsBySegment').on('extents').column('segmentId').execute();
     const states = ['published', 'local', 'pinned', 'id', 'sizeBytes'];

@@ -1,6 +1,7 @@
 import { logChange } from './meta.ts';
-import type { TopicRow } from './rows.ts';
+import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
+import { chunks } from './statements.ts';
 
 /** Kafka refuses two names that differ only in `.` and `_`, because their metrics would clash. */
 function fold(name: string): string {
@@ -27,6 +28,33 @@ export function topicLike(db: Database, name: string): Promise<TopicRow | undefi
 
 export async function allTopics(db: Database): Promise<TopicRow[]> {
   return (await db.selectFrom('topics').selectAll().orderBy('foldedName').execute()).map(parse);
+}
+
+/** The first topics whose names do not come before this one. */
+export async function topicsFrom(db: Database, name: string, limit: number): Promise<TopicRow[]> {
+  const later = db.selectFrom('topics').selectAll().where('name', '>=', name);
+  return (await later.orderBy('name').limit(limit).execute()).map(parse);
+}
+
+export interface SealedSize extends PartitionId {
+  sizeBytes: number;
+  endOffset: number;
+}
+
+/** One row for each partition of these topics that has an extent. */
+export async function sealedSizes(db: Database, topicIds: string[]): Promise<SealedSize[]> {
+  const sizes = db
+    .selectFrom('extents')
+    .select(({ fn }) => [
+      'topicId',
+      'partition',
+      fn.sum<number>('sizeBytes').as('sizeBytes'),
+      fn.max('endOffset').as('endOffset'),
+    ])
+    .groupBy(['topicId', 'partition']);
+  const pages = [];
+  for (const ids of chunks(topicIds)) pages.push(await sizes.where('topicId', 'in', ids).execute());
+  return pages.flat();
 }
 
 /** The topics that may ask for retention or compaction. */

@@ -81,8 +81,8 @@ export function buildBatch(records: readonly RecordInput[], options: BatchOption
 }
 
 /** A batch with the header of another, around these encoded records. The caller brings its CRC up to date. */
-export function withRecords(batch: Buffer, records: Buffer, compression: Compression): Buffer {
-  const body = compression === Compression.none ? records : deflate(compression, records);
+export function withRecords(batch: Buffer, records: Buffer, compression: Compression, level?: number): Buffer {
+  const body = compression === Compression.none ? records : deflate(compression, records, level);
   const result = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), body]);
   result.writeInt32BE(result.length - BATCH_PREFIX_BYTES, BatchField.length);
   result.writeInt16BE((batchAttributes(batch) & ~Attribute.compression) | compression, BatchField.attributes);

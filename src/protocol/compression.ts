@@ -33,6 +33,6 @@ export function inflate(compression: number, bytes: Buffer): Buffer {
   }
 }
 
-export function deflate(compression: number, bytes: Buffer): Buffer {
-  return codecOf(compression).deflate(bytes);
+export function deflate(compression: number, bytes: Buffer, level?: number): Buffer {
+  return codecOf(compression).deflate(bytes, level);
 }

@@ -78,8 +78,16 @@ function checkHeader(batch: Buffer, settings: TopicSettings): void {
   }
 }
 
+/** As in Kafka, the length that starts a record does not count. */
+function checkInflatedSize({ encoded }: RecordCursor, { maxInflatedRecordBytes: limit }: TopicSettings): void {
+  const sizeBytes = encoded.length - 1 - encoded.findIndex((byte) => byte < 0x80);
+  if (sizeBytes <= limit) return;
+  throw invalid(`A record inflates to ${sizeBytes} bytes, and the topic's max.decompressed.message.bytes is ${limit}.`);
+}
+
 /** Returns the highest time that the producer gave. */
-function checkRecords(record: RecordCursor, settings: TopicSettings, nowMs: number): number {
+function checkRecords(record: RecordCursor, isCompressed: boolean, settings: TopicSettings, nowMs: number): number {
+  const mayBeTooLarge = isCompressed && record.bytes.length > settings.maxInflatedRecordBytes;
   const earliest = settings.logAppendTime ? -Infinity : nowMs - settings.timestampBeforeMaxMs;
   const latest = settings.logAppendTime ? Infinity : nowMs + settings.timestampAfterMaxMs;
   let maxTimestamp = NO_TIMESTAMP;
@@ -88,6 +96,7 @@ function checkRecords(record: RecordCursor, settings: TopicSettings, nowMs: numb
     const time = record.createTime;
     if (time > maxTimestamp) maxTimestamp = time;
     if (record.offsetDelta !== index) throw invalid(`Record ${index} has offset delta ${record.offsetDelta}.`);
+    if (mayBeTooLarge) checkInflatedSize(record, settings);
     const lacksKey = settings.compacted && record.keySize < 0;
     if (!lacksKey && ((time >= earliest && time <= latest) || time === NO_TIMESTAMP)) continue;
     const batchIndexErrorMessage = lacksKey
@@ -107,11 +116,11 @@ function checkRecords(record: RecordCursor, settings: TopicSettings, nowMs: numb
  */
 export function checkBatch(batch: Buffer, settings: TopicSettings, nowMs: number): Buffer {
   checkHeader(batch, settings);
-  const cursor = new RecordCursor(batch);
-  const highest = checkRecords(cursor, settings, nowMs);
-
   const given = batchAttributes(batch);
   const codec = given & Attribute.compression;
+  const cursor = new RecordCursor(batch);
+  const highest = checkRecords(cursor, codec !== Compression.none, settings, nowMs);
+
   const compression = settings.compression ?? codec;
   const timeType = settings.logAppendTime ? Attribute.logAppendTime : 0;
   const attributes = (given & ~(Attribute.compression | Attribute.logAppendTime)) | compression | timeType;
@@ -119,7 +128,8 @@ export function checkBatch(batch: Buffer, settings: TopicSettings, nowMs: number
   if (attributes === given && maxTimestamp === batchMaxTimestamp(batch)) return batch;
 
   const records = codec === Compression.none ? batch.subarray(BATCH_HEADER_BYTES) : cursor.bytes;
-  const stored = compression === codec ? batch : withRecords(batch, records, compression as Compression);
+  const stored =
+    compression === codec ? batch : withRecords(batch, records, compression as Compression, settings.compressionLevel);
   checkSize(stored, settings);
   stored.writeInt16BE(attributes, BatchField.attributes);
   writeInt64(stored, maxTimestamp, BatchField.maxTimestamp);

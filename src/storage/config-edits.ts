@@ -3,6 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Domain } from './topic-config-types.ts';
 
+/** The most that a string in a reply can hold. Appending could otherwise pass it. */
+const MAX_VALUE_LENGTH = 32_767;
+
 /** The configs that a resource sets itself, by name, each in its normal form. */
 export type ConfigOverrides = Readonly<Record<string, string>>;
 
@@ -29,6 +32,8 @@ export function normalizeConfigs(table: ConfigTable, kind: string, configs: Name
     if (!domain) throw invalidConfig(`Unknown ${kind} config ${excerpt(name)}.`);
     const normal = value === null ? undefined : domain.normalize(value.trim());
     if (normal === undefined) throw invalidConfig(`${name} must be ${domain.expected}, not ${excerpt(value)}.`);
+    if (normal.length > MAX_VALUE_LENGTH)
+      throw invalidConfig(`${name} may have at most ${MAX_VALUE_LENGTH} characters.`);
     overrides[name] = normal;
   }
   return overrides;

@@ -66,12 +66,17 @@ export function oneOf(...choices: string[]): Domain {
   };
 }
 
+/** Without repeats. */
+export function listItems(text: string): string[] {
+  return text === '' ? [] : [...new Set(text.split(',').map((item) => item.trim()))];
+}
+
 export function list(expected: string, accepts: (items: string[]) => boolean): Domain {
   return {
     type: ConfigType.list,
     expected,
     normalize(text) {
-      const items = text === '' ? [] : [...new Set(text.split(',').map((item) => item.trim()))];
+      const items = listItems(text);
       return accepts(items) ? items.join(',') : undefined;
     },
   };

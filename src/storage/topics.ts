@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { TopicRow } from '../catalog/rows.ts';
+import type { SealedSize } from '../catalog/topic-queries.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { randomUuid } from '../protocol/uuid.ts';
 import { EditQueue, type ConfigEdit, type ConfigOverrides } from './config-edits.ts';
@@ -58,6 +59,15 @@ export class Topics {
 
   async all(): Promise<Topic[]> {
     return (await this.#catalog.allTopics()).map((row) => this.#adopt(row));
+  }
+
+  /** The first topics, in the order of their names, from this name on. */
+  async from(name: string, limit: number): Promise<Topic[]> {
+    return (await this.#catalog.topicsFrom(name, limit)).map((row) => this.#adopt(row));
+  }
+
+  sealedSizes(topics: Topic[]): Promise<SealedSize[]> {
+    return this.#catalog.sealedSizes(topics.map(({ id }) => id));
   }
 
   /** The topics that may ask for retention or compaction. */

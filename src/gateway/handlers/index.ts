@@ -1,8 +1,14 @@
 import type { Handler } from '../handler.ts';
+import { clusterHandlers } from './cluster/index.ts';
+import { configHandlers } from './configs/index.ts';
 import { groupHandlers } from './groups/index.ts';
 import { recordHandlers } from './records/index.ts';
 import { topicHandlers } from './topics/index.ts';
 
-export const handlers: readonly Handler[] = [...recordHandlers, ...groupHandlers, ...topicHandlers].sort(
-  (a, b) => a.api.key - b.api.key,
-);
+export const handlers: readonly Handler[] = [
+  ...recordHandlers,
+  ...groupHandlers,
+  ...topicHandlers,
+  ...configHandlers,
+  ...clusterHandlers,
+].sort((a, b) => a.api.key - b.api.key);

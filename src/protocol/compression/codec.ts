@@ -6,7 +6,8 @@ export const MAX_INFLATED_BYTES = 64 * 1024 * 1024;
 export interface CompressionCodec {
   /** Throws for bytes that Kafka's Java consumer could not read. The result is the caller's to keep. */
   inflate(bytes: Buffer): Buffer;
-  deflate(bytes: Buffer): Buffer;
+  /** Snappy and LZ4 have one level. */
+  deflate(bytes: Buffer, level?: number): Buffer;
 }
 
 export function tooLarge(): KafkaError {

@@ -21,5 +21,5 @@ export const gzip: CompressionCodec = {
       throw systemCode(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : error;
     }
   },
-  deflate: (bytes) => gzipSync(bytes),
+  deflate: (bytes, level) => gzipSync(bytes, { level }),
 };

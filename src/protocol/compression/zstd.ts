@@ -4,7 +4,7 @@ import { lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from '
 const addon = lazyAddon<typeof Binding>('zstd-napi/binding.js');
 
 const SCRATCH_BYTES = 4 * 1024 * 1024;
-const LEVEL = 3;
+const DEFAULT_LEVEL = 3;
 
 let decoder: { context: Binding.DCtx; scratch: Buffer } | undefined;
 let encoder: Binding.CCtx | undefined;
@@ -55,8 +55,8 @@ export const zstd: CompressionCodec = {
     return output;
   },
 
-  deflate(bytes) {
+  deflate(bytes, level = DEFAULT_LEVEL) {
     const output = Buffer.allocUnsafe(addon().compressBound(bytes.length));
-    return output.subarray(0, (encoder ??= new (addon().CCtx)()).compress(output, bytes, LEVEL));
+    return output.subarray(0, (encoder ??= new (addon().CCtx)()).compress(output, bytes, level));
   },
 };

@@ -7,7 +7,7 @@ import {
 import { randomUuid } from '../../../protocol/uuid.ts';
 import { validateTopicConfigs } from '../../../storage/topic-config.ts';
 import { defineHandler, type Services } from '../../handler.ts';
-import { topicConfigEntries } from './config-entries.ts';
+import { topicConfigEntries } from '../configs/config-entries.ts';
 import { forEachDistinct, refused } from './outcome.ts';
 import {
   checkNewTopicName,
@@ -60,7 +60,7 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services)
     errorMessage: null,
     numPartitions: partitionCount,
     replicationFactor: 1,
-    configs: topicConfigEntries(configs),
+    configs: topicConfigEntries({ name, configs }, services),
   };
 }
 

@@ -3,6 +3,7 @@ import {
   Metadata,
   type MetadataRequest,
   type MetadataResponseTopicsInput as TopicReply,
+  type MetadataResponseTopicsPartitionsInput as PartitionReply,
 } from '../../../protocol/generated/messages.ts';
 import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import { internalTopicSpec, isInternalTopic } from '../../../storage/internal-topics.ts';
@@ -90,14 +91,22 @@ function missing(name: string, errorCode: ErrorCode = ErrorCode.UNKNOWN_TOPIC_OR
   return { errorCode, name, isInternal: isInternalTopic(name) };
 }
 
-function describe({ id, name, partitionCount }: Topic, { node, log }: Services): TopicReply {
+function describe({ id, name, partitionCount }: Topic, services: Services): TopicReply {
+  return {
+    name,
+    topicId: id,
+    isInternal: isInternalTopic(name),
+    partitions: describePartitions(0, partitionCount, services),
+  };
+}
+
+export function describePartitions(start: number, end: number, { node, log }: Services): PartitionReply[] {
   const replicas = [node.id];
-  const partitions = Array.from({ length: partitionCount }, (_, partitionIndex) => ({
-    partitionIndex,
+  return Array.from({ length: end - start }, (_, position) => ({
+    partitionIndex: start + position,
     leaderId: node.id,
     leaderEpoch: log.leaderEpoch,
     replicaNodes: replicas,
     isrNodes: replicas,
   }));
-  return { name, topicId: id, isInternal: isInternalTopic(name), partitions };
 }

@@ -43,9 +43,14 @@ export function collision(name: string, other: string): KafkaError {
 }
 
 /** The only placement that one machine can honour is itself, once. */
+export function placementFault(brokerIds: readonly number[], node: Node): string | undefined {
+  const isHere = brokerIds.length === 1 && brokerIds[0] === node.id;
+  return isHere ? undefined : `Each partition must be assigned to broker ${node.id} alone.`;
+}
+
 export function checkPlacement(assignments: readonly { brokerIds: readonly number[] }[], node: Node): void {
-  if (assignments.some(({ brokerIds }) => brokerIds.length !== 1 || brokerIds[0] !== node.id)) {
-    const message = `Each partition must be assigned to broker ${node.id} alone.`;
-    throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
+  for (const { brokerIds } of assignments) {
+    const fault = placementFault(brokerIds, node);
+    if (fault) throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, fault);
   }
 }

@@ -1,10 +1,12 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { ApiVersions, type ApiVersionsRequest } from '../../../protocol/generated/messages.ts';
 import { defineHandler, type Node } from '../../handler.ts';
+import { featureLevels } from './features.ts';
 
 const SOFTWARE_LABEL = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/i;
+/** The Java client ignores features unless their epoch is at least 0. Raise it whenever a release changes a level. */
+const FEATURES_EPOCH = 1;
 
-/** Lists no feature flags: each of Kafka's would turn on a protocol that is not served. */
 export const apiVersions = defineHandler(ApiVersions, [0, 5], (request, { handlers, node }, { version }) => {
   const errorCode = version >= 3 ? checkClient(request, node) : ErrorCode.NONE;
   if (errorCode !== ErrorCode.NONE) return { errorCode };
@@ -13,7 +15,13 @@ export const apiVersions = defineHandler(ApiVersions, [0, 5], (request, { handle
     minVersion: versions[0],
     maxVersion: versions[1],
   }));
-  return { apiKeys: apiKeys.sort((a, b) => a.apiKey - b.apiKey) };
+  const levels = [...featureLevels(handlers)];
+  return {
+    apiKeys: apiKeys.sort((a, b) => a.apiKey - b.apiKey),
+    supportedFeatures: levels.map(([name, level]) => ({ name, minVersion: level, maxVersion: level })),
+    finalizedFeatures: levels.map(([name, level]) => ({ name, minVersionLevel: level, maxVersionLevel: level })),
+    finalizedFeaturesEpoch: FEATURES_EPOCH,
+  };
 });
 
 function checkClient(request: ApiVersionsRequest, node: Node): ErrorCode {
