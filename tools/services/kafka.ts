@@ -1,43 +1,54 @@
 // Installs Apache Kafka from Maven Central and runs one node of it on loopback. Needs Java 17 and Maven.
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Connection } from '../../src/client/connection.ts';
 import { Metadata } from '../../src/protocol/generated/messages.ts';
 import { randomUuid } from '../../src/protocol/uuid.ts';
-import { freePort, SERVICES_DIR, startService, type Service } from './process.ts';
+import { installOnce, runInstaller } from './install.ts';
+import { freePort, startService, type Service } from './process.ts';
 
 export const KAFKA_VERSION = '4.4.0';
+/** The file connectors and MirrorMaker 2 are not to be had from Maven for KAFKA_VERSION. */
+export const CONNECT_VERSION = '4.3.1';
 
 const run = promisify(execFile);
 
-/** Returns the class path of a Kafka release and its tools, downloading them the first time. */
-export async function installKafka(version = KAFKA_VERSION): Promise<string> {
-  const home = join(SERVICES_DIR, `kafka-${version}`);
-  if (!existsSync(home)) {
-    await mkdir(SERVICES_DIR, { recursive: true });
-    const staging = await mkdtemp(`${home}-`);
-    const dependencies = [
-      ['org.apache.kafka', 'kafka_2.13', version],
-      ['org.apache.kafka', 'kafka-tools', version],
-      ['org.slf4j', 'slf4j-simple', '1.7.36'],
-    ].map(
-      ([g, a, v]) =>
-        `<dependency><groupId>${g}</groupId><artifactId>${a}</artifactId><version>${v}</version></dependency>`,
-    );
+/** Returns the class path of some of Kafka's artifacts and all that they need. */
+async function installJars(name: string, version: string, artifacts: string[]): Promise<string> {
+  const dependencies = [
+    ...artifacts.map((artifact) => ['org.apache.kafka', artifact, version]),
+    ['org.slf4j', 'slf4j-simple', '1.7.36'],
+  ].map(
+    ([g, a, v]) =>
+      `<dependency><groupId>${g}</groupId><artifactId>${a}</artifactId><version>${v}</version></dependency>`,
+  );
+  const home = await installOnce(`${name}-${version}`, async (folder) => {
     await writeFile(
-      join(staging, 'pom.xml'),
+      join(folder, 'pom.xml'),
       `<project><modelVersion>4.0.0</modelVersion><groupId>varve</groupId><artifactId>kafka</artifactId>
        <version>0</version><dependencies>${dependencies.join('')}</dependencies></project>`,
     );
-    await run('mvn', ['-q', '-B', 'dependency:copy-dependencies', '-DoutputDirectory=libs'], { cwd: staging });
-    // Another test file may have finished the same download first.
-    await rename(staging, home).catch(() => rm(staging, { recursive: true }));
-  }
+    await runInstaller('mvn', ['-q', '-B', 'dependency:copy-dependencies', '-DoutputDirectory=libs'], { cwd: folder });
+  });
   return join(home, 'libs', '*');
+}
+
+/** Returns the class path of a Kafka release and its tools, downloading them the first time. */
+export function installKafka(version = KAFKA_VERSION): Promise<string> {
+  return installJars('kafka', version, ['kafka_2.13', 'kafka-tools']);
+}
+
+/** The same for the Java client and Streams. */
+export function installStreams(): Promise<string> {
+  return installJars('streams', KAFKA_VERSION, ['kafka-streams']);
+}
+
+/** The same for Connect, with its file connectors and MirrorMaker 2. */
+export function installConnect(): Promise<string> {
+  return installJars('connect', CONNECT_VERSION, ['connect-runtime', 'connect-file', 'connect-mirror']);
 }
 
 async function isServing(address: string): Promise<boolean> {

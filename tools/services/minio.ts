@@ -1,36 +1,19 @@
 // Installs MinIO from conda-forge and runs it on loopback. Needs micromamba.
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
-import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { mkdtemp, rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { systemCode } from '../../src/system/errors.ts';
-import { freePort, SERVICES_DIR, startService, type Service } from './process.ts';
+import { installOnce, runInstaller } from './install.ts';
+import { freePort, startService, type Service } from './process.ts';
 
-const run = promisify(execFile);
-
-/** Returns the path of the MinIO server, downloading it the first time. */
+/** Returns the path of the MinIO server, downloading it the first time. One put there by hand is used as it is. */
 export async function installMinio(): Promise<string> {
-  const home = join(SERVICES_DIR, 'minio');
-  if (!existsSync(home)) {
-    await mkdir(SERVICES_DIR, { recursive: true });
-    const staging = await mkdtemp(`${home}-`);
-    try {
-      await run('micromamba', ['create', '-y', '-p', join(staging, 'env'), '-c', 'conda-forge', 'minio-server']);
-      await rename(join(staging, 'env'), home);
-    } catch (cause) {
-      // Another test file may have finished the same download first.
-      if (!existsSync(home)) {
-        const cure = `Install micromamba, or put a MinIO server at ${join(home, 'bin', 'minio')}.`;
-        throw systemCode(cause) === 'ENOENT' ? new Error(cure, { cause }) : cause;
-      }
-    } finally {
-      await rm(staging, { recursive: true });
-    }
-  }
+  const home = await installOnce('minio', async (folder) => {
+    // micromamba refuses a folder that it did not make.
+    await rmdir(folder);
+    await runInstaller('micromamba', ['create', '-y', '-p', folder, '-c', 'conda-forge', 'minio-server']);
+  });
   return join(home, 'bin', 'minio');
 }
 
