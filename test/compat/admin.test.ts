@@ -136,3 +136,36 @@ test("a producer creates a missing topic exactly when the broker's configs say s
     t.is(await errorOf(send()), 'UNKNOWN_TOPIC_OR_PARTITION');
   }
 });
+
+test("altering a topic's configs replaces them all, and the next writes obey", async (t) => {
+  const client = await Client.open(t);
+  const name = await client.createTopic(1, { 'segment.ms': '3600000' });
+  const type = ConfigResourceTypes.TOPIC;
+  const alter = (value: string, validateOnly = false) => {
+    const resources = [{ type, name, configEntries: [{ name: 'max.message.bytes', value }] }];
+    return errorOf(client.admin.alterConfigs({ resources, validateOnly }));
+  };
+  t.is(await alter('large'), 'INVALID_CONFIG');
+  t.is(await alter('200'), 'NONE');
+  t.is(await alter('300', true), 'NONE');
+  const write = () => errorOf(client.send(name, [{ value: 'x'.repeat(1000) }]));
+  await eventually('the limit', async () => (await write()) === 'MESSAGE_TOO_LARGE');
+  await eventually(
+    'the configs',
+    async () => (await describe(client, type, name))['max.message.bytes']!.configValue === '200',
+  );
+  t.not((await describe(client, type, name))['segment.ms']!.configSource, ConfigSource.TOPIC_CONFIG);
+});
+
+test('reassigning a partition to where it is finishes, and to a missing broker fails', async (t) => {
+  const client = await Client.open(t);
+  const topic = await client.createTopic();
+  const { replicas } = (await client.admin.fetchTopicMetadata({ topics: [topic] })).topics[0]!.partitions[0]!;
+  const reassign = (to: number[]) =>
+    client.admin.alterPartitionReassignments({
+      topics: [{ topic, partitionAssignment: [{ partition: 0, replicas: to }] }],
+    });
+  await reassign(replicas);
+  t.is(await errorOf(reassign([987654])), 'INVALID_REPLICA_ASSIGNMENT');
+  t.deepEqual((await client.admin.listPartitionReassignments({ topics: [{ topic, partitions: [0] }] })).topics, []);
+});

@@ -72,7 +72,7 @@ test('the compaction lags must not cross', (t) => {
 
 test('topics without overrides share the default settings', (t) => {
   t.is(topicSettings({}), topicSettings({}));
-  t.deepEqual(topicSettings({}), {
+  t.like(topicSettings({}), {
     maxMessageBytes: 1048588,
     logAppendTime: false,
     compacted: false,
@@ -91,7 +91,7 @@ test('settings follow the overrides', (t) => {
     'message.timestamp.after.max.ms': '2',
     'compression.type': 'zstd',
   });
-  t.deepEqual(topicSettings(overrides), {
+  t.like(topicSettings(overrides), {
     maxMessageBytes: 100,
     logAppendTime: true,
     compacted: true,

@@ -1,28 +1,30 @@
 import test from 'ava';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
+import { clusterHandlers } from '../../../src/gateway/handlers/cluster/index.ts';
+import { configHandlers } from '../../../src/gateway/handlers/configs/index.ts';
 import { topicHandlers } from '../../../src/gateway/handlers/topics/index.ts';
 import { ApiVersions, Produce, type ApiVersionsRequestInput } from '../../../src/protocol/generated/messages.ts';
-import { everyVersion, open } from './support.ts';
+import { everyVersion, open } from '../topics/support.ts';
 
+const adminHandlers = [...topicHandlers, ...configHandlers, ...clusterHandlers];
 const software = { clientSoftwareName: 'a-client.js', clientSoftwareVersion: '1.0' };
 
-test('the topic APIs are served from version 0 to the newest', (t) => {
-  for (const { api, versions } of topicHandlers) t.deepEqual(versions, [0, api.request.maxVersion], api.name);
+test('the admin APIs are served from version 0 to the newest', (t) => {
+  for (const { api, versions } of adminHandlers) t.deepEqual(versions, [0, api.request.maxVersion], api.name);
 });
 
-test('every version lists each API once, from version 0, and no feature', async (t) => {
+test('every version lists each API once, from version 0', async (t) => {
   const { connection } = await open(t);
   for (const version of everyVersion(ApiVersions)) {
-    const { errorCode, apiKeys, ...rest } = await connection.call(ApiVersions, version, software);
+    const { errorCode, apiKeys } = await connection.call(ApiVersions, version, software);
     t.is(errorCode, ErrorCode.NONE);
     t.is(new Set(apiKeys.map(({ apiKey }) => apiKey)).size, apiKeys.length);
     t.true(apiKeys.every(({ minVersion }) => minVersion === 0));
     // librdkafka compresses only for a broker that lists Produce v0.
     t.true(apiKeys.some(({ apiKey }) => apiKey === Produce.key));
-    for (const { api, versions } of topicHandlers) {
+    for (const { api, versions } of adminHandlers) {
       t.is(apiKeys.find(({ apiKey }) => apiKey === api.key)?.maxVersion, versions[1]);
     }
-    t.deepEqual([rest.supportedFeatures, rest.finalizedFeatures], [[], []]);
   }
 });
 

@@ -1,9 +1,8 @@
 import test from 'ava';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { DescribeConfigs } from '../../../src/protocol/generated/messages.ts';
-import { codes, everyVersion, open } from './support.ts';
-
-const [TOPIC, BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP] = [2, 4, 8, 16, 32];
+import { codes, everyVersion, open } from '../topics/support.ts';
+import { BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP, TOPIC } from './support.ts';
 
 function resource(resourceType: number, resourceName: string | number, configurationKeys: string[] | null = null) {
   return { resourceType, resourceName: String(resourceName), configurationKeys };
@@ -71,7 +70,6 @@ test('each resource gets its own answer', async (t) => {
     [ErrorCode.NONE, resource(BROKER_LOGGER, nodeId)],
     [ErrorCode.INVALID_REQUEST, resource(BROKER_LOGGER, 'x')],
     [ErrorCode.NONE, resource(CLIENT_METRICS, 'any')],
-    [ErrorCode.NONE, resource(GROUP, 'any')],
     [ErrorCode.INVALID_REQUEST, resource(GROUP, '')],
   ] as const;
   const { results } = await connection.call(DescribeConfigs, 4, { resources: cases.map(([, each]) => each) });

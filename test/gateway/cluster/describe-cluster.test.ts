@@ -1,7 +1,7 @@
 import test from 'ava';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { DescribeCluster } from '../../../src/protocol/generated/messages.ts';
-import { everyVersion, open } from './support.ts';
+import { everyVersion, open } from '../topics/support.ts';
 
 test('every version agrees with Metadata', async (t) => {
   const { broker, connection, clusterId, nodeId } = await open(t);
