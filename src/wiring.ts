@@ -1,6 +1,8 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
 import { startAdmin } from './admin/server.ts';
 import { Groups } from './coordinator/groups.ts';
+import { writeMarkers } from './coordinator/transactions/markers.ts';
+import { Transactions } from './coordinator/transactions/transactions.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { handlers } from './gateway/handlers/index.ts';
 import { Listener } from './gateway/listener.ts';
@@ -11,7 +13,7 @@ import { openStore } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { BrokerConfigs } from './storage/broker-configs.ts';
 import { GroupConfigs } from './storage/group-configs.ts';
-import { OFFSETS_TOPIC } from './storage/internal-topics.ts';
+import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from './storage/internal-topics.ts';
 import { ProducerIds } from './storage/producer-ids.ts';
 import { InternalTopicLog } from './storage/state-log.ts';
 import { openStorage } from './storage/storage.ts';
@@ -61,14 +63,21 @@ export async function assemble(
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;
   const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log });
-  const groups = new Groups({ stateLog, topics, clock, logger, initialRebalanceDelayMs });
+  const groups = new Groups({ stateLog, topics, groupConfigs, clock, logger, initialRebalanceDelayMs });
   await groups.start();
+  const producerIds = new ProducerIds(catalog);
+  const transactions = new Transactions({
+    stateLog: new InternalTopicLog(TRANSACTIONS_TOPIC, { topics, log }),
+    writeMarkers: (transaction) => writeMarkers({ topics, log, groups, clock }, transaction),
+    ...{ topics, producerIds, clock, logger },
+  });
+  await transactions.start();
 
   const advertised = { host, port: listener.port, ...options.advertise };
   listener.serve({
     node: { id: NODE_ID, ...advertised, clusterId: state.clusterId },
     settings: { ...options, initialRebalanceDelayMs },
-    producerIds: new ProducerIds(catalog),
+    ...{ producerIds, transactions },
     fetchSessions: new FetchSessions(),
     ...{ brokerConfigs, groupConfigs },
     ...{ topics, log, groups, handlers, clock, logger },
@@ -76,6 +85,7 @@ export async function assemble(
   teardown.add(async () => {
     log.appender.refuseWrites();
     groups.stop();
+    await transactions.stop();
     await listener.stop();
   });
   const admin = await startAdmin({ host, port: options.adminPort, archive, topics, logger });

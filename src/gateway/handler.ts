@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Groups } from '../coordinator/groups.ts';
+import type { Transactions } from '../coordinator/transactions/transactions.ts';
 import type { Api } from '../protocol/codec.ts';
 import type { BrokerConfigs } from '../storage/broker-configs.ts';
 import type { GroupConfigs } from '../storage/group-configs.ts';
@@ -37,6 +38,7 @@ export interface Services {
   log: Log;
   producerIds: ProducerIds;
   groups: Groups;
+  transactions: Transactions;
   fetchSessions: FetchSessions;
   /** Every handler that is served. */
   handlers: readonly Handler[];

@@ -31,6 +31,14 @@ export class Runtime<Record, State extends Machine<Record>> {
     return [...this.#shards].filter(([, shard]) => !shard.isClosed).map(([partition]) => partition);
   }
 
+  /** Creates the topic if need be. */
+  async prepare(): Promise<void> {
+    await this.#options.stateLog.ensure().catch((error: unknown) => {
+      this.#options.logger.error({ err: error }, "could not create a coordinator's topic");
+      throw new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.');
+    });
+  }
+
   partitionOf(key: string): number {
     return partitionFor(key, this.#options.stateLog.partitionCount);
   }

@@ -4,11 +4,13 @@ import { configHandlers } from './configs/index.ts';
 import { groupHandlers } from './groups/index.ts';
 import { recordHandlers } from './records/index.ts';
 import { topicHandlers } from './topics/index.ts';
+import { transactionHandlers } from './transactions/index.ts';
 
 export const handlers: readonly Handler[] = [
   ...recordHandlers,
   ...groupHandlers,
   ...topicHandlers,
+  ...transactionHandlers,
   ...configHandlers,
   ...clusterHandlers,
 ].sort((a, b) => a.api.key - b.api.key);

@@ -26,7 +26,7 @@ test('other kinds of coordinator are refused with a reason', async (t) => {
     errorMessage: `This broker does not support ${feature}.`,
     nodeId: -1,
   });
-  t.like(await connection.call(FindCoordinator, 3, { key: 'a', keyType: 1 }), refusal('transactions'));
+  t.like(await connection.call(FindCoordinator, 3, { key: 'a', keyType: 3 }), refusal('coordinators of type 3'));
   const { coordinators } = await connection.call(FindCoordinator, 6, { coordinatorKeys: ['a'], keyType: 2 });
   t.like(coordinators, [refusal('share groups')]);
 });

@@ -78,9 +78,9 @@ test('InitProducerId gives a new id in every version, and none twice across a re
   }
 });
 
-test('InitProducerId refuses a transactional id, and an id without its epoch', async (t) => {
+test('InitProducerId refuses an empty transactional id, and an id without its epoch', async (t) => {
   const wire = await (await startTestBroker(t)).connect();
-  for (const request of [{ transactionalId: 'x' }, { transactionalId: '' }, { transactionalId: null, producerId: 5 }]) {
+  for (const request of [{ transactionalId: '' }, { transactionalId: null, producerId: 5 }]) {
     t.like(await wire.call(InitProducerId, 4, request), { errorCode: ErrorCode.INVALID_REQUEST, producerId: -1 });
   }
   const bumped = await wire.call(InitProducerId, 4, { transactionalId: null, producerId: 5, producerEpoch: 3 });

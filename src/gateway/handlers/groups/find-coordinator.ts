@@ -6,12 +6,10 @@ import {
 import { defineHandler, type Services } from '../../handler.ts';
 
 const GROUP_KEY = 0;
-const UNSERVED_KEYS = new Map([
-  [1, 'transactions'],
-  [2, 'share groups'],
-]);
+const TRANSACTION_KEY = 1;
+const SHARE_KEY = 2;
 
-/** Differs from Kafka in that the first request already succeeds, and in serving only groups. */
+/** Differs from Kafka in that the first request already succeeds, and in not serving share groups. */
 export const findCoordinator = defineHandler(FindCoordinator, [0, 6], async (request, services, { version }) => {
   const coordinator = await locate(request.keyType, services).catch((error: unknown) => {
     const { code, message } = refusal(error);
@@ -21,11 +19,14 @@ export const findCoordinator = defineHandler(FindCoordinator, [0, 6], async (req
   return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...coordinator })) };
 });
 
-async function locate(keyType: number, { groups, node }: Services): Promise<FindCoordinatorResponseCoordinatorsInput> {
-  if (keyType !== GROUP_KEY) {
-    const feature = UNSERVED_KEYS.get(keyType) ?? `coordinators of type ${keyType}`;
+async function locate(
+  keyType: number,
+  { groups, transactions, node }: Services,
+): Promise<FindCoordinatorResponseCoordinatorsInput> {
+  if (keyType !== GROUP_KEY && keyType !== TRANSACTION_KEY) {
+    const feature = keyType === SHARE_KEY ? 'share groups' : `coordinators of type ${keyType}`;
     throw new KafkaError(ErrorCode.INVALID_REQUEST, `This broker does not support ${feature}.`);
   }
-  await groups.prepare();
+  await (keyType === GROUP_KEY ? groups : transactions).prepare();
   return { nodeId: node.id, host: node.host, port: node.port };
 }

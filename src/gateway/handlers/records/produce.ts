@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Claim } from '../../../coordinator/transactions/enlist.ts';
 import { Attribute, batchAttributes, Compression } from '../../../protocol/batch.ts';
 import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
@@ -6,6 +7,7 @@ import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
 import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../partition-lookup.ts';
+import { admit, checkFirstSequence, claimOf, isVerified } from '../transactions/produce-guard.ts';
 
 const FIRST_WITH_BATCHES = 3;
 const FIRST_WITH_ZSTD = 7;
@@ -13,6 +15,9 @@ const FIRST_WITH_TOPIC_IDS = 13;
 /** How long a request waits for room in the journal, whatever it asks for. */
 const MIN_WAIT_MS = 1000;
 const MAX_WAIT_MS = 30_000;
+
+/** What a write waits for, if it is not done: room in the journal, or its transaction's coordinator. */
+type Progress = 'done' | 'full' | 'unverified';
 
 /** One partition's part of the request, which doubles as its part of the reply. */
 class Write {
@@ -24,6 +29,9 @@ class Write {
   logStartOffset = -1;
   readonly index: number;
   records: Buffer | null;
+  /** Of a transactional batch. */
+  claim: Claim | undefined = undefined;
+  #isOpened = false;
   #isChecked = false;
 
   constructor(index: number, records: Buffer | null) {
@@ -31,14 +39,15 @@ class Write {
     this.records = records;
   }
 
-  /** Returns false while the journal has no room. */
-  attempt(found: Found, request: ProduceRequest, services: Services, version: number): boolean {
+  attempt(found: Found, request: ProduceRequest, services: Services, version: number): Progress {
     if (typeof found === 'number') return this.fail(found);
     try {
-      if (!this.#isChecked) this.records = this.#check(found, request, services, version);
-      this.#isChecked = true;
+      if (!this.#isOpened) this.#open(found, request, version);
+      // On every attempt, because the transaction can end while a write waits.
+      if (this.claim && !isVerified(this.claim, services, version)) return 'unverified';
+      if (!this.#isChecked) this.#check(found, services, version);
       const appended = services.log.appender.append(found, this.records!);
-      if (!appended) return false;
+      if (!appended) return 'full';
       this.baseOffset = appended.baseOffset;
       if (found.topic.settings.logAppendTime) this.logAppendTimeMs = appended.maxTimestamp;
     } catch (error) {
@@ -48,23 +57,19 @@ class Write {
       if (error instanceof RecordsError) this.recordErrors = error.recordErrors;
     }
     this.records = null;
-    return true;
+    return 'done';
   }
 
-  fail(code: ErrorCode, message: string | null = null): true {
+  fail(code: ErrorCode, message: string | null = null): 'done' {
     this.errorCode = code;
     this.errorMessage = message;
     this.baseOffset = this.logAppendTimeMs = -1;
     this.records = null;
-    return true;
+    return 'done';
   }
 
-  #check(
-    { topic, startOffset }: Partition,
-    { acks, transactionalId }: ProduceRequest,
-    { clock }: Services,
-    version: number,
-  ): Buffer {
+  #open(partition: Partition, { acks, transactionalId }: ProduceRequest, version: number): void {
+    const { topic } = partition;
     if (version < FIRST_WITH_BATCHES) throw new KafkaError(ErrorCode.UNSUPPORTED_VERSION);
     const batch = soleBatch(this.records);
     const attributes = batchAttributes(batch);
@@ -73,13 +78,17 @@ class Write {
     }
     if (acks < -1 || acks > 1) throw new KafkaError(ErrorCode.INVALID_REQUIRED_ACKS, 'acks must be 0, 1 or -1.');
     if (topic.internal) throw new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, `${topic.name} is an internal topic.`);
-    if (attributes & Attribute.transactional) {
-      const code = transactionalId ? 'INVALID_PRODUCER_ID_MAPPING' : 'TRANSACTIONAL_ID_AUTHORIZATION_FAILED';
-      throw new KafkaError(ErrorCode[code], 'Varve has no transactions.');
-    }
+    if (attributes & Attribute.transactional) this.claim = claimOf(transactionalId, partition, batch);
+    this.records = batch;
+    this.#isOpened = true;
+  }
+
+  #check(partition: Partition, { clock }: Services, version: number): void {
     // As in Kafka, only a batch that gets this far is told where the log starts.
-    this.logStartOffset = startOffset;
-    return checkBatch(batch, topic.settings, clock.now());
+    this.logStartOffset = partition.startOffset;
+    this.records = checkBatch(this.records!, partition.topic.settings, clock.now());
+    if (this.claim) checkFirstSequence(partition, this.records, version);
+    this.#isChecked = true;
   }
 }
 
@@ -91,7 +100,10 @@ interface TopicWrites {
 
 type Delayed = { ref: TopicRef; writes: Write[] }[];
 
-/** The slow path: partitions that are not in memory yet, a journal that is full, or a request that outlasts its turn. */
+/**
+ * The slow path: partitions that are not in memory or in their transaction yet, a journal that is full, or a request
+ * that outlasts its turn.
+ */
 async function appendDelayed(delayed: Delayed, request: ProduceRequest, services: Services, call: Call): Promise<void> {
   const { clock, log } = services;
   const deadlineMs = clock.now() + Math.min(Math.max(request.timeoutMs, MIN_WAIT_MS), MAX_WAIT_MS);
@@ -103,14 +115,29 @@ async function appendDelayed(delayed: Delayed, request: ProduceRequest, services
     );
   const finders = await Promise.all(delayed.map(load));
   let turnEndMs = clock.now() + TURN_MS;
-  for (const [position, { writes }] of delayed.entries()) {
-    for (const write of writes) {
+  let waiting = delayed.flatMap(({ writes }, position) => writes.map((write) => ({ write, find: finders[position]! })));
+  while (waiting.length > 0) {
+    const unverified: typeof waiting = [];
+    for (const each of waiting) {
       if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
-      while (!write.attempt(finders[position]!(write.index), request, services, call.version)) {
-        if (clock.now() < deadlineMs) await log.appender.waitForRoom(deadlineMs - clock.now());
-        else if (write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.')) break;
+      const { write, find } = each;
+      const attempt = (): Progress => write.attempt(find(write.index), request, services, call.version);
+      let progress = attempt();
+      while (progress === 'full' && clock.now() < deadlineMs) {
+        await log.appender.waitForRoom(deadlineMs - clock.now());
+        progress = attempt();
       }
+      if (progress === 'full') write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.');
+      if (progress === 'unverified') unverified.push(each);
     }
+    if (unverified.length === 0) return;
+    const claims = unverified.map(({ write }) => write.claim!);
+    const refused =
+      clock.now() < deadlineMs
+        ? await admit(claims, services, call.version)
+        : new KafkaError(ErrorCode.REQUEST_TIMED_OUT);
+    if (refused) for (const { write } of unverified) write.fail(refused.code, refused.message);
+    waiting = refused ? [] : unverified;
   }
 }
 
@@ -149,7 +176,7 @@ export const produce = defineHandler(Produce, [0, 13], (request, services, call)
       const write = new Write(index, records);
       const isFast = topic && delayed.length === 0 && services.clock.now() <= turnEndMs;
       const partition = isFast && services.log.partitions.loaded(topic, index);
-      if (partition && write.attempt(partition, request, services, call.version)) return write;
+      if (partition && write.attempt(partition, request, services, call.version) === 'done') return write;
       // The request's memory is reused once this returns.
       write.records &&= Buffer.from(write.records);
       if (delayed.at(-1)?.ref === ref) delayed.at(-1)!.writes.push(write);

@@ -1,0 +1,60 @@
+import type { TopicPartitions } from '../../../coordinator/transactions/enlist.ts';
+import { ErrorCode } from '../../../protocol/errors.ts';
+import { AddPartitionsToTxn } from '../../../protocol/generated/messages.ts';
+import type { AddPartitionsToTxnRequestTransactions } from '../../../protocol/generated/messages.ts';
+import type { AddPartitionsToTxnResponseResultsByTopicV3AndBelow } from '../../../protocol/generated/messages.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+import { fencedCode } from './codes.ts';
+
+type Addition = AddPartitionsToTxnRequestTransactions;
+type TopicResult = AddPartitionsToTxnResponseResultsByTopicV3AndBelow;
+
+/** From v4 on it is what Kafka's brokers send each other: many transactions at once, some only to be checked. */
+export const addPartitionsToTxn = defineHandler(AddPartitionsToTxn, [0, 5], async (request, services, { version }) => {
+  if (version < 4) {
+    const addition = {
+      transactionalId: request.v3AndBelowTransactionalId,
+      producerId: request.v3AndBelowProducerId,
+      producerEpoch: request.v3AndBelowProducerEpoch,
+      topics: request.v3AndBelowTopics,
+      verifyOnly: false,
+    };
+    return { resultsByTopicV3AndBelow: await add(addition, services, version) };
+  }
+  const resultsByTransaction = [];
+  for (const addition of request.transactions) {
+    const topicResults = await add(addition, services, version);
+    resultsByTransaction.push({ transactionalId: addition.transactionalId, topicResults });
+  }
+  return { resultsByTransaction };
+});
+
+async function add(addition: Addition, { topics, transactions }: Services, version: number): Promise<TopicResult[]> {
+  const asked = addition.topics;
+  const counts = new Map<string, number>();
+  for (const { name } of asked) counts.set(name, (await topics.byName(name))?.partitionCount ?? 0);
+  const exists = (name: string, index: number): boolean => index >= 0 && index < counts.get(name)!;
+  if (!asked.every(({ name, partitions }) => partitions.every((index) => exists(name, index)))) {
+    const { OPERATION_NOT_ATTEMPTED, UNKNOWN_TOPIC_OR_PARTITION } = ErrorCode;
+    return results(asked, (name, index) =>
+      exists(name, index) ? OPERATION_NOT_ATTEMPTED : UNKNOWN_TOPIC_OR_PARTITION,
+    );
+  }
+  if (!addition.verifyOnly) {
+    const code = await transactions.enlist(addition, asked, version >= 4);
+    return results(asked, () => fencedCode(code, version >= 2));
+  }
+  const claims = asked.flatMap(({ name, partitions }) =>
+    partitions.map((partition) => ({ ...addition, topic: name, partition })),
+  );
+  const codes = await transactions.check(addition.transactionalId, claims);
+  let position = 0;
+  return results(asked, () => (typeof codes === 'number' ? codes : codes[position++]!));
+}
+
+function results(asked: TopicPartitions[], codeOf: (name: string, index: number) => ErrorCode): TopicResult[] {
+  return asked.map(({ name, partitions }) => ({
+    name,
+    resultsByPartition: partitions.map((index) => ({ partitionIndex: index, partitionErrorCode: codeOf(name, index) })),
+  }));
+}
