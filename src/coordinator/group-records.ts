@@ -2,10 +2,12 @@
 import { decodePrefixed, encodePrefixed } from '../protocol/codec.ts';
 import { GroupMetadataKey, GroupMetadataValue } from '../protocol/generated/messages.ts';
 import { OffsetCommitKey } from '../protocol/generated/messages.ts';
+import { decodeConsumerRecord, encodeConsumerRecord, type ConsumerRecord } from './consumer/records.ts';
 import { decodeOffset, encodeOffset, type OffsetRecord } from './offsets/offset-record.ts';
 import type { Context, RecordFormat } from './runtime/machine.ts';
 
-export type GroupRecord = OffsetRecord | { type: 'group'; key: GroupMetadataKey; value: GroupMetadataValue | null };
+type ClassicRecord = { type: 'group'; key: GroupMetadataKey; value: GroupMetadataValue | null };
+export type GroupRecord = OffsetRecord | ClassicRecord | ConsumerRecord;
 export type GroupContext = Context<GroupRecord>;
 
 /** A key starts with its record's type. */
@@ -21,6 +23,7 @@ export function fitsRecord(text: string | null): boolean {
 
 export const groupRecordFormat: RecordFormat<GroupRecord> = {
   encode(record) {
+    if (record.type === 'consumer') return encodeConsumerRecord(record);
     if (record.type === 'offset') {
       return {
         key: encodePrefixed(OffsetCommitKey, record.key, 0, KeyPrefix.offset),
@@ -49,7 +52,7 @@ export const groupRecordFormat: RecordFormat<GroupRecord> = {
           value: value && decodePrefixed(GroupMetadataValue, value),
         };
       default:
-        return undefined;
+        return decodeConsumerRecord({ key, value });
     }
   },
 };

@@ -1,16 +1,24 @@
 import type { Logger } from 'pino';
-import { ErrorCode, KafkaError } from '../protocol/errors.ts';
+import { ErrorCode, KafkaError, refusal } from '../protocol/errors.ts';
 import type { HeartbeatRequest, SyncGroupRequest } from '../protocol/generated/messages.ts';
+import type { GroupConfigs } from '../storage/group-configs.ts';
 import type { StateLog } from '../storage/state-log.ts';
 import type { Topics } from '../storage/topics.ts';
 import type { Clock } from '../system/clock.ts';
 import { describeGroup, listGroup, type GroupDescription, type GroupListing } from './classic/describe.ts';
-import type { ClassicGroup, JoinReply, SyncReply } from './classic/group.ts';
+import { ClassicGroup, type JoinReply, type SyncReply } from './classic/group.ts';
 import { checkJoin, joinGroup, type Join } from './classic/join.ts';
 import type { Identity } from './classic/members.ts';
 import { heartbeat, leaveGroup } from './classic/membership.ts';
 import { syncGroup } from './classic/sync.ts';
-import { GroupMachine } from './group-machine.ts';
+import { checkHeartbeat } from './consumer/check-heartbeat.ts';
+import { heartbeatAsClassic, joinAsClassic, leaveAsClassic, syncAsClassic } from './consumer/classic-members.ts';
+import { describeConsumerGroup, listConsumerGroup, type ConsumerGroupDescription } from './consumer/describe.ts';
+import { ConsumerGroup } from './consumer/group.ts';
+import { consumerHeartbeat, type ConsumerHeartbeat, type HeartbeatReply } from './consumer/heartbeat.ts';
+import { groupNotFound, TopicsPending } from './consumer/refusals.ts';
+import { TopicDirectory, type TopicSource } from './consumer/topic-directory.ts';
+import { GroupMachine, type Group } from './group-machine.ts';
 import { groupRecordFormat, type GroupRecord } from './group-records.ts';
 import { Offsets } from './offsets/offsets.ts';
 import type { Step } from './runtime/machine.ts';
@@ -18,7 +26,8 @@ import { Runtime } from './runtime/runtime.ts';
 
 export interface GroupsOptions {
   stateLog: StateLog;
-  topics: Pick<Topics, 'byName' | 'byId' | 'onDeleted'>;
+  topics: Pick<Topics, 'byName' | 'byId'> & TopicSource;
+  groupConfigs: Pick<GroupConfigs, 'of'>;
   clock: Clock;
   logger: Logger;
   initialRebalanceDelayMs: number;
@@ -35,10 +44,11 @@ export class Groups {
 
   constructor(options: GroupsOptions) {
     this.#options = options;
+    const directory = new TopicDirectory(options.topics);
     this.#runtime = new Runtime({
       ...options,
       format: groupRecordFormat,
-      create: (context) => new GroupMachine(context),
+      create: (context) => new GroupMachine(context, directory),
       onLoaded: (partition) => this.offsets.onLoaded(partition),
     });
     this.offsets = new Offsets(this.#runtime, options);
@@ -56,45 +66,70 @@ export class Groups {
 
   /** Creates the offsets topic if need be. */
   async prepare(): Promise<void> {
-    await this.#options.stateLog.ensure().catch((error: unknown) => {
-      this.#options.logger.error({ err: error }, 'could not create the topic that holds consumer groups');
-      throw new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.');
-    });
+    await this.#options.stateLog.ensure().catch(this.#unavailable('create the topic that holds consumer groups'));
   }
 
   async join(join: Join): Promise<JoinReply> {
     const { groupId, memberId } = join;
     const errorCode = checkJoin(join);
     if (errorCode) return { errorCode, memberId };
-    return this.#runtime.run(groupId, (machine) => {
-      const group = machine.groups.get(groupId) ?? (memberId === '' ? machine.create(groupId) : undefined);
-      if (!group) return { errorCode: ErrorCode.UNKNOWN_MEMBER_ID, memberId };
+    return this.#run(groupId, (machine) => {
+      let group = machine.groups.get(groupId);
+      if (group instanceof ConsumerGroup && group.state !== 'Empty') return joinAsClassic(group, join);
+      if (!(group instanceof ClassicGroup)) {
+        if (memberId !== '') return { errorCode: ErrorCode.UNKNOWN_MEMBER_ID, memberId };
+        group = machine.createClassic(groupId);
+      }
       return joinGroup(group, join, this.#options.initialRebalanceDelayMs);
     });
   }
 
   sync(request: SyncGroupRequest): Promise<SyncReply> {
     const unknown: SyncReply = { errorCode: ErrorCode.UNKNOWN_MEMBER_ID };
-    return this.#asMember(request.groupId, unknown, (group) => syncGroup(group, request));
+    return this.#asMember(request.groupId, unknown, (group) =>
+      group instanceof ClassicGroup ? syncGroup(group, request) : syncAsClassic(group, request),
+    );
   }
 
   heartbeat(request: HeartbeatRequest): Promise<ErrorCode> {
-    return this.#asMember(request.groupId, ErrorCode.UNKNOWN_MEMBER_ID, (group) => heartbeat(group, request));
+    return this.#asMember(request.groupId, ErrorCode.UNKNOWN_MEMBER_ID, (group) =>
+      group instanceof ClassicGroup ? heartbeat(group, request) : heartbeatAsClassic(group, request),
+    );
   }
 
   leave(groupId: string, leavers: readonly Identity[]): Promise<ErrorCode[]> {
     const unknown = leavers.map((): ErrorCode => ErrorCode.UNKNOWN_MEMBER_ID);
-    return this.#asMember(groupId, unknown, (group) => leaveGroup(group, leavers));
+    return this.#asMember(groupId, unknown, (group) =>
+      group instanceof ClassicGroup ? leaveGroup(group, leavers) : leaveAsClassic(group, leavers),
+    );
+  }
+
+  async consumerHeartbeat(request: ConsumerHeartbeat): Promise<HeartbeatReply> {
+    checkHeartbeat(request);
+    const { groupId } = request;
+    const settings = await this.#options.groupConfigs.of(groupId).catch(this.#unavailable("read a group's configs"));
+    return this.#run(groupId, (machine) => consumerHeartbeat(machine, request, settings));
   }
 
   async list(): Promise<GroupListing[]> {
-    return (await this.#runtime.runOnAll(({ groups }) => Array.from(groups.values(), listGroup))).flat();
+    const listed = (group: Group): GroupListing =>
+      group instanceof ClassicGroup ? listGroup(group) : listConsumerGroup(group);
+    return (await this.#runtime.runOnAll(({ groups }) => Array.from(groups.values(), listed))).flat();
   }
 
-  describe(groupId: string): Promise<GroupDescription | undefined> {
-    return this.#runtime.run(groupId, ({ groups }) => {
+  describe(groupId: string): Promise<GroupDescription> {
+    return this.#run(groupId, ({ groups }) => {
       const group = groups.get(groupId);
-      return group && describeGroup(group);
+      if (group instanceof ClassicGroup) return describeGroup(group);
+      throw groupNotFound(groupId, group && 'classic');
+    });
+  }
+
+  describeConsumer(groupId: string): Promise<ConsumerGroupDescription> {
+    return this.#run(groupId, ({ groups }) => {
+      const group = groups.get(groupId);
+      if (group instanceof ConsumerGroup) return describeConsumerGroup(group);
+      throw groupNotFound(groupId, group && 'consumer');
     });
   }
 
@@ -103,11 +138,34 @@ export class Groups {
   }
 
   /** The empty id may hold offsets, but never members. */
-  #asMember<Reply>(groupId: string, unknown: Reply, step: Step<ClassicGroup, Reply>): Promise<Reply> {
+  #asMember<Reply>(groupId: string, unknown: Reply, step: Step<Group, Reply>): Promise<Reply> {
     if (groupId === '') return Promise.reject(new KafkaError(ErrorCode.INVALID_GROUP_ID));
-    return this.#runtime.run(groupId, ({ groups }) => {
+    return this.#run(groupId, ({ groups }) => {
       const group = groups.get(groupId);
       return group ? step(group) : unknown;
     });
+  }
+
+  /** Runs a step that may throw a refusal, or `TopicsPending`. The shard would take either for a fault. */
+  async #run<Reply>(groupId: string, step: Step<GroupMachine, Reply>): Promise<Reply> {
+    for (;;) {
+      const outcome = await this.#runtime.run<Reply | KafkaError | TopicsPending>(groupId, (machine) => {
+        try {
+          return step(machine);
+        } catch (error) {
+          return error instanceof TopicsPending ? error : refusal(error);
+        }
+      });
+      if (outcome instanceof KafkaError) throw outcome;
+      if (!(outcome instanceof TopicsPending)) return outcome;
+      await outcome.known().catch(this.#unavailable('list the topics for consumer groups'));
+    }
+  }
+
+  #unavailable(doing: string): (error: unknown) => never {
+    return (error) => {
+      this.#options.logger.error({ err: error }, `could not ${doing}`);
+      throw new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.');
+    };
   }
 }

@@ -19,7 +19,7 @@ test('neither a commit nor a read of it is answered before it is durable', async
   const commit = rig.commit(NON_MEMBER, [offset(rig.topics.create('t'), 0, 7n)]);
   const reads = [rig.committed('t'), rig.state(), rig.groups.list()];
   for (const reply of [commit, ...reads]) t.true(await isPending(reply));
-  t.false(await isPending(rig.groups.describe('in another shard')));
+  t.false(await isPending(rig.described('in another shard')));
   rig.log.release();
   t.deepEqual(await commit, [ErrorCode.NONE]);
   t.is(await reads[0], 7n);
@@ -119,7 +119,7 @@ test('stopping answers waiting joins, finishes writes and leaves no timer', asyn
   rig.log.writes = 'hold';
   const join = rig.join();
   const commit = rig.commit(member, [offset(rig.topics.create('t'), 0, 1n)]);
-  const loading = rig.groups.describe('in another shard');
+  const loading = rig.described('in another shard');
   rig.groups.stop();
   const turnedAway = [join, loading, rig.heartbeat(member)];
   await Promise.all(turnedAway.map((reply) => t.throwsAsync(reply, { code: ErrorCode.NOT_COORDINATOR })));

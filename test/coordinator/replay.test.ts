@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { SWEEP_INTERVAL_MS } from '../../src/coordinator/group-machine.ts';
 import { refusal } from '../../src/protocol/errors.ts';
 import { MemoryStateLog } from './support/memory-state-log.ts';
-import { GROUP, isPending, NON_MEMBER, offset, protocols, Rig, type Sender } from './support/rig.ts';
+import { GROUP, isPending, NON_MEMBER, offset, protocols, Rig, type Sender, unlessNotFound } from './support/rig.ts';
 
 const client = fc.nat(3);
 const topic = fc.constantFrom('x', 'y');
@@ -75,7 +75,7 @@ class Clients {
 }
 
 async function observe({ groups }: Rig) {
-  return { group: await groups.describe(GROUP), offsets: await groups.offsets.fetch(GROUP, null) };
+  return { group: await groups.describe(GROUP).catch(unlessNotFound), offsets: await groups.offsets.fetch(GROUP, null) };
 }
 
 test('whatever clients do, the log replays to the live state and every request is answered', async (t) => {

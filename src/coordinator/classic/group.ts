@@ -82,6 +82,13 @@ export class ClassicGroup {
     if (this.leaderId === member.id) this.leaderId = null;
   }
 
+  /** Ends its timers, when it is deleted or becomes a consumer group. Members that wait are told to join again. */
+  close(): void {
+    this.deadline.cancel();
+    for (const member of this.members) this.remove(member, ErrorCode.REBALANCE_IN_PROGRESS);
+    for (const memberId of this.pending.keys()) this.removePending(memberId);
+  }
+
   /** Returns whether the id was pending. */
   removePending(memberId: string): boolean {
     this.pending.get(memberId)?.cancel();

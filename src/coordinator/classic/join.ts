@@ -40,10 +40,16 @@ export function checkJoin(join: Join): ErrorCode {
   return names.every(fitsRecord) ? ErrorCode.NONE : ErrorCode.INVALID_REQUEST;
 }
 
-export function joinGroup(group: ClassicGroup, join: Join, initialDelayMs: number): Outcome {
-  const { memberId, groupInstanceId } = join;
+/** A protocol named twice counts once. */
+export function protocolsOfJoin(join: Join): Protocols {
   const protocols = new Map<string, Buffer>();
   for (const { name, metadata } of join.protocols) if (!protocols.has(name)) protocols.set(name, metadata);
+  return protocols;
+}
+
+export function joinGroup(group: ClassicGroup, join: Join, initialDelayMs: number): Outcome {
+  const { memberId, groupInstanceId } = join;
+  const protocols = protocolsOfJoin(join);
   const typeFits = group.state === 'Empty' ? join.protocolType !== '' : join.protocolType === group.protocolType;
   if (!typeFits || group.members.firstShared(protocols) === undefined) {
     return { errorCode: ErrorCode.INCONSISTENT_GROUP_PROTOCOL, memberId };

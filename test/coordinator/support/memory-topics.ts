@@ -5,6 +5,13 @@ import type { Topic } from '../../../src/storage/topics.ts';
 export class MemoryTopics {
   readonly live = new Map<string, Topic>();
   readonly #listeners: ((topic: Topic) => void)[] = [];
+  readonly #changeListeners: ((topic: Topic) => void)[] = [];
+  listingCount = 0;
+
+  async all(): Promise<Topic[]> {
+    this.listingCount++;
+    return [...this.live.values()];
+  }
 
   async byName(name: string): Promise<Topic | undefined> {
     return this.live.get(name);
@@ -18,12 +25,22 @@ export class MemoryTopics {
     this.#listeners.push(listener);
   }
 
-  /** Replaces a topic of the same name without telling anyone, as a crash would. */
+  onChanged(listener: (topic: Topic) => void): void {
+    this.#changeListeners.push(listener);
+  }
+
+  /** Replaces a topic of the same name without telling of its deletion, as a crash would. */
   create(name: string, partitionCount = 4): Topic {
     const fixed = { configs: {}, settings: topicSettings({}), internal: false, deleted: false };
     const topic = { id: randomUuid(), name, partitionCount, ...fixed };
     this.live.set(name, topic);
+    this.grow(topic, partitionCount);
     return topic;
+  }
+
+  grow(topic: Topic, partitionCount: number): void {
+    topic.partitionCount = partitionCount;
+    for (const listener of this.#changeListeners) listener(topic);
   }
 
   delete(topic: Topic): void {

@@ -4,7 +4,7 @@ import type { Join } from '../../../src/coordinator/classic/join.ts';
 import { groupRecordFormat, type GroupRecord } from '../../../src/coordinator/group-records.ts';
 import { Groups } from '../../../src/coordinator/groups.ts';
 import type { Commit, PartitionCommit } from '../../../src/coordinator/offsets/commit.ts';
-import { ErrorCode } from '../../../src/protocol/errors.ts';
+import { ErrorCode, type KafkaError } from '../../../src/protocol/errors.ts';
 import type { SyncGroupRequest } from '../../../src/protocol/generated/messages.ts';
 import { RecordCursor } from '../../../src/protocol/record-cursor.ts';
 import type { Topic } from '../../../src/storage/topics.ts';
@@ -40,6 +40,10 @@ export async function isPending(promise: Promise<unknown>): Promise<boolean> {
   return (await Promise.race([promise.catch(() => undefined), setImmediate(pending)])) === pending;
 }
 
+export function unlessNotFound(error: KafkaError): undefined {
+  if (error.code !== ErrorCode.GROUP_ID_NOT_FOUND) throw error;
+}
+
 function identity({ memberId = '', generationId = -1, groupInstanceId = null }: Sender) {
   return { groupId: GROUP, memberId, generationId, groupInstanceId };
 }
@@ -50,6 +54,8 @@ export class Rig {
   readonly log: MemoryStateLog;
   readonly topics: MemoryTopics;
   readonly #delayMs: number;
+  /** Of every consumer group. */
+  settings = { sessionTimeoutMs: SESSION_MS, heartbeatIntervalMs: 5000 };
   groups: Groups;
 
   constructor({ delayMs = 0, log = new MemoryStateLog(), topics = new MemoryTopics() } = {}) {
@@ -114,12 +120,17 @@ export class Rig {
     return found.partitions[0].committed?.offset;
   }
 
+  /** Undefined unless the group is a classic one. */
+  described(groupId = GROUP) {
+    return this.groups.describe(groupId).catch(unlessNotFound);
+  }
+
   async state(): Promise<string | undefined> {
-    return (await this.groups.describe(GROUP))?.groupState;
+    return (await this.described())?.groupState;
   }
 
   async memberIds(): Promise<(string | undefined)[] | undefined> {
-    return (await this.groups.describe(GROUP))?.members?.map(({ memberId }) => memberId);
+    return (await this.described())?.members?.map(({ memberId }) => memberId);
   }
 
   /** Brings members, given by their instance ids or null, up to their syncs. The first leads. */
@@ -158,8 +169,16 @@ export class Rig {
 
   #open(): Groups {
     const { log: stateLog, topics, clock } = this;
+    const groupConfigs = { of: async () => this.settings };
     const logger = pino({ level: 'silent' });
-    const groups = new Groups({ stateLog, topics, clock, logger, initialRebalanceDelayMs: this.#delayMs });
+    const groups = new Groups({
+      stateLog,
+      topics,
+      groupConfigs,
+      clock,
+      logger,
+      initialRebalanceDelayMs: this.#delayMs,
+    });
     void groups.start();
     return groups;
   }

@@ -1,5 +1,6 @@
 import { JoinGroup } from '../../../protocol/generated/messages.ts';
 import { defineHandler } from '../../handler.ts';
+import { clientOf } from './client-of.ts';
 import { refused } from './refused.ts';
 
 export const joinGroup = defineHandler(JoinGroup, [0, 9], async (request, { groups }, call) => {
@@ -8,9 +9,7 @@ export const joinGroup = defineHandler(JoinGroup, [0, 9], async (request, { grou
     .join({
       ...request,
       rebalanceTimeoutMs: request.rebalanceTimeoutMs === -1 ? request.sessionTimeoutMs : request.rebalanceTimeoutMs,
-      clientId: call.clientId ?? '',
-      // As Java prints an address, which is what tools show.
-      clientHost: `/${call.clientHost}`,
+      ...clientOf(call),
       takesMemberId: version >= 4,
       canSkipAssignment: version >= 9,
     })

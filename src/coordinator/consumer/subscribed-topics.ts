@@ -1,0 +1,49 @@
+import { createHash } from 'node:crypto';
+import type { Profile } from './member.ts';
+import type { Members } from './members.ts';
+import type { Pattern } from './pattern.ts';
+import type { TopicDirectory, TopicShape } from './topic-directory.ts';
+
+/** The topics behind a group's subscriptions, worked out again only after either has changed. */
+export class SubscribedTopics {
+  hash = 0;
+  patterns: ReadonlyMap<string, Pattern> = new Map();
+  /** Whether the patterns' matches may differ from their records. */
+  hasNews = false;
+  readonly #members: Members;
+  readonly #directory: TopicDirectory;
+  #version = -1;
+
+  constructor(members: Members, directory: TopicDirectory) {
+    this.#members = members;
+    this.#directory = directory;
+  }
+
+  /** Throws `TopicsPending` if that takes waiting. */
+  refresh(): void {
+    // Both only grow, so their sum changes whenever either does.
+    const version = this.#members.subscriptionsVersion + this.#directory.version;
+    if (version === this.#version) return;
+    this.patterns = this.#directory.require(this.#members.patterns.keys());
+    this.hash = hashTopics(this.#find(this.#members.topicNames.keys(), this.patterns.keys()));
+    this.hasNews = true;
+    this.#version = version;
+  }
+
+  of({ subscribedTopicNames, subscribedTopicRegex }: Profile): TopicShape[] {
+    return this.#find(subscribedTopicNames, subscribedTopicRegex ? [subscribedTopicRegex] : []);
+  }
+
+  #find(named: Iterable<string>, sources: Iterable<string>): TopicShape[] {
+    const names = new Set(named);
+    for (const source of sources) for (const name of this.patterns.get(source)!.names) names.add(name);
+    return [...names].sort().flatMap((name) => this.#directory.byName(name) ?? []);
+  }
+}
+
+/** Changes when a topic comes, goes or grows. It has 48 bits, to fit a number, and is zero for no topics. */
+export function hashTopics(topics: readonly TopicShape[]): number {
+  if (topics.length === 0) return 0;
+  const text = topics.map(({ id, partitionCount }) => `${id}${partitionCount}`).join();
+  return createHash('sha256').update(text).digest().readUIntBE(0, 6);
+}
