@@ -40,6 +40,6 @@ export async function loadPartitions(
 
 /** Refuses a client whose idea of the leader's epoch, if it has one, is not this broker's. */
 export function withEpoch(found: Found, clientEpoch: number, { log }: Services): Found {
-  if (typeof found === 'number' || clientEpoch < 0 || clientEpoch === log.leaderEpoch) return found;
+  if (typeof found === 'number' || clientEpoch === -1 || clientEpoch === log.leaderEpoch) return found;
   return clientEpoch < log.leaderEpoch ? ErrorCode.FENCED_LEADER_EPOCH : ErrorCode.UNKNOWN_LEADER_EPOCH;
 }

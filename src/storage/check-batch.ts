@@ -91,7 +91,8 @@ function checkRecords(record: RecordCursor, isCompressed: boolean, settings: Top
   const earliest = settings.logAppendTime ? -Infinity : nowMs - settings.timestampBeforeMaxMs;
   const latest = settings.logAppendTime ? Infinity : nowMs + settings.timestampAfterMaxMs;
   let maxTimestamp = NO_TIMESTAMP;
-  let faults: RecordsError | undefined;
+  let faults: RecordError[] | undefined;
+  let code: ErrorCode = ErrorCode.INVALID_RECORD;
   for (let index = 0; record.next(); index++) {
     const time = record.createTime;
     if (time > maxTimestamp) maxTimestamp = time;
@@ -102,11 +103,10 @@ function checkRecords(record: RecordCursor, isCompressed: boolean, settings: Top
     const batchIndexErrorMessage = lacksKey
       ? 'A compacted topic takes no record without a key.'
       : `Timestamp ${time} is outside the topic's range, ${earliest} to ${latest}.`;
-    const fault = { batchIndex: index, batchIndexErrorMessage };
-    if (!faults) faults = new RecordsError(lacksKey ? ErrorCode.INVALID_RECORD : ErrorCode.INVALID_TIMESTAMP, [fault]);
-    else if (faults.recordErrors.push(fault) === MAX_RECORD_ERRORS) break;
+    if (!lacksKey) code = ErrorCode.INVALID_TIMESTAMP;
+    if ((faults ??= []).push({ batchIndex: index, batchIndexErrorMessage }) === MAX_RECORD_ERRORS) break;
   }
-  if (faults) throw faults;
+  if (faults) throw new RecordsError(code, faults);
   return maxTimestamp;
 }
 

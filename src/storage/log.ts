@@ -1,7 +1,8 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { PartitionSummary } from '../catalog/log-queries.ts';
 import type { AbortedRange } from '../catalog/rows.ts';
-import { batchLeaderEpoch, batchMaxTimestamp, splitBatches } from '../protocol/batch.ts';
+import { Attribute, batchAttributes, BatchField, batchLeaderEpoch, batchMaxTimestamp } from '../protocol/batch.ts';
+import { splitBatches, updateBatchCrc } from '../protocol/batch.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { RecordCursor } from '../protocol/record-cursor.ts';
 import type { Clock } from '../system/clock.ts';
@@ -53,7 +54,7 @@ export class Log {
       const chunk =
         offset >= partition.tailOffset
           ? this.appender.tail.read(partition, offset, limits)
-          : await (await this.sealed.plan(partition, offset, maxBytes)).load(limits);
+          : await this.sealed.read(partition, offset, limits);
       offset = chunk.nextOffset;
       yield chunk;
     }
@@ -79,6 +80,10 @@ export class Log {
    * Throws a KafkaError, such as UNKNOWN_TOPIC_OR_PARTITION.
    */
   async append(topic: Topic, index: number, batch: Buffer): Promise<void> {
+    if (topic.settings.logAppendTime) {
+      batch.writeInt16BE(batchAttributes(batch) | Attribute.logAppendTime, BatchField.attributes);
+      updateBatchCrc(batch);
+    }
     const deadlineMs = this.#clock.now() + ROOM_TIMEOUT_MS;
     for (;;) {
       const partition = this.partitions.loaded(topic, index) ?? (await this.partitions.get(topic, index));

@@ -2,8 +2,9 @@
 import type { AbortedRange } from '../../catalog/rows.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
 import type { Partition } from '../../storage/partition.ts';
+import type { SealedLoad } from '../../storage/read/sealed-load.ts';
 import type { SealedRead } from '../../storage/read/sealed-reader.ts';
-import type { Batches, ReadLimits } from '../../storage/tail.ts';
+import type { Batches } from '../../storage/tail.ts';
 import type { Services } from '../handler.ts';
 import {
   cachedTopic,
@@ -14,11 +15,13 @@ import {
   type TopicRef,
 } from '../partition-lookup.ts';
 import { readFailureCode } from '../read-failure.ts';
-import { within } from '../within.ts';
+import { within } from '../../system/within.ts';
 import type { Wanted } from './sessions.ts';
 
 /** How long sealed reads may hold up the other partitions, once to find their blocks and once to load them. */
 const READ_WAIT_MS = 500;
+/** Each holds a plan in memory. Clients put the partitions that were served last, so the rest get their turn. */
+const MAX_SEALED_READS = 1000;
 
 export interface Outcome {
   readonly wanted: Wanted;
@@ -34,7 +37,8 @@ export interface Outcome {
 
 function judge(wanted: Wanted, partition: Found, isCommitted: boolean, services: Services): Outcome {
   const { fetchOffset, currentLeaderEpoch, lastFetchedEpoch } = wanted.query;
-  const found = withEpoch(partition, currentLeaderEpoch, services);
+  // Only in Fetch does Kafka take every negative epoch for none.
+  const found = withEpoch(partition, Math.max(currentLeaderEpoch, -1), services);
   if (typeof found === 'number') return { wanted, found, endOffset: -1 };
   const endOffset = isCommitted ? found.stableOffset : found.durableOffset;
   const isPastEnd = fetchOffset > found.endOffset;
@@ -90,8 +94,30 @@ function dropDeleted(outcomes: Outcome[]): void {
   }
 }
 
+interface Loading {
+  outcome: Outcome;
+  partition: Partition;
+  offset: number;
+  load: SealedLoad;
+}
+
 /**
- * Fills in the outcomes' batches, from all tiers at once. A slow sealed read is left out, and goes on into the cache
+ * Compaction and deletion forget an aborted transaction along with its records, which batches that were read before may
+ * still hold. Returns false if it has dropped the batches for that reason.
+ */
+async function findAborted(loads: Loading[], rewriteCount: number, { log }: Services): Promise<boolean> {
+  const lookups = loads.map(async ({ outcome, partition, offset }) => {
+    outcome.aborted = await log.abortedWithin(partition, offset, outcome.batches!.nextOffset);
+  });
+  await Promise.all(lookups);
+  if (log.sealed.rewriteCount === rewriteCount && loads.every((each) => each.offset >= each.partition.startOffset))
+    return true;
+  for (const { outcome } of loads) outcome.batches = undefined;
+  return false;
+}
+
+/**
+ * Fills in the outcomes' batches, from all tiers at once. A slow sealed read gives what it has, and goes on into the cache
  * for the next round. Returns whether every read finished.
  */
 export async function readAll(
@@ -108,36 +134,23 @@ export async function readAll(
     return partition ? [{ outcome, partition, offset, limitBytes, plan: undefined as SealedRead | undefined }] : [];
   });
   let isOver = false;
-  let isStale = false;
   const { rewriteCount } = log.sealed;
   const guard = (outcome: Outcome, partition: Partition, offset: number, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => {
       if (isOver || partition.topic.deleted) return;
       outcome.found = offset < partition.startOffset ? ErrorCode.OFFSET_OUT_OF_RANGE : readFailureCode(error, logger);
     });
-  async function load(
-    plan: SealedRead,
-    limits: ReadLimits,
-    partition: Partition,
-    offset: number,
-  ): Promise<Partial<Outcome>> {
-    const batches = await plan.load(limits);
-    if (!isCommitted) return { batches };
-    const aborted = await log.abortedWithin(partition, offset, batches.nextOffset);
-    // Compaction forgets an aborted transaction along with its records, which these batches may still hold.
-    isStale ||= log.sealed.rewriteCount !== rewriteCount;
-    return isStale ? {} : { batches, aborted };
-  }
 
   const plans = behind
     .filter(({ partition, offset }) => offset < partition.tailOffset)
+    .slice(0, MAX_SEALED_READS)
     .map((each) => {
       const planning = log.sealed.plan(each.partition, each.offset, each.limitBytes).then((plan) => (each.plan = plan));
       return guard(each.outcome, each.partition, each.offset, planning);
     });
   const arePlanned = plans.length === 0 || (await within(Promise.all(plans), READ_WAIT_MS, clock));
 
-  const loads = [];
+  const loads: Loading[] = [];
   let leftBytes = maxBytes;
   let isFirst = true;
   for (const { outcome, partition, offset, limitBytes, plan } of behind) {
@@ -145,8 +158,7 @@ export async function readAll(
     if (shareBytes <= 0 && !isFirst) continue;
     const limits = { maxBytes: shareBytes, atLeastOne: isFirst, endOffset: outcome.endOffset };
     if (plan) {
-      const loading = load(plan, limits, partition, offset).then((read) => isOver || Object.assign(outcome, read));
-      loads.push(guard(outcome, partition, offset, loading));
+      loads.push({ outcome, partition, offset, load: plan.load(limits) });
       leftBytes -= Math.min(shareBytes, plan.sizeBytes);
     } else if (offset >= partition.tailOffset) {
       outcome.batches = log.appender.tail.read(partition, offset, limits);
@@ -155,9 +167,12 @@ export async function readAll(
     } else continue;
     isFirst = false;
   }
-  const areLoaded = loads.length === 0 || (await within(Promise.all(loads), READ_WAIT_MS, clock));
+  const pending = loads.map(({ outcome, partition, offset, load }) => guard(outcome, partition, offset, load.done));
+  const areLoaded = loads.length === 0 || (await within(Promise.all(pending), READ_WAIT_MS, clock));
   isOver = true;
+  for (const { outcome, load } of loads) outcome.batches = load.take();
+  const areCurrent = !isCommitted || loads.length === 0 || (await findAborted(loads, rewriteCount, services));
   dropDeleted(outcomes);
   trim(outcomes, maxBytes);
-  return arePlanned && areLoaded && !isStale;
+  return arePlanned && areLoaded && areCurrent;
 }

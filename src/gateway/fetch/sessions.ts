@@ -105,13 +105,14 @@ export class FetchSessions {
     session.epoch = sessionEpoch;
     const weightBefore = session.weight;
     session.update(request);
-    return session.weight === weightBefore && session.wanted.size > 0 ? session : this.#keep(session);
+    if (session.wanted.size > 0) return session.weight === weightBefore ? session : this.#keep(session);
+    // An emptied session ends, and the request counts as one without a session.
+    return this.open({ ...request, sessionEpoch: NO_SESSION_EPOCH }, usesIds);
   }
 
-  /** The cache weighs only a new value, hence the wrapper. A session that is too large or emptied is not kept. */
+  /** The cache weighs only a new value, hence the wrapper. A session that is too large is not kept. */
   #keep(session: FetchSession): FetchSession {
-    if (session.epoch > 0 && session.wanted.size === 0) this.#sessions.delete(session.id);
-    else this.#sessions.set(session.id, { session });
+    this.#sessions.set(session.id, { session });
     if (!this.#sessions.has(session.id)) session.id = 0;
     return session;
   }

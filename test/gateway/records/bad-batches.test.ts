@@ -1,5 +1,6 @@
 import test from 'ava';
 import { Attribute, BatchField, Compression } from '../../../src/protocol/batch.ts';
+import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { FindCoordinator, Produce } from '../../../src/protocol/generated/messages.ts';
 import { batchOf, createTopic, produce, readValues } from '../../support/records.ts';
@@ -67,6 +68,8 @@ test('a refusal names the records at fault, up to a thousand', async (t) => {
   await createTopic(wire, 'keyed', 1, { 'cleanup.policy': 'compact' });
   const keyless = await produce(wire, 'keyed', 0, batchOf(range(0, 3000).map(String)));
   t.deepEqual([keyless.errorCode, keyless.recordErrors.length], [ErrorCode.INVALID_RECORD, 1000]);
+  const both = buildBatch([{ timestamp: TIME }, { key: Buffer.from('k'), timestamp: 3 * TIME }]);
+  t.is((await produce(wire, 'keyed', 0, both)).errorCode, ErrorCode.INVALID_TIMESTAMP);
 });
 
 test('the size limit applies again after recompression', async (t) => {

@@ -55,6 +55,13 @@ test('a wrong id, epoch or way of naming topics is refused, and the session live
   t.is((await ask({ sessionEpoch: 2 })).errorCode, ErrorCode.FETCH_SESSION_ID_NOT_FOUND);
 });
 
+test('a fetch that empties its session is still answered for the partitions that it lists', async (t) => {
+  const { wire } = await startWithTopic(t);
+  const { next } = await openSession(wire, [0]);
+  const reply = await next([0], { maxWaitMs: 0, forgottenTopicsData: [{ topic: 't', partitions: [0] }] });
+  t.deepEqual([reply.sessionId, indexesOf(reply)], [0, [0]]);
+});
+
 test('a failed partition is reported in every reply', async (t) => {
   const { wire } = await startWithTopic(t);
   const { next } = await openSession(wire, [0, 0]);
@@ -65,7 +72,8 @@ test('partitions take turns when a reply has room for one', async (t) => {
   const { wire } = await startWithTopic(t, { partitions: 3 });
   await wire.call(Produce, 9, produceRequest([batch, batch, batch]));
   const { next } = await openSession(wire, [0, 0, 0], { maxBytes: batch.length });
-  for (const turn of range(1, 7)) t.deepEqual(indexesOf(await next()), [turn % 3]);
+  // As in Kafka, the turns start with the session's second fetch.
+  for (const turn of range(0, 7)) t.deepEqual(indexesOf(await next()), [turn % 3]);
 });
 
 test('a long topic name is held once, however many partitions it lists', async (t) => {

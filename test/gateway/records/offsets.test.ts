@@ -57,6 +57,7 @@ test('ListOffsets refuses unknown partitions, a later epoch and a partition that
   t.like(await listOffset(wire, -1, { name: 'absent' }), unknown);
   t.like(await listOffset(wire, -1, { partitionIndex: 1 }), unknown);
   t.is((await listOffset(wire, -1, { currentLeaderEpoch: 1 })).errorCode, ErrorCode.UNKNOWN_LEADER_EPOCH);
+  t.is((await listOffset(wire, -1, { currentLeaderEpoch: -2 })).errorCode, ErrorCode.FENCED_LEADER_EPOCH);
   const topic = { name: 't', partitions: [{ partitionIndex: 0, timestamp: -1 }] };
   const { topics } = await wire.call(ListOffsets, 5, { replicaId: -1, topics: [topic, topic] });
   t.like(topics, [{ partitions: [{ errorCode: ErrorCode.INVALID_REQUEST }] }]);

@@ -1,6 +1,8 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { Fetch, type FetchRequest, type FetchResponseInput } from '../../../protocol/generated/messages.ts';
 import type { FetchResponseResponsesPartitionsInput as PartitionReply } from '../../../protocol/generated/messages.ts';
+import { totalLength } from '../../../protocol/writer.ts';
+import { giveBack } from '../../../system/buffer-pool.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
 import type { FetchSession } from '../../fetch/sessions.ts';
@@ -10,7 +12,6 @@ import { READ_COMMITTED } from '../../partition-lookup.ts';
 const FIRST_WITH_BATCHES = 4;
 const FIRST_WITH_STORAGE_ERROR = 6;
 const FIRST_WITH_TOPIC_IDS = 13;
-const MAX_REPLY_BYTES = 32 * 1024 * 1024;
 /** Kafka gives these an empty list of aborted transactions, and other errors none. */
 const UNKNOWN: readonly ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.UNKNOWN_TOPIC_ID];
 
@@ -50,13 +51,15 @@ function arrival(
 async function poll(session: FetchSession, request: FetchRequest, services: Services, call: Call): Promise<Outcome[]> {
   const { clock } = services;
   const deadlineMs = clock.now() + request.maxWaitMs;
-  const maxBytes = Math.min(request.maxBytes, MAX_REPLY_BYTES);
+  const { maxBytes } = request;
   const minBytes = Math.min(request.minBytes, maxBytes);
   const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
   for (;;) {
     const outcomes = await findAll(wanted, isCommitted, services);
-    const isComplete = await readAll(outcomes, maxBytes, isCommitted, services);
+    const isComplete = await services.replyBudget.share((shareBytes) =>
+      readAll(outcomes, Math.min(maxBytes, shareBytes), isCommitted, services),
+    );
     const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.bytes.length ?? 0), minBytes);
     const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
@@ -101,12 +104,17 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     const told = typeof found === 'number' ? -1 : found.startOffset + found.stableOffset + found.durableOffset;
     if (session.epoch > 0 && told >= 0 && told === wanted.told && !batches?.bytes.length && !diverges) continue;
     wanted.told = told;
-    if (session.id !== 0 && batches?.bytes.length) session.moveToEnd(wanted);
+    if (session.epoch > 0 && batches?.bytes.length) session.moveToEnd(wanted);
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
     responses.at(-1)!.partitions.push(describe(outcome, request, services, call.version));
   }
-  call.borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
+  const borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
+  const release = services.replyBudget.hold(totalLength(borrowed));
+  call.onReplied = () => {
+    release();
+    borrowed.forEach(giveBack);
+  };
   return { sessionId: session.id, responses };
 });
