@@ -3,11 +3,13 @@ import { startAdmin } from './admin/server.ts';
 import { Groups } from './coordinator/groups.ts';
 import { writeMarkers } from './coordinator/transactions/markers.ts';
 import { Transactions } from './coordinator/transactions/transactions.ts';
+import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { handlers } from './gateway/handlers/index.ts';
 import { Listener } from './gateway/listener.ts';
-import { adoptArchive, announceArchive, chooseArchive } from './offload/archive-location.ts';
+import { adoptArchive, chooseArchive, warnOfSharedDisk } from './offload/archive-location.ts';
 import { Archive } from './offload/archive.ts';
+import { Evictor } from './offload/evictor.ts';
 import { Rewriter } from './offload/rewrite/rewriter.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
@@ -16,7 +18,7 @@ import { GroupConfigs } from './storage/group-configs.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from './storage/internal-topics.ts';
 import { ProducerIds } from './storage/producer-ids.ts';
 import { InternalTopicLog } from './storage/state-log.ts';
-import { openStorage } from './storage/storage.ts';
+import { openStorage, segmentFolderOf } from './storage/storage.ts';
 import { formatAddress } from './system/address.ts';
 import type { Broker, Ports } from './broker.ts';
 import type { Catalog } from './catalog/catalog.ts';
@@ -46,17 +48,20 @@ export async function assemble(
   const chosen = chooseArchive(options, state.archive);
   const store = (ports.openStore ?? openStore)(chosen);
   teardown.add(() => store.close());
-  await adoptArchive({ store, catalog, disk }, dataDir, chosen, state.archive);
-  await announceArchive(chosen, dataDir, logger);
+  logger.info(`The archive is ${chosen.description}`);
+  await adoptArchive({ store, catalog, disk, clock }, dataDir, chosen, state.archive);
+  await warnOfSharedDisk(chosen, dataDir, logger);
+  const evictor = new Evictor({ catalog, store, disk, logger }, segmentFolderOf(dataDir), chosen.description);
+  const makeRoom = (): Promise<boolean> => evictor.makeRoom();
 
   const settings = { ...options, journalCapacityBytes: ports.journalCapacityBytes };
-  const storage = await openStorage({ catalog, coldStore: store, disk, clock, logger }, settings, state);
+  const storage = await openStorage({ catalog, coldStore: store, disk, clock, logger, makeRoom }, settings, state);
   teardown.add(() => storage.close());
   const { topics, log } = storage;
   const groupConfigs = new GroupConfigs(catalog);
   const brokerConfigs = new BrokerConfigs(catalog, topics, NODE_ID);
   await brokerConfigs.load();
-  const archive = new Archive({ catalog, store, storage, disk, clock, logger }, chosen, options);
+  const archive = new Archive({ catalog, store, storage, evictor, disk, clock, logger }, chosen, options);
   teardown.add(() => archive.stop(LAST_OFFLOAD_MS));
   const rewriter = new Rewriter({ ...ports, catalog, storage }, options, () => archive.wake());
   teardown.add(() => rewriter.stop());
@@ -79,6 +84,7 @@ export async function assemble(
     settings: { ...options, initialRebalanceDelayMs },
     ...{ producerIds, transactions },
     fetchSessions: new FetchSessions(),
+    replyBudget: new ReplyBudget(),
     ...{ brokerConfigs, groupConfigs },
     ...{ topics, log, groups, handlers, clock, logger },
   });
