@@ -89,11 +89,15 @@ function endJoins(group: ClassicGroup): void {
   else awaitSyncs(group);
 }
 
-/** The floor keeps a rebalance timeout of zero from spinning. */
-const MIN_LEADER_WAIT_MS = 1000;
+/** A rebalance timeout of zero must neither spin nor remove a member before its sync can arrive. */
+const MIN_WAIT_MS = 1000;
+
+function flooredWaitMs(group: ClassicGroup): number {
+  return Math.max(group.rebalanceTimeoutMs(), MIN_WAIT_MS);
+}
 
 function awaitLeader(group: ClassicGroup): void {
-  group.deadline.set(Math.max(group.rebalanceTimeoutMs(), MIN_LEADER_WAIT_MS), () => endJoins(group));
+  group.deadline.set(flooredWaitMs(group), () => endJoins(group));
 }
 
 function awaitSyncs(group: ClassicGroup): void {
@@ -104,7 +108,7 @@ function awaitSyncs(group: ClassicGroup): void {
     group.unsynced.add(member);
     keepAlive(group, member);
   }
-  group.deadline.set(group.rebalanceTimeoutMs(), () => {
+  group.deadline.set(flooredWaitMs(group), () => {
     for (const member of group.unsynced) group.remove(member);
     rebalance(group);
   });

@@ -88,3 +88,12 @@ test('the sweep spares a group whose first member is on its way', async (t) => {
   await rig.advance(1);
   t.is((await rig.join(offer)).generationId, 1);
 });
+
+test('a member with a rebalance timeout of zero still has a second to sync', async (t) => {
+  const rig = new Rig();
+  const [member] = await rig.joined([null], { rebalanceTimeoutMs: 0 });
+  await rig.advance(999);
+  t.is(await rig.heartbeat(member), ErrorCode.NONE);
+  await rig.advance(1);
+  t.is(await rig.heartbeat(member), ErrorCode.UNKNOWN_MEMBER_ID);
+});
