@@ -52,7 +52,7 @@ export async function openBroker(options: BrokerOptions, given: Partial<Ports> =
     return await start(options, ports, teardown);
   } catch (cause) {
     await teardown.run().catch(() => {});
-    if (!/^E[A-Z]+$/.test(systemCode(cause) ?? '')) throw cause;
+    if (cause instanceof VarveError || !/^E[A-Z]+$/.test(systemCode(cause) ?? '')) throw cause;
     const cure = 'Check that it is a folder with room that this user may write, or choose another --data-dir.';
     throw new VarveError('usage', `Cannot use ${options.dataDir} (${messageOf(cause)}). ${cure}`, { cause });
   }

@@ -75,7 +75,8 @@ export async function finishManifest(db: Database, sequence: number, key: string
 }
 
 export interface ArchiveProgress {
-  /** The key of the newest manifest that is stored. */
+  /** The number and the key of the newest manifest that is stored. */
+  sequence: number;
   manifestKey: string | undefined;
   /** The numbers of the newest change, and of the newest that is published. */
   lastChange: number;
@@ -86,5 +87,18 @@ export async function archiveProgress(db: Database): Promise<ArchiveProgress> {
   const stored = db.selectFrom('manifests').selectAll().where('key', 'is not', null);
   const newest = await stored.orderBy('sequence', 'desc').limit(1).executeTakeFirst();
   const lastChange = (await readMeta(db, 'nextChange')) - 1;
-  return { manifestKey: newest?.key ?? undefined, lastChange, lastPublished: newest?.lastChange ?? 0 };
+  return {
+    sequence: newest?.sequence ?? 0,
+    manifestKey: newest?.key ?? undefined,
+    lastChange,
+    lastPublished: newest?.lastChange ?? 0,
+  };
+}
+
+/** Those of the keys that are neither the newest manifest nor an attempt of this catalog's to write one. */
+export async function unknownManifests(db: Database, keys: string[]): Promise<string[]> {
+  const newest = await db.selectFrom('manifests').select('key').orderBy('sequence', 'desc').limit(3).execute();
+  const attempts = await db.selectFrom('uploads').select('key').where('key', 'in', keys).execute();
+  const own = new Set([...newest, ...attempts].map(({ key }) => key));
+  return keys.filter((key) => !own.has(key));
 }

@@ -24,7 +24,14 @@ export async function brokerState(db: Database): Promise<BrokerState> {
   if (rows.length > 0) {
     return Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)])) as unknown as BrokerState;
   }
-  const counters = { journalPosition: 0, leaderEpoch: 0, nextProducerId: 0, nextSegmentId: 1, nextChange: 1 };
+  const counters = {
+    journalPosition: 0,
+    journalStart: 0,
+    leaderEpoch: 0,
+    nextProducerId: 0,
+    nextSegmentId: 1,
+    nextChange: 1,
+  };
   const state = { clusterId: randomUuid(), archive: null, ...counters };
   await writeMeta(db, state);
   return state;

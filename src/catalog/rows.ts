@@ -120,6 +120,8 @@ export interface BrokerState {
   archive: StoredArchive | null;
   /** All of the journal before this is sealed. 0 until the journal exists. */
   journalPosition: number;
+  /** Where the journal's latest run is known to have started. */
+  journalStart: number;
   leaderEpoch: number;
   nextProducerId: number;
   nextSegmentId: number;

@@ -1,6 +1,7 @@
 // A segment's way from the local disk to the archive.
 import type { SegmentPlace, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
+import { chunks } from './statements.ts';
 
 export async function segmentPlace(db: Database, id: number): Promise<SegmentPlace | undefined> {
   const row = await db.selectFrom('segments').select(['key', 'local']).where('id', '=', id).executeTakeFirst();
@@ -25,8 +26,9 @@ export async function beginUpload(db: Database, key: string): Promise<void> {
   await db.insertInto('uploads').values({ key }).execute();
 }
 
-export async function openUploads(db: Database, limit: number): Promise<string[]> {
-  return (await db.selectFrom('uploads').select('key').limit(limit).execute()).map(({ key }) => key);
+export async function openUploads(db: Database, prefix: string, limit: number): Promise<string[]> {
+  const open = db.selectFrom('uploads').select('key').where('key', 'like', `${prefix}%`);
+  return (await open.limit(limit).execute()).map(({ key }) => key);
 }
 
 export async function endUploads(db: Database, keys: string[]): Promise<void> {
@@ -42,30 +44,50 @@ export async function finishSegmentUpload(db: Database, id: number, key: string,
   await endUploads(db, [key]);
 }
 
-/**
- * Marks archived segments as no longer local, oldest first, until those left take at most `keepBytes`, and returns
- * them. With a topic, only the segments that hold some of it count.
- */
-export async function evictSegments(
+export interface EvictionRule {
+  /** The newest archived segments stay, up to this size. */
+  keepBytes: number;
+  /** No more is evicted once this much has been. */
+  maxBytes?: number;
+  /** Only the segments that hold some of this topic count. */
+  topicId?: string;
+}
+
+export interface ArchivedSegment {
+  id: number;
+  key: string;
+  sizeBytes: number;
+}
+
+/** Oldest first. */
+export async function segmentsToEvict(
   db: Database,
-  keepBytes: number,
-  topicId?: string,
-): Promise<Pick<SegmentRow, 'id' | 'sizeBytes'>[]> {
+  { keepBytes, maxBytes = Infinity, topicId }: EvictionRule,
+): Promise<ArchivedSegment[]> {
   let candidates = db.selectFrom('segments').where('published', '=', 1).where('local', '=', 1).where('pinned', '=', 0);
   if (topicId !== undefined) {
     const holders = db.selectFrom('extents').select('segmentId').where('topicId', '=', topicId);
     candidates = candidates.where('id', 'in', holders);
   }
   const total = await candidates.select(({ fn }) => fn.sum<number | null>('sizeBytes').as('bytes')).execute();
-  let excessBytes = (total[0]!.bytes ?? 0) - keepBytes;
-  const evicted = [];
+  let excessBytes = Math.min((total[0]!.bytes ?? 0) - keepBytes, maxBytes);
+  const chosen: ArchivedSegment[] = [];
   while (excessBytes > 0) {
-    const oldest = await candidates.select(['id', 'sizeBytes']).orderBy('id').limit(1).executeTakeFirstOrThrow();
-    await db.updateTable('segments').set({ local: 0 }).where('id', '=', oldest.id).execute();
-    excessBytes -= oldest.sizeBytes;
-    evicted.push(oldest);
+    const later = candidates.select(['id', 'key', 'sizeBytes']).where('id', '>', chosen.at(-1)?.id ?? 0);
+    for (const { id, key, sizeBytes } of await later.orderBy('id').limit(100).execute()) {
+      if (excessBytes > 0) chosen.push({ id, key: key!, sizeBytes });
+      excessBytes -= sizeBytes;
+    }
   }
-  return evicted;
+  return chosen;
+}
+
+export async function finishEviction(db: Database, ids: number[]): Promise<void> {
+  for (const some of chunks(ids)) await db.updateTable('segments').set({ local: 0 }).where('id', 'in', some).execute();
+}
+
+export async function pinSegment(db: Database, id: number): Promise<void> {
+  await db.updateTable('segments').set({ pinned: 1 }).where('id', '=', id).execute();
 }
 
 /** Those of `ids` that are recorded as local. */

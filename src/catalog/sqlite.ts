@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { messageOf, systemCode, VarveError } from '../system/errors.ts';
 import type { Catalog } from './catalog.ts';
 import { bindQueries } from './group-commit.ts';
-import { Kysely, sql, SqliteDialect } from './kysely.ts';
+import { Kysely, SqliteDialect } from './kysely.ts';
 import { CATALOG_VERSION, migrate, type Database } from './schema.ts';
 
 function explain(error: unknown, path: string): unknown {
@@ -18,7 +18,8 @@ function explain(error: unknown, path: string): unknown {
   }
   if (/^SQLITE_(FULL|IOERR|CANTOPEN|READONLY)/.test(code)) {
     const cure = 'Check that its disk has room and that this user may write there.';
-    return new VarveError('unavailable', `The catalog ${path} failed: ${messageOf(error)}. ${cure}`);
+    const failure = new VarveError('unavailable', `The catalog ${path} failed: ${messageOf(error)}. ${cure}`);
+    return code === 'SQLITE_FULL' ? Object.assign(failure, { code: 'ENOSPC' }) : failure;
   }
   return error;
 }
@@ -45,10 +46,11 @@ export async function openSqliteCatalog(path: string): Promise<Catalog> {
     sqlite = new Sqlite(path, { timeout: 0 });
     const db = connect(sqlite);
     const version = sqlite.pragma('user_version', { simple: true }) as number;
-    await db.transaction().execute(async (transaction) => {
-      await migrate(transaction, version);
-      await sql`pragma user_version = ${sql.lit(CATALOG_VERSION)}`.execute(transaction);
-    });
+    // Taking the write lock writes nothing, so a catalog that needs no migration opens on a full disk.
+    sqlite.exec('begin exclusive');
+    await migrate(db, version);
+    if (version < CATALOG_VERSION) sqlite.pragma(`user_version = ${CATALOG_VERSION}`);
+    sqlite.exec('commit');
     return bindQueries(db, (error) => explain(error, path));
   } catch (error) {
     sqlite?.close();

@@ -3,7 +3,6 @@ import { KafkaError } from '../protocol/errors.ts';
 import { FrameBuffer } from '../protocol/frame-buffer.ts';
 import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
-import { giveBack } from '../system/buffer-pool.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
 import { TURN_MS, type Services } from './handler.ts';
@@ -126,25 +125,28 @@ export class ClientConnection implements Peer {
 
   #proceed(): void {
     this.#isScheduled = false;
+    const answered: Exchange[] = [];
+    while (this.#unanswered[0]?.response !== undefined) answered.push(this.#unanswered.shift()!);
+    if (answered.length > 0) this.#send(answered);
     if (this.socket.destroyed) return;
-    try {
-      const writer = new Writer();
-      let borrowed: Buffer[] | undefined;
-      while (this.#unanswered[0]?.response !== undefined) {
-        const exchange = this.#unanswered.shift()!;
-        exchange.writeReply(writer);
-        if (exchange.borrowed) borrowed = exchange.borrowed.concat(borrowed ?? []);
-      }
-      if (writer.sizeBytes > 0) writer.sendTo(this.socket, borrowed && (() => borrowed.forEach(giveBack)));
-    } catch (error) {
-      this.#fail(error);
-      this.socket.destroy();
-    }
     if (this.#isEnding && this.#unanswered.length === 0) return this.socket.destroySoon();
     if (this.#isPaused && this.#startRequests()) {
       this.#isPaused = false;
       this.socket.resume();
     }
+  }
+
+  #send(answered: Exchange[]): void {
+    const onSent = (): void => answered.forEach(({ onReplied }) => onReplied?.());
+    try {
+      const writer = new Writer();
+      if (!this.socket.destroyed) for (const exchange of answered) exchange.writeReply(writer);
+      if (writer.sizeBytes > 0) return writer.sendTo(this.socket, onSent);
+    } catch (error) {
+      this.#fail(error);
+      this.socket.destroy();
+    }
+    onSent();
   }
 
   #fail(error: unknown): void {

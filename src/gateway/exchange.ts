@@ -26,7 +26,7 @@ export class Exchange implements Call {
   readonly clientId: string | null;
   version: number;
   admitsNext = false;
-  borrowed: Buffer[] | undefined;
+  onReplied: (() => void) | undefined;
   /** Undefined until the handler has answered, and null for no reply. */
   response: unknown;
   readonly #peer: Peer;

@@ -8,6 +8,7 @@ import type { Log } from '../storage/log.ts';
 import type { ProducerIds } from '../storage/producer-ids.ts';
 import type { Topics } from '../storage/topics.ts';
 import type { Clock } from '../system/clock.ts';
+import type { ReplyBudget } from './fetch/reply-budget.ts';
 import type { FetchSessions } from './fetch/sessions.ts';
 
 /** A few compressed bytes can take long to check, so one client's work lets the others in this often. */
@@ -40,6 +41,7 @@ export interface Services {
   groups: Groups;
   transactions: Transactions;
   fetchSessions: FetchSessions;
+  replyBudget: ReplyBudget;
   /** Every handler that is served. */
   handlers: readonly Handler[];
   clock: Clock;
@@ -56,8 +58,8 @@ export interface Call {
   readonly signal: AbortSignal;
   /** Lets the connection start its next request to the same API before this one is answered. */
   admitNext(): void;
-  /** Memory in the reply that goes back to the pool once it is sent. */
-  borrowed: Buffer[] | undefined;
+  /** Called once the socket has done with the reply's memory, or has closed. */
+  onReplied: (() => void) | undefined;
 }
 
 export interface Handler<Request = unknown, Response = unknown> {

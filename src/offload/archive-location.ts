@@ -5,11 +5,16 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { StoredArchive } from '../catalog/rows.ts';
+import type { Clock } from '../system/clock.ts';
+import { within } from '../system/within.ts';
 import type { Disk } from '../system/disk.ts';
 import { VarveError } from '../system/errors.ts';
+import { checkArchive } from './archive-guard.ts';
 import type { ObjectStore } from './object-store.ts';
 import { normalizeEndpoint } from './stores/archive-url.ts';
 import { normalizeArchiveUrl, type ArchiveLocation } from './stores/open-store.ts';
+
+const FIRST_CHECK_MS = 20_000;
 
 export interface ArchiveChoice {
   dataDir: string;
@@ -52,48 +57,30 @@ export function chooseArchive(choice: ArchiveChoice, known: StoredArchive | null
   };
 }
 
-/** Fails unless the store is the archive that the catalog has been writing to. */
-export async function checkArchive(store: ObjectStore, catalog: Catalog, description: string): Promise<void> {
-  await store.check();
-  const { manifestKey } = await catalog.archiveProgress();
-  if (manifestKey !== undefined && (await store.list(manifestKey, 1)).length === 0) {
-    throw new VarveError(
-      'missing',
-      `The archive ${description} lacks ${manifestKey}, which this broker stored there. ` +
-        'Check the endpoint or the mount, and that nothing else deletes from the archive.',
-    );
-  }
-}
-
 /**
  * Records a first archive or a new endpoint, once it has proved to be right. A start that changes neither does not
  * wait for the store, so that a broker starts while its bucket is away.
  */
 export async function adoptArchive(
-  { store, catalog, disk }: { store: ObjectStore; catalog: Catalog; disk: Disk },
+  { store, catalog, disk, clock }: { store: ObjectStore; catalog: Catalog; disk: Disk; clock: Clock },
   dataDir: string,
   { stored, description }: ChosenArchive,
   known: StoredArchive | null,
 ): Promise<void> {
   if (known?.endpoint === stored.endpoint) return;
   if (stored.url === null) await disk.makeFolder(defaultFolder(dataDir));
-  await checkArchive(store, catalog, description);
-  if (!known && (await store.list('manifests/', 1)).length > 0) {
+  const checking = checkArchive(store, catalog, description);
+  if (!(await within(checking, FIRST_CHECK_MS, clock))) {
+    const cure = 'Check --s3-endpoint, and that the server is running.';
     throw new VarveError(
-      'usage',
-      `The archive ${description} holds another broker's data, and the catalog in ${dataDir} is new. ` +
-        "Use that broker's --data-dir, or give --archive an unused prefix.",
+      'unavailable',
+      `The archive ${description} did not answer in ${FIRST_CHECK_MS / 1000} s. ${cure}`,
     );
   }
   await catalog.updateBrokerState({ archive: stored });
 }
 
-export async function announceArchive(
-  { url, description }: ChosenArchive,
-  dataDir: string,
-  logger: Logger,
-): Promise<void> {
-  logger.info(`The archive is ${description}`);
+export async function warnOfSharedDisk({ url }: ChosenArchive, dataDir: string, logger: Logger): Promise<void> {
   if (!url.startsWith('file:')) return;
   const [data, archive] = await Promise.all([dataDir, fileURLToPath(url)].map((path) => stat(path).catch(() => {})));
   if (archive && archive.dev === data?.dev) {

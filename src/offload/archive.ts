@@ -2,11 +2,12 @@ import type { PlacedExtent } from '../catalog/rows.ts';
 import type { Topic } from '../storage/topics.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Cancel, Clock } from '../system/clock.ts';
-import type { Disk } from '../system/disk.ts';
 import { messageOf } from '../system/errors.ts';
+import { withRoom } from '../system/disk.ts';
 import { deferred } from '../system/signal.ts';
-import { checkArchive, type ChosenArchive } from './archive-location.ts';
-import { Evictor, type Evicted } from './evictor.ts';
+import { checkArchive } from './archive-guard.ts';
+import type { ChosenArchive } from './archive-location.ts';
+import type { Evicted, Evictor } from './evictor.ts';
 import { Uploader, type UploadParts } from './uploader.ts';
 
 const EXTENTS_PER_QUERY = 1000;
@@ -33,7 +34,7 @@ export interface ExtentReport {
   key: string | null;
 }
 
-type Parts = UploadParts & { disk: Disk; clock: Clock };
+type Parts = UploadParts & { evictor: Evictor; clock: Clock };
 
 function report({ partition, baseOffset, endOffset, sizeBytes, local, key }: PlacedExtent): ExtentReport {
   return {
@@ -63,8 +64,16 @@ export class Archive {
     this.#parts = parts;
     this.#settings = settings;
     this.#uploader = new Uploader(parts, chosen.stored.url !== null);
-    this.#evictor = new Evictor(parts.catalog, parts.disk, parts.storage.segmentFolder);
-    this.#task = new BackgroundTask('Offloading', () => this.#step(), parts);
+    this.#evictor = parts.evictor;
+    this.#task = new BackgroundTask(
+      'Offloading',
+      () =>
+        withRoom(
+          () => this.#step(),
+          () => this.#evictor.makeRoom(),
+        ),
+      parts,
+    );
   }
 
   /** Says that there is a new segment. */
@@ -87,8 +96,7 @@ export class Archive {
     const { segments, bytes } = this.#uploader.archived;
     const archived = { archivedSegments: segments - before.segments, archivedBytes: bytes - before.bytes };
     if (!evict) return { ...archived, evictedSegments: 0, evictedBytes: 0 };
-    await this.#check();
-    const evicted = await this.#evictor.evict(keepBytes, topic?.id);
+    const evicted = await this.#evictor.evict({ keepBytes, topicId: topic?.id });
     storage.log.appender.tail.dropBefore(Infinity);
     storage.log.sealed.clear();
     return { ...archived, ...evicted };
@@ -118,7 +126,7 @@ export class Archive {
     this.#cancelTimer?.();
     const timedOut = deferred<never>();
     const cancel = clock.after(timeoutMs, () => timedOut.reject(new Error(`It took more than ${timeoutMs / 1000} s.`)));
-    await Promise.race([this.offload(), timedOut.promise]).catch((error) => {
+    await Promise.race([this.offload().then(() => this.#task.stop()), timedOut.promise]).catch((error) => {
       logger.warn(`Not all is archived yet. The rest is on disk, and the next start offloads it. ${messageOf(error)}`);
     });
     cancel();
@@ -141,7 +149,7 @@ export class Archive {
     if (!wasTidy) await this.#check();
     const uploaded = await this.#uploader.uploadSegments();
     const published = await this.#uploader.publishManifest(() => this.#check());
-    if (published || !wasTidy) await this.#evictor.evict(this.#settings.localSize);
+    if (published || !wasTidy) await this.#evictor.evict({ keepBytes: this.#settings.localSize });
     if (!wasTidy) await this.#tidy();
     this.#isTidy = true;
     return uploaded || published;
@@ -150,8 +158,10 @@ export class Archive {
   async #tidy(): Promise<void> {
     await this.#evictor.removeLeftovers(this.#parts.storage.segmentIds);
     // Credentials that may not delete must not stop the offload.
-    await this.#uploader.removeAbandoned().catch((error) => {
-      this.#parts.logger.warn(`Unfinished uploads are left in the archive. ${messageOf(error)}`);
-    });
+    await this.#uploader
+      .removeAbandoned(() => this.#check())
+      .catch((error) => {
+        this.#parts.logger.warn(`Unfinished uploads are left in the archive. ${messageOf(error)}`);
+      });
   }
 }

@@ -1,45 +1,91 @@
+import pLimit from 'p-limit';
+import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
+import type { ArchivedSegment, EvictionRule } from '../catalog/segment-queries.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { SegmentIds } from '../storage/segment/segment-ids.ts';
 import type { Disk } from '../system/disk.ts';
+import { checkArchive } from './archive-guard.ts';
+import type { ObjectStore } from './object-store.ts';
 
 const IDS_PER_QUERY = 500;
+const PARALLEL_CHECKS = 8;
+/** What is evicted when the disk is full, whatever `--local-size` says. */
+const ROOM_BYTES = 1024 * 1024 * 1024;
 
 export interface Evicted {
   evictedSegments: number;
   evictedBytes: number;
 }
 
-/** Removes local copies of segments that a manifest names. The catalog forgets a file before the disk does. */
+interface Parts {
+  catalog: Catalog;
+  store: ObjectStore;
+  disk: Disk;
+  logger: Logger;
+}
+
+/** Removes local copies of segments that a manifest names and that the archive still has. */
 export class Evictor {
-  readonly #catalog: Catalog;
-  readonly #disk: Disk;
+  readonly #parts: Parts;
   readonly #folder: string;
+  readonly #description: string;
+  readonly #oneAtATime = pLimit(1);
 
-  constructor(catalog: Catalog, disk: Disk, segmentFolder: string) {
-    this.#catalog = catalog;
-    this.#disk = disk;
+  constructor(parts: Parts, segmentFolder: string, description: string) {
+    this.#parts = parts;
     this.#folder = segmentFolder;
+    this.#description = description;
   }
 
-  async evict(keepBytes: number, topicId?: string): Promise<Evicted> {
-    const segments = await this.#catalog.evictSegments(keepBytes, topicId);
-    await this.#remove(segments.map(({ id }) => id));
-    return { evictedSegments: segments.length, evictedBytes: segments.reduce((sum, each) => sum + each.sizeBytes, 0) };
+  evict(rule: EvictionRule): Promise<Evicted> {
+    return this.#oneAtATime(async () => {
+      const { catalog, store } = this.#parts;
+      const candidates = await catalog.segmentsToEvict(rule);
+      if (candidates.length > 0) await checkArchive(store, catalog, this.#description);
+      const evicted: ArchivedSegment[] = [];
+      for (let at = 0; at < candidates.length; at += PARALLEL_CHECKS) {
+        const some = candidates.slice(at, at + PARALLEL_CHECKS);
+        await Promise.all(
+          some.map(async (segment) => (await this.#removeIfArchived(segment)) && evicted.push(segment)),
+        );
+      }
+      // The files go first, since the catalog cannot write on a full disk. A reader that misses one asks the archive.
+      await catalog.finishEviction(evicted.map(({ id }) => id));
+      return { evictedSegments: evicted.length, evictedBytes: evicted.reduce((sum, each) => sum + each.sizeBytes, 0) };
+    });
   }
 
-  /** Removes what a crash or a failure left of evictions and of writes that were never committed. */
+  /** For a full disk. Returns whether it evicted anything. */
+  async makeRoom(): Promise<boolean> {
+    const evicted = await this.evict({ keepBytes: 0, maxBytes: ROOM_BYTES }).catch(() => undefined);
+    if (evicted?.evictedSegments)
+      this.#parts.logger.warn(evicted, 'The disk is full, so archived segments were evicted early. Lower --local-size');
+    return Boolean(evicted?.evictedSegments);
+  }
+
+  /** Removes the files of writes that were never committed. */
   async removeLeftovers(ids: SegmentIds): Promise<void> {
-    const names = (await this.#disk.list(this.#folder)).filter((name) => /^\d+\.segment$/.test(name));
+    const { catalog, disk } = this.#parts;
+    const names = (await disk.list(this.#folder)).filter((name) => /^\d+\.segment$/.test(name));
     const settled = names.map((name) => parseInt(name)).filter((id) => ids.isSettled(id));
     for (let at = 0; at < settled.length; at += IDS_PER_QUERY) {
       const some = settled.slice(at, at + IDS_PER_QUERY);
-      const local = new Set(await this.#catalog.localAmong(some));
-      await this.#remove(some.filter((id) => !local.has(id)));
+      const local = new Set(await catalog.localAmong(some));
+      for (const id of some) if (!local.has(id)) await disk.remove(segmentPath(this.#folder, id));
     }
   }
 
-  async #remove(ids: number[]): Promise<void> {
-    for (const id of ids) await this.#disk.remove(segmentPath(this.#folder, id));
+  /** The upload may have been checked weeks ago, and a bucket's lifecycle rules may have acted since. */
+  async #removeIfArchived({ id, key, sizeBytes }: ArchivedSegment): Promise<boolean> {
+    const { catalog, store, disk, logger } = this.#parts;
+    const path = segmentPath(this.#folder, id);
+    const [stored] = await store.list(key, 1);
+    if (stored?.key === key && stored.sizeBytes === sizeBytes) return disk.remove(path).then(() => true);
+    logger.error(
+      `The archive has lost ${key}, so ${path} is kept on disk. Copy that file to the key, and check that nothing else deletes from the archive`,
+    );
+    await catalog.pinSegment(id);
+    return false;
   }
 }

@@ -6,9 +6,12 @@ import type { SegmentRow } from '../catalog/rows.ts';
 import { segmentName } from '../storage/segment/format.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Storage } from '../storage/storage.ts';
-import { isFailure, systemCode, VarveError } from '../system/errors.ts';
+import type { Disk } from '../system/disk.ts';
+import { isFailure, systemCode } from '../system/errors.ts';
+import { MANIFESTS } from './archive-guard.ts';
 import type { ObjectStore } from './object-store.ts';
 
+const SEGMENTS = 'segments';
 const SEGMENTS_PER_STEP = 8;
 const PARALLEL_UPLOADS = 2;
 const KEYS_PER_CLEANUP = 500;
@@ -17,6 +20,7 @@ export interface UploadParts {
   catalog: Catalog;
   store: ObjectStore;
   storage: Storage;
+  disk: Disk;
   logger: Logger;
 }
 
@@ -53,7 +57,7 @@ export class Uploader {
     const manifest = await catalog.nextManifest();
     if (!manifest) return false;
     await checkParent();
-    const key = await this.#newKey('manifests', manifest.sequence, 'json.gz');
+    const key = await this.#newKey(MANIFESTS, manifest.sequence, 'json.gz');
     await store.put(key, manifest.bytes);
     for (const sizeBytes of await catalog.finishManifest(manifest.sequence, key)) {
       this.archived.segments++;
@@ -62,10 +66,14 @@ export class Uploader {
     return true;
   }
 
-  /** Deletes what failed attempts may have left. No manifest names it. */
-  async removeAbandoned(): Promise<void> {
+  /**
+   * Deletes what failed uploads of segments may have left, which no manifest names. An attempt at a manifest stays,
+   * since it repeats the real one and a copy of this catalog cannot tell which that is.
+   */
+  async removeAbandoned(checkOwner: () => Promise<void>): Promise<void> {
     const { catalog, store } = this.#parts;
-    for (let keys; (keys = await catalog.openUploads(KEYS_PER_CLEANUP)).length > 0;) {
+    for (let keys; (keys = await catalog.openUploads(`${SEGMENTS}/`, KEYS_PER_CLEANUP)).length > 0;) {
+      await checkOwner();
       await store.delete(keys);
       await catalog.endUploads(keys);
     }
@@ -74,23 +82,32 @@ export class Uploader {
   async #upload(segment: SegmentRow): Promise<void> {
     const { catalog, store, storage, logger } = this.#parts;
     const path = segmentPath(storage.segmentFolder, segment.id);
-    const isWhole = !this.#verifies || (await this.#isWhole(segment, path));
-    const key = await this.#newKey('segments', segment.id, 'segment');
-    await store.putFile(key, path);
-    await catalog.finishSegmentUpload(segment.id, key, segment.pinned || !isWhole);
+    const fault = await this.#inspect(segment, path);
+    const key = await this.#newKey(SEGMENTS, segment.id, 'segment');
+    await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path));
+    await catalog.finishSegmentUpload(segment.id, key, segment.pinned || fault !== undefined);
     logger.debug({ key, sizeBytes: segment.sizeBytes }, 'Uploaded a segment');
   }
 
-  /** A damaged segment still goes up, for its good blocks and so that later ones can follow, but is never evicted. */
-  async #isWhole({ id, sizeBytes }: SegmentRow, path: string): Promise<boolean> {
+  /**
+   * So that later segments can follow, a damaged one goes up as it is and a missing one as an empty object. Neither
+   * is ever evicted, so putting the file back makes it readable again.
+   */
+  async #inspect({ id, sizeBytes }: SegmentRow, path: string): Promise<'missing' | 'damaged' | undefined> {
+    const { storage, disk, logger } = this.#parts;
     try {
-      await this.#parts.storage.segmentFiles.verify(id, sizeBytes);
-      return true;
+      await (this.#verifies ? storage.segmentFiles.verify(id, sizeBytes) : (await disk.open(path, 'read')).close());
+      return undefined;
     } catch (error) {
-      if (systemCode(error) === 'ENOENT') throw new VarveError('missing', `${path} is missing. Put it back.`);
+      if (systemCode(error) === 'ENOENT') {
+        // If the whole folder is away, this fails, and nothing is given up.
+        await disk.list(storage.segmentFolder);
+        logger.error(`${path} is missing and was never archived. Its records cannot be read until it is put back`);
+        return 'missing';
+      }
       if (!isFailure(error, 'damaged')) throw error;
-      this.#parts.logger.error(`${path} is damaged, and is kept on disk. ${error.message} Check the disk.`);
-      return false;
+      logger.error(`${path} is damaged, and is kept on disk. ${error.message} Check the disk.`);
+      return 'damaged';
     }
   }
 

@@ -88,5 +88,7 @@ export async function recover(parts: Parts, findings: Findings, salvage: boolean
   const generation = (await replay(parts, findings.frames)).cut(start);
   await parts.sealer.seal(new Cut(generation, start));
   if (generation.sizeBytes > 0) logger.info({ sizeBytes: generation.sizeBytes }, 'Recovered records from the journal');
-  return file.start(start);
+  const journal = await file.start(start);
+  await parts.catalog.updateBrokerState({ journalStart: start });
+  return journal;
 }

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ProducerRow, Seal } from '../catalog/rows.ts';
 import type { Clock } from '../system/clock.ts';
+import { withRoom } from '../system/disk.ts';
 import { PRODUCER_EXPIRY_MS } from './producer-state.ts';
 import type { SegmentFiles, SegmentPlan } from './segment/segment-files.ts';
 import type { SegmentIds } from './segment/segment-ids.ts';
@@ -41,6 +42,14 @@ function plan(id: number, runs: Run[]): SegmentPlan {
   return { id, runs: counts, batches };
 }
 
+interface SealerParts {
+  catalog: Catalog;
+  files: SegmentWork;
+  clock: Clock;
+  logger: Logger;
+  makeRoom: () => Promise<boolean>;
+}
+
 /** Turns one cut at a time into segments, and records them. */
 export class Sealer {
   readonly #catalog: Catalog;
@@ -48,8 +57,10 @@ export class Sealer {
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #ids: SegmentIds;
+  readonly #makeRoom: SealerParts['makeRoom'];
 
-  constructor(parts: { catalog: Catalog; files: SegmentWork; clock: Clock; logger: Logger }, ids: SegmentIds) {
+  constructor(parts: SealerParts, ids: SegmentIds) {
+    this.#makeRoom = parts.makeRoom;
     this.#catalog = parts.catalog;
     this.#files = parts.files;
     this.#clock = parts.clock;
@@ -58,7 +69,11 @@ export class Sealer {
   }
 
   /** After a failure, call it again with the same cut. */
-  async seal(cut: Cut): Promise<void> {
+  seal(cut: Cut): Promise<void> {
+    return withRoom(() => this.#attempt(cut), this.#makeRoom);
+  }
+
+  async #attempt(cut: Cut): Promise<void> {
     const seal = (cut.written ??= await this.#write(cut));
     await this.#catalog.commitSeal(seal, this.#clock.now() - PRODUCER_EXPIRY_MS);
     for (const id of cut.ids) this.#ids.settle(id);

@@ -27,6 +27,8 @@ export interface StoragePorts {
   disk: Disk;
   clock: Clock;
   logger: Logger;
+  /** Frees some of a full disk, if it can. */
+  makeRoom: () => Promise<boolean>;
 }
 
 export interface StorageSettings {
@@ -47,6 +49,10 @@ export interface Storage {
   failed: Promise<Error>;
   /** Seals what it can. Whatever it cannot stays in the journal for the next start. */
   close(): Promise<void>;
+}
+
+export function segmentFolderOf(dataDir: string): string {
+  return join(dataDir, 'segments');
 }
 
 /** Only the system's disk can be used from another thread. */
@@ -71,7 +77,7 @@ export async function openStorage(
   const { catalog, disk, clock } = ports;
   const { dataDir, journalCapacityBytes = JOURNAL_CAPACITY_BYTES } = settings;
   const { clusterId, leaderEpoch } = state;
-  const segmentFolder = join(dataDir, 'segments');
+  const segmentFolder = segmentFolderOf(dataDir);
   await prepareSegmentFolder(disk, segmentFolder, state);
   const file = new JournalFile(disk, join(dataDir, 'journal'), clusterId, journalCapacityBytes);
   const findings = await file.inspect(state);

@@ -108,3 +108,14 @@ export const systemDisk: Disk = {
   list: (folder) => readdir(folder),
   remove: (path) => rm(path, { force: true }),
 };
+
+/** Runs `work` again for as long as it fails on a full disk and `makeRoom` frees some. */
+export async function withRoom<T>(work: () => Promise<T>, makeRoom: () => Promise<boolean>): Promise<T> {
+  for (;;) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!/^(ENOSPC|EDQUOT)$/.test(systemCode(error) ?? '') || !(await makeRoom())) throw error;
+    }
+  }
+}

@@ -153,7 +153,7 @@ test('a local copy that is damaged or lost is replaced by the archive', async (t
   rmSync(removed);
   const again = await startTestBroker(t, { dataDir: broker.dataDir });
   t.deepEqual(await readValues(await again.connect(), 't'), ['flipped', 'removed']);
-  t.is(again.logs.filter(({ msg }) => msg.startsWith('Reading')).length, 2);
+  t.is(again.logs.filter(({ msg }) => msg.startsWith('Reading')).length, 1);
 });
 
 test('a segment that is damaged before its upload is never evicted, and does not hold up the next', async (t) => {

@@ -9,8 +9,6 @@ import { archivedKeys } from '../support/manifests.ts';
 import { recorder } from '../support/power-cuts.ts';
 import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
 
-const smallJournal = { journalCapacityBytes: 16 * 4096 };
-
 const value = (index) => `record ${index} `.repeat(700);
 const batch = (index) => batchOf([value(index)], { producerId: 1, producerEpoch: 0, baseSequence: index });
 
@@ -18,8 +16,7 @@ async function record(t) {
   const root = await temporaryFolder(t);
   const progress = { dataDir: join(root, 'live'), acknowledged: 0 };
   mkdirSync(progress.dataDir);
-  const { crashes, ports: watched } = recorder(root, progress);
-  const ports = { ...watched, ...smallJournal };
+  const { crashes, ports } = recorder(root, progress);
   const options = { segmentSize: 20_000, localSize: 30_000 };
   const first = await startTestBroker(t, { ...options, dataDir: progress.dataDir }, ports);
   const wire = await first.connect();
@@ -45,7 +42,7 @@ test('a power cut after any step loses, moves and doubles no acknowledged record
     'finishSegmentUpload',
     'put',
     'finishManifest',
-    'evictSegments',
+    'finishEviction',
     'remove segment',
   );
   t.deepEqual(
@@ -55,7 +52,7 @@ test('a power cut after any step loses, moves and doubles no acknowledged record
 
   for (const { name, folder, acknowledged } of crashes) {
     const where = `after ${name} (${basename(folder)})`;
-    const broker = await startTestBroker(t, { dataDir: folder }, smallJournal);
+    const broker = await startTestBroker(t, { dataDir: folder });
     const wire = await broker.connect();
     if (acknowledged === 0) await createTopic(wire, 't').catch((error) => t.regex(error.message, /ALREADY_EXISTS/));
     const expected = Array.from({ length: acknowledged + 2 }, (_, index) => value(index));

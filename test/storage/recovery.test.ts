@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import Sqlite from 'better-sqlite3';
@@ -10,7 +10,7 @@ import { batchOf, createTopic, produce, readValues } from '../support/records.ts
 
 /** A crashed broker with one sealed record and three more in the journal, each in a flush of its own. */
 async function crashed(t) {
-  const broker = await startTestBroker(t);
+  const broker = await startTestBroker(t, {}, { journalCapacityBytes: 64 * 4096 });
   const wire = await broker.connect();
   await createTopic(wire, 't');
   await produce(wire, 't', 0, batchOf(['sealed']));
@@ -48,6 +48,7 @@ test('a torn last flush is dropped and reported', async (t) => {
 for (const [name, harm, message, kept] of [
   ['damage before the last flush', (path) => flipBit(path, 'second'), /is damaged at/, ['sealed', 'first']],
   ['a damaged header', (path) => flipBit(path, 13), /damaged header/, ['sealed']],
+  ['a journal that is cut short', (path) => truncateSync(path, 3 * 4096), /is cut short/, ['sealed', 'first']],
   ['a missing journal', (path) => rmSync(path), /is missing/, ['sealed']],
 ]) {
   test(`${name} stops the start, until a salvage is asked for`, async (t) => {
@@ -78,7 +79,7 @@ test('a catalog that is lost or out of date is refused, and the right one still 
   replaceCatalog(dataDir, early);
   await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /older than the journal/ });
   replaceCatalog(dataDir);
-  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /is new/ });
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /another broker's data/ });
   replaceCatalog(dataDir, broker.dataDir);
   t.is((await valuesAfterStart(t, { dataDir })).values.length, 4);
 });
@@ -118,4 +119,21 @@ test("a producer's retries are known after a crash, from the catalog and from th
   for (const [index, batch] of batches.entries()) t.is((await produce(again, 't', 0, batch)).baseOffset, 4 + index);
   t.is((await readValues(again, 't')).length, 6);
   t.true((await again.call(InitProducerId, 4, { transactionalId: null })).producerId > producerId);
+});
+
+test('a journal from an earlier run is refused', async (t) => {
+  const { dataDir, journal } = await crashed(t);
+  const earlier = readFileSync(journal);
+  await (await startTestBroker(t, { dataDir })).stop();
+  writeFileSync(journal, earlier);
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /from an earlier run/ });
+});
+
+test('a catalog that the ring has overtaken is not taken for a damaged journal', async (t) => {
+  const { broker, wire, dataDir: early } = await crashed(t);
+  for (let i = 0; i < 10; i++) await produce(wire, 't', 0, batchOf(['x'.repeat(50_000)]));
+  await broker.offload();
+  const dataDir = await crashCopy(t, broker.dataDir);
+  replaceCatalog(dataDir, early);
+  await t.throwsAsync(startTestBroker(t, { dataDir, salvageJournal: true }), { message: /older than the journal/ });
 });

@@ -1,11 +1,12 @@
-import { closeSync, cpSync, openSync, rmSync, statSync, truncateSync, writeSync } from 'node:fs';
+import { closeSync, openSync, rmSync, statSync, truncateSync, writeSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import pLimit from 'p-limit';
 import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
 import { openStore } from '../../src/offload/stores/open-store.ts';
+import { copyDataDir } from './data-files.ts';
 import { watchedDisk } from './watched-disk.ts';
 
-const CATALOG_WRITES = /^(commit|begin|finish|end|evictSegments|update|create|nextManifest|trim)/;
+const CATALOG_WRITES = /^(commit|begin|finish|end|update|create|nextManifest|trim)/;
 
 /** Ports that keep, after every step of disk, catalog and store, what a power cut would leave of `progress.dataDir`. */
 export function recorder(root, progress) {
@@ -17,7 +18,7 @@ export function recorder(root, progress) {
   function keep(name) {
     const folder = join(root, String(crashes.length));
     const inCopy = (path) => join(folder, relative(progress.dataDir, path));
-    cpSync(progress.dataDir, folder, { recursive: true });
+    copyDataDir(progress.dataDir, folder);
     for (const path of unsyncedData) truncateSync(inCopy(path), statSync(path).size >> 1);
     for (const path of unsyncedNames) rmSync(inCopy(path));
     crashes.push({ name, folder, acknowledged: progress.acknowledged });
@@ -49,6 +50,7 @@ export function recorder(root, progress) {
     }),
   );
   const ports = {
+    journalCapacityBytes: 16 * 4096,
     disk,
     openCatalog: async (path) => watch(await openSqliteCatalog(path), CATALOG_WRITES),
     openStore: (location) => watch(openStore(location), /^(put|delete)/),

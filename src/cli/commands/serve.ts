@@ -30,10 +30,11 @@ export async function serve({ config, ...flags }: Record<string, string | boolea
     environmentSource(process.env),
     { values: flags, nameOf: flagOf },
   ]);
-  // A signal that comes during recovery is obeyed after it.
   const signalled = firstSignal();
   const logger = await createLogger(options.logLevel);
-  const broker = await openBroker(options, { logger });
+  // A start may wait for an archive that is silent, and is safe to end at any point.
+  const broker = await Promise.race([openBroker(options, { logger }), signalled]);
+  if (typeof broker === 'string') return logger.info({ signal: broker }, 'Stopping');
   logger.info(`Ready. Kafka clients connect to ${broker.address}, and the admin port is ${broker.adminUrl}`);
 
   const reason = await Promise.race([signalled, broker.failed]);

@@ -39,7 +39,7 @@ export class JournalFile {
     return (this.#memory ??= alignedMemory(HEADER_BYTES + this.#capacityBytes)).subarray(HEADER_BYTES);
   }
 
-  async inspect({ journalPosition }: BrokerState): Promise<Findings> {
+  async inspect({ journalPosition, journalStart }: BrokerState): Promise<Findings> {
     const nothing = (problem?: string): Findings => ({ frames: [], end: journalPosition, ending: 'clean', problem });
     const isNew = journalPosition === 0;
     const file = await this.#disk.open(this.path, 'read').catch((error) => {
@@ -53,8 +53,11 @@ export class JournalFile {
       if (!header) return nothing(isNew ? undefined : 'has a damaged header');
       this.#check(header, journalPosition);
       this.#capacityBytes = header.capacityBytes;
+      if (header.startPosition < journalStart) return nothing('is from an earlier run than the catalog');
       if (header.closed) return nothing();
       const scan = await scanJournal(file, this.ring, header, Math.max(journalPosition, header.startPosition));
+      if (scan.ending === 'overtaken') throw this.#wrongCatalog();
+      if ((await file.read(block, header.capacityBytes)) < HEADER_BYTES) return { ...scan, problem: 'is cut short' };
       const at = HEADER_BYTES + (scan.end % header.capacityBytes);
       return scan.ending === 'damaged' ? { ...scan, problem: `is damaged at or after byte ${at}` } : scan;
     } finally {
@@ -97,13 +100,15 @@ export class JournalFile {
     }
     // A first start that was cut short leaves a header at 0, and no frames.
     if (startPosition === 0 && sealedPosition === 0) return;
-    if (clusterId !== this.#clusterId || startPosition > sealedPosition) {
-      throw new VarveError(
-        'damaged',
-        `The catalog in ${dirname(this.path)} is missing, older than the journal beside it, or another broker's. ` +
-          'Put back catalog.db and catalog.db-wal as they were when the broker last ran.',
-      );
-    }
+    if (clusterId !== this.#clusterId || startPosition > sealedPosition) throw this.#wrongCatalog();
+  }
+
+  #wrongCatalog(): VarveError {
+    return new VarveError(
+      'damaged',
+      `The catalog in ${dirname(this.path)} is missing, older than the journal beside it, or another broker's. ` +
+        'Put back catalog.db and catalog.db-wal as they were when the broker last ran.',
+    );
   }
 
   async #writeHeader(startPosition: number, closed: boolean): Promise<JournalHeader> {
@@ -112,7 +117,13 @@ export class JournalFile {
     const header = { version: JOURNAL_VERSION, salt, startPosition, capacityBytes, closed, clusterId: this.#clusterId };
     const block = this.#memory!.subarray(0, HEADER_BYTES);
     writeHeader(block, header);
-    await (this.#file ??= await this.#disk.open(this.path, 'synced')).write(block, 0);
+    if (!this.#file) {
+      this.#file = await this.#disk.open(this.path, 'synced');
+      // A file of a known size shows when it is cut short. It takes up disk only where it is written.
+      await this.#file.truncate(HEADER_BYTES + capacityBytes);
+      await this.#file.sync();
+    }
+    await this.#file.write(block, 0);
     return header;
   }
 }

@@ -12,9 +12,10 @@ export interface Scan {
   /**
    * - `clean`: nothing follows;
    * - `torn`: one flush follows that was cut short, and so was never acknowledged;
-   * - `damaged`: a later frame proves that the one at `end` was synced, yet it cannot be read.
+   * - `damaged`: a later frame proves that the one at `end` was synced, yet it cannot be read;
+   * - `overtaken`: the ring has lapped the sealed position, so a later seal is unknown to the caller.
    */
-  ending: 'clean' | 'torn' | 'damaged';
+  ending: 'clean' | 'torn' | 'damaged' | 'overtaken';
 }
 
 /** The intact frame headers at or after `from`, by position. Every block is looked at, so damage hides no frame. */
@@ -24,6 +25,8 @@ async function findFrames(file: DiskFile, header: JournalHeader, from: number): 
   for (let start = 0, size = READ_BYTES; size === READ_BYTES; start += READ_BYTES) {
     size = await file.read(chunk, HEADER_BYTES + start);
     for (let at = 0; at + DISK_BLOCK_BYTES <= size; at += DISK_BLOCK_BYTES) {
+      // Most blocks of a quiet journal were never written.
+      if (chunk.readUInt32BE(at + 20) === 0) continue;
       const frame = readFrameHeader(chunk.subarray(at), header.salt);
       if (frame && frame.position >= from && frame.position % header.capacityBytes === start + at) {
         frames.set(frame.position, frame);
@@ -65,5 +68,7 @@ export async function scanJournal(file: DiskFile, ring: Buffer, header: JournalH
   const frames = broken < 0 ? chain : chain.slice(0, broken);
   const end = endOf(frames.at(-1));
   const isDamaged = [...found.values()].some(({ previousEnd }) => previousEnd > end);
+  const isLapped = chain.length === 0 && [...found.values()].some((frame) => endOf(frame) > from + ring.length);
+  if (isLapped) return { frames, end, ending: 'overtaken' };
   return { frames, end, ending: isDamaged ? 'damaged' : broken >= 0 ? 'torn' : 'clean' };
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { giveBack } from '../../system/buffer-pool.ts';
+import { isFailure } from '../../system/errors.ts';
 
 const MAX_READ_BYTES = 4 * 1024 * 1024;
 /** Reading through a gap this small costs less than a second request. */
@@ -23,6 +24,8 @@ interface Chunk extends Range {
   /** Set once it is read. Until then, `wants` wait for it. */
   bytes?: Buffer;
   wants: Want[];
+  /** Never merged with its neighbours. */
+  isAlone?: boolean;
 }
 
 /** Resolves with memory from the buffer pool. */
@@ -122,7 +125,12 @@ export class RangeCache {
       for (const want of wants.splice(0)) serve(want, chunk);
     } catch (error) {
       this.#unlist(chunk);
-      for (const want of wants) want.fail(error);
+      for (const want of wants) {
+        // An object that is cut short fails a whole read, though some of what was merged into it may be there.
+        const isPart = want.end - want.start < end - start && isFailure(error, 'damaged');
+        if (isPart) Object.assign(this.#queue(source, want.start, want.end), { isAlone: true }).wants.push(want);
+        else want.fail(error);
+      }
     }
     this.#freeSlots++;
     this.#dispatch();
@@ -143,6 +151,8 @@ function takeNeighbours(queued: Map<number, Chunk>): Chunk[] {
   let low = sorted.indexOf(queued.values().next().value!);
   let high = low;
   const joins = (gapAfter: number, first: number, last: number): boolean =>
+    !sorted[gapAfter]!.isAlone &&
+    !sorted[gapAfter + 1]!.isAlone &&
     sorted[gapAfter + 1]!.start - sorted[gapAfter]!.end <= MAX_GAP_BYTES &&
     sorted[last]!.end - sorted[first]!.start <= MAX_READ_BYTES;
   while (high + 1 < sorted.length && joins(high, low, high + 1)) high++;

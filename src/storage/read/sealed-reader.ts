@@ -1,12 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../../catalog/catalog.ts';
-import { batchEndOffset, batchSize } from '../../protocol/batch.ts';
-import { borrowExactly } from '../../system/buffer-pool.ts';
 import type { Clock } from '../../system/clock.ts';
-import { copyInto } from '../../system/memory.ts';
 import type { Partition } from '../partition.ts';
 import type { Batches, ReadLimits } from '../tail.ts';
-import { Stream, type PlannedBlock } from './stream.ts';
+import { SealedLoad } from './sealed-load.ts';
+import { Stream } from './stream.ts';
 import { Tiers, type TierParts } from './tiers.ts';
 
 const STREAMS_PER_PARTITION = 8;
@@ -19,7 +17,7 @@ const READ_AHEAD_SHARE = 1 / 3;
 /** A read whose blocks are known but not fetched yet, so that a Fetch can divide its limit among partitions. */
 export interface SealedRead {
   sizeBytes: number;
-  load(limits: ReadLimits): Promise<Batches>;
+  load(limits: ReadLimits): SealedLoad;
 }
 
 /** Serves offsets that have left the tail, from whichever tier holds them. */
@@ -57,12 +55,18 @@ export class SealedReader {
     return {
       sizeBytes: blocks.reduce((sum, { block }) => sum + block.sizeBytes, 0),
       load: (limits) => {
-        const loading = this.#load(blocks, offset, limits);
+        const loading = new SealedLoad(this.#tiers, blocks, offset, limits);
         const readers = Math.max(this.#active.streams.size, this.#active.countBefore);
         stream.readAhead(limits.maxBytes, READ_AHEAD_SHARE / readers).catch(() => {});
         return loading;
       },
     };
+  }
+
+  async read(partition: Partition, offset: number, limits: ReadLimits): Promise<Batches> {
+    const load = (await this.plan(partition, offset, limits.maxBytes)).load(limits);
+    await load.done;
+    return load.take();
   }
 
   /** The base offset of the first sealed block from `offset` on that reaches `timestamp`. */
@@ -93,43 +97,5 @@ export class SealedReader {
       };
     }
     this.#active.streams.add(stream);
-  }
-
-  async #load(blocks: PlannedBlock[], offset: number, limits: ReadLimits): Promise<Batches> {
-    const { maxBytes, atLeastOne, endOffset } = limits;
-    const firstBytes = blocks[0]!.block.sizeBytes;
-    let wantedBytes = 0;
-    for (const { extent, block } of blocks) {
-      if (wantedBytes - firstBytes >= maxBytes) break;
-      this.#tiers.prefetch(extent, block);
-      wantedBytes += block.sizeBytes;
-    }
-    const memory = borrowExactly(Math.max(Math.min(wantedBytes, maxBytes), atLeastOne ? firstBytes : 0));
-    let sizeBytes = 0;
-    let nextOffset = offset;
-
-    /** Copies the batches of a block that fit and are not behind the reader. Returns whether there is room for more. */
-    const take = (bytes: Buffer): boolean => {
-      let start = 0;
-      while (start < bytes.length && batchEndOffset(bytes, start) <= nextOffset) start += batchSize(bytes, start);
-      const at = sizeBytes;
-      let end = start;
-      for (let size; end < bytes.length && nextOffset < endOffset; end += size) {
-        size = batchSize(bytes, end);
-        if (sizeBytes + size > maxBytes && (sizeBytes > 0 || !atLeastOne)) break;
-        sizeBytes += size;
-        nextOffset = batchEndOffset(bytes, end);
-      }
-      copyInto(memory, at, bytes.subarray(start, end));
-      return end === bytes.length && sizeBytes < maxBytes && nextOffset < endOffset;
-    };
-
-    try {
-      for (const { extent, block } of blocks) if (!(await this.#tiers.withBatches(extent, block, take))) break;
-    } catch (error) {
-      // What lies before a failure is still served.
-      if (sizeBytes === 0) throw error;
-    }
-    return { bytes: memory.subarray(0, sizeBytes), nextOffset };
   }
 }

@@ -92,7 +92,7 @@ export class Tiers {
     } catch (error) {
       cache.discard(source, position, sizeBytes);
       const place = wasLocal ? await this.#parts.catalog.segmentPlace(extent.segmentId) : undefined;
-      const wasEvicted = place?.local === false;
+      const wasEvicted = place?.key && systemCode(error) === 'ENOENT';
       if (!wasEvicted) this.#complain(`Reading ${source} failed. ${messageOf(error)}`);
       if (!place?.key)
         throw systemCode(error) === 'ENOENT' ? new VarveError('missing', `${source} is missing.`) : error;

@@ -57,6 +57,10 @@ export class SegmentFiles {
         await writer.endExtent();
       }
       return await writer.finish();
+    } catch (error) {
+      // On a full disk, the catalog needs this room.
+      await this.#disk.remove(segmentPath(this.#folder, id));
+      throw error;
     } finally {
       await writer.close();
     }

@@ -11,7 +11,7 @@ import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { loadPartitions, READ_COMMITTED, withEpoch, type Found } from '../../partition-lookup.ts';
 import { readFailureCode } from '../../read-failure.ts';
-import { within } from '../../within.ts';
+import { within } from '../../../system/within.ts';
 
 /** Each lookup by time holds a block or two in memory. */
 const PARALLEL_LOOKUPS = 32;

@@ -1,4 +1,4 @@
-import type { Clock } from '../system/clock.ts';
+import type { Clock } from './clock.ts';
 
 /** Whether the work finishes in time. It goes on either way. */
 export function within(work: Promise<unknown>, timeoutMs: number, clock: Clock): Promise<boolean> {
