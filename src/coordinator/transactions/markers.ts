@@ -11,11 +11,11 @@ import type { Transaction } from './transaction.ts';
 export interface MarkerParts {
   topics: Pick<Topics, 'byName'>;
   log: Log;
-  groups: { offsets: Pick<Offsets, 'writeMarker'> };
+  groups: { offsets: Pick<Offsets, 'writeMarker'>; prepare(): Promise<void> };
   clock: Clock;
 }
 
-/** Resolves once the marker has its place in the journal. Throws a KafkaError if the partition has a newer one's epoch. */
+/** Resolves once the marker has its place in the journal. Throws a KafkaError if the partition knows a higher epoch. */
 export async function writeMarker(
   { log, groups, clock }: MarkerParts,
   [topic, index]: [Topic, number],
@@ -38,6 +38,8 @@ const NOTHING_TO_END: ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, Error
 export async function writeMarkers(parts: MarkerParts, transaction: Transaction): Promise<void> {
   const marker = { commits: transaction.state === 'PrepareCommit', coordinatorEpoch: parts.log.leaderEpoch };
   for (const [name, indexes] of transaction.partitions) {
+    // The transaction's offsets may be waiting for their topic to be created.
+    if (name === OFFSETS_TOPIC.name) await parts.groups.prepare();
     const topic = await parts.topics.byName(name);
     if (!topic) continue;
     await parts.log.partitions.load(topic, [...indexes]);

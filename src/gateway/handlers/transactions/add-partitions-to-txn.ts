@@ -49,7 +49,8 @@ async function add(addition: Addition, { topics, transactions }: Services, versi
   );
   const codes = await transactions.check(addition.transactionalId, claims);
   let position = 0;
-  return results(asked, () => (typeof codes === 'number' ? codes : codes[position++]!));
+  const named = asked.filter(({ partitions }) => partitions.length > 0);
+  return results(named, () => (typeof codes === 'number' ? codes : codes[position++]!));
 }
 
 function results(asked: TopicPartitions[], codeOf: (name: string, index: number) => ErrorCode): TopicResult[] {

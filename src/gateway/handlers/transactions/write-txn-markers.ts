@@ -1,19 +1,23 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { writeMarker } from '../../../coordinator/transactions/markers.ts';
 import { BUMPING_VERSION, FENCING_EPOCH } from '../../../coordinator/transactions/transaction.ts';
 import { ErrorCode, refusal } from '../../../protocol/errors.ts';
 import { WriteTxnMarkers, type WriteTxnMarkersRequestMarkers } from '../../../protocol/generated/messages.ts';
-import { defineHandler, type Services } from '../../handler.ts';
+import { defineHandler, TURN_MS, type Services } from '../../handler.ts';
 
 type Asked = WriteTxnMarkersRequestMarkers;
 
 /** For an operator who ends a transaction in a partition by hand. The coordinator does not learn of it. */
 export const writeTxnMarkers = defineHandler(WriteTxnMarkers, [0, 2], async (request, services) => {
+  const { clock } = services;
   const markers = [];
+  let turnEndMs = clock.now() + TURN_MS;
   for (const marker of request.markers) {
     const topics = [];
     for (const { name, partitionIndexes } of marker.topics) {
       const partitions = [];
       for (const partitionIndex of partitionIndexes) {
+        if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
         const errorCode = await write(marker, name, partitionIndex, services).catch((error) => refusal(error).code);
         partitions.push({ partitionIndex, errorCode });
       }
