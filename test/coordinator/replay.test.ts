@@ -75,7 +75,10 @@ class Clients {
 }
 
 async function observe({ groups }: Rig) {
-  return { group: await groups.describe(GROUP).catch(unlessNotFound), offsets: await groups.offsets.fetch(GROUP, null) };
+  return {
+    group: await groups.describe(GROUP).catch(unlessNotFound),
+    offsets: await groups.offsets.fetch(GROUP, null),
+  };
 }
 
 test('whatever clients do, the log replays to the live state and every request is answered', async (t) => {

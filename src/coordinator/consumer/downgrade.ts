@@ -1,4 +1,5 @@
-import type { GroupMetadataValue } from '../../protocol/generated/messages.ts';
+import { encodePrefixed } from '../../protocol/codec.ts';
+import { ConsumerProtocolSubscription, type GroupMetadataValue } from '../../protocol/generated/messages.ts';
 import { NO_BYTES } from '../../protocol/reader.ts';
 import type { ClassicGroup } from '../classic/group.ts';
 import { MIN_SESSION_TIMEOUT_MS } from '../classic/join.ts';
@@ -18,7 +19,7 @@ const ABSENTEE = {
   clientHost: '',
   rebalanceTimeout: MIN_SESSION_TIMEOUT_MS,
   sessionTimeout: MIN_SESSION_TIMEOUT_MS,
-  subscription: NO_BYTES,
+  subscription: encodePrefixed(ConsumerProtocolSubscription, {}, 0),
   assignment: NO_BYTES,
 };
 
@@ -51,7 +52,7 @@ export function downgrade(group: ConsumerGroup, leaving: ReadonlySet<string>): b
       assignment: writeAssignment(host.directory, member.profile, group.ownership.of(member.id).assigned),
     })),
   };
-  const addsAbsentee = mustRebalance && !members.get(ABSENTEE.memberId);
+  const addsAbsentee = mustRebalance && !staying.some(({ id }) => id === ABSENTEE.memberId);
   if (addsAbsentee) value.members.push(ABSENTEE);
   if (!host.context.emit([...group.tombstones(), { type: 'group', key: { group: group.id }, value }])) return false;
 

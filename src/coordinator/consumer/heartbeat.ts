@@ -37,9 +37,10 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
   group.topics.refresh();
 
   const owned = request.topicPartitions && fromList(request.topicPartitions);
+  // A restarted static member inherits partitions, but not a subscription that it no longer sends.
+  const profile = group.members.get(memberId)?.profile ?? BLANK_PROFILE;
   if (memberEpoch === Epoch.join) admit(group, sender);
   else checkEpoch(group.ownership.of(identify(group, sender).id), memberEpoch, owned);
-  const profile = group.members.get(memberId)?.profile ?? BLANK_PROFILE;
   updateMember(group, memberId, changesTo(profile, request), timing.sessionTimeoutMs);
   if (!isResting(group)) updateTarget(group);
 

@@ -22,7 +22,7 @@ export class TopicDirectory {
   );
   #loading: Promise<void> | undefined;
   /** The topics that changed during the load, which the listing may show as they were. */
-  readonly #changedMeanwhile = new Set<Topic>();
+  #changedMeanwhile: Set<Topic> | undefined;
   #isLoaded = false;
 
   constructor(source: TopicSource) {
@@ -63,19 +63,19 @@ export class TopicDirectory {
   }
 
   async #load(): Promise<void> {
+    this.#changedMeanwhile = new Set();
     try {
       const listed = await this.#source.all();
       for (const topic of [...listed, ...this.#changedMeanwhile]) this.#apply(topic);
       this.#isLoaded = true;
     } finally {
-      this.#loading = undefined;
-      this.#changedMeanwhile.clear();
+      this.#loading = this.#changedMeanwhile = undefined;
     }
   }
 
   #follow(topic: Topic): void {
     if (this.#isLoaded) this.#apply(topic);
-    else if (this.#loading) this.#changedMeanwhile.add(topic);
+    else this.#changedMeanwhile?.add(topic);
   }
 
   #apply({ id, name, partitionCount, deleted }: Topic): void {
