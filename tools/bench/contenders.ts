@@ -21,6 +21,8 @@ export interface Contender {
   /** The one that ratios compare with. */
   isBaseline?: boolean;
   archivesToS3?: boolean;
+  /** Kafka, set to sync as Varve does. */
+  flushesEachWrite?: boolean;
   /** Starts a broker on an empty temporary folder, which its `stop` removes. */
   start(setup: { usesS3?: boolean; profileDir?: string }): Promise<Running>;
 }
@@ -69,6 +71,7 @@ export const CONTENDERS: readonly Contender[] = [
   {
     name: 'kafka-fsync',
     label: `Kafka ${KAFKA_VERSION}, fsync`,
+    flushesEachWrite: true,
     start: () => startKafka({ 'log.flush.interval.messages': 1 }),
   },
 ];

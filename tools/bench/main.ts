@@ -4,8 +4,12 @@ import { messageOf } from '../../src/system/errors.ts';
 import { describeMachine } from './machine.ts';
 import { maxStoredBytes, measure } from './measure.ts';
 import { parseOptions, type Options } from './options.ts';
-import { markdownReport, type Result } from './report.ts';
+import { markdownReport } from './report.ts';
 import { checkDisk, useScratch } from './scratch.ts';
+import { describeRounds, type Result } from './tables.ts';
+
+// The client that creates MinIO's bucket would print it in the middle of the progress lines.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
 /** Returns whether every load ran and passed its checks. One that fails does not cost the others their results. */
 async function runAll(options: Options): Promise<boolean> {
@@ -28,7 +32,7 @@ async function runAll(options: Options): Promise<boolean> {
       try {
         const measurement = await measure(load, contender, options);
         results.push({ load: load.name, broker: contender.name, label, ...measurement });
-        console.error(`${measurement.rounds.map(({ mbPerSecond }) => mbPerSecond.toFixed(1)).join(', ')} MB/s`);
+        console.error(describeRounds(load, measurement.rounds));
       } catch (error) {
         failures.push(`${load.name} on ${label}`);
         console.error(messageOf(error));

@@ -1,47 +1,9 @@
 import { CONTENDERS } from './contenders.ts';
 import { IN_FLIGHT } from './generator/producer.ts';
-import { WARM_SECOND, type Measurement } from './measure.ts';
+import { WARM_SECOND } from './measure.ts';
 import type { Options } from './options.ts';
-import { MB, median, medianFigures } from './stats.ts';
-
-export interface Result extends Measurement {
-  load: string;
-  broker: string;
-  label: string;
-}
-
-/** Three significant digits, which is more than repeats from run to run. */
-const show = (value: number) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
-
-function table(head: string[], textColumns: number, rows: string[][]): string {
-  const rule = head.map((_, column) => (column < textColumns ? '---' : '---:'));
-  return [head, rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
-
-export function loadTable(results: readonly Result[]): string {
-  const baselineName = CONTENDERS.find(({ isBaseline }) => isBaseline)!.name;
-  const rows = results.map(({ load, label, rounds, peakMib }) => {
-    const figures = medianFigures(rounds);
-    const rates = rounds.map(({ mbPerSecond }) => mbPerSecond);
-    const baseline = results.find((each) => each.load === load && each.broker === baselineName);
-    const ratio = baseline && figures.mbPerSecond / medianFigures(baseline.rounds).mbPerSecond;
-    return {
-      Load: load,
-      Broker: label,
-      'Records/s': show(figures.recordsPerSecond),
-      'MB/s': show(figures.mbPerSecond),
-      'Range of MB/s': `${show(Math.min(...rates))}–${show(Math.max(...rates))}`,
-      '× stock Kafka': ratio?.toFixed(2) ?? '',
-      'p50 ms': show(figures.p50Ms),
-      'p99 ms': show(figures.p99Ms),
-      'CPU s/GB': show(figures.brokerCpuSecondsPerGb),
-      'Peak MiB': show(peakMib),
-      'Generator CPU s/GB': show(figures.generatorCpuSecondsPerGb),
-      'MB a round': show(figures.mb),
-    };
-  });
-  return table(Object.keys(rows[0]!), 2, rows.map(Object.values));
-}
+import { MB, median } from './stats.ts';
+import { loadTables, show, table, type Result } from './tables.ts';
 
 function startTable(results: readonly Result[]): string {
   const rows = CONTENDERS.flatMap(({ name, label }) => {
@@ -57,8 +19,9 @@ function method({ warm, rounds, seconds, roundMb, profile }: Options): string[] 
     `Each row is a fresh broker, warmed on that load for ${warm} s at up to ${WARM_SECOND.sizeBytes / MB} MB/s. ` +
       `Figures are medians over its rounds (${rounds}). A round stops sending after ${seconds} s or ` +
       `${show(roundMb)} MB, and the disk is synced before each.`,
-    `Producers use acks=all, with ${IN_FLIGHT} requests in flight per connection, without idempotence or ` +
-      'compression. An MB is a million bytes of record batches.',
+    `Producers use acks=all. Unless a load says otherwise, they keep ${IN_FLIGHT} requests in flight per connection, ` +
+      'without idempotence or compression. An MB is a million bytes of record batches, as they are sent.',
+    '"× stock Kafka" compares speed, so more than 1 is faster, for a time as for a rate. The range is that of the rounds.',
     'Varve syncs before it acknowledges. Stock Kafka does not; "fsync" is `log.flush.interval.messages=1`.',
     "CPU is that of all the broker's threads until it is quiet after the round. It leaves out the kernel's own " +
       'writeback. Memory is the resident set, without the page cache.',
@@ -70,7 +33,7 @@ function method({ warm, rounds, seconds, roundMb, profile }: Options): string[] 
 export function markdownReport(results: readonly Result[], options: Options, machine: Record<string, string>): string {
   const list = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
   return [
-    loadTable(results),
+    ...loadTables(results),
     startTable(results),
     list(options.only.map(({ name, description }) => `**${name}**: ${description}`)),
     list(method(options)),

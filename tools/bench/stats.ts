@@ -18,6 +18,15 @@ export class Tally {
     this.#latencyUs.record(Math.max(1, Math.round(latencyMs * 1000)));
   }
 
+  /** How many things were timed: requests, commits or rebalances. */
+  get timed(): number {
+    return this.#latencyUs.count;
+  }
+
+  get meanMs(): number {
+    return this.#latencyUs.mean / 1000;
+  }
+
   latencyMs(percentile: number): number {
     return this.#latencyUs.percentile(percentile) / 1000;
   }
@@ -36,10 +45,15 @@ export function figuresOf(tally: Tally, costs: Costs) {
     mb: tally.sizeBytes / MB,
     recordsPerSecond: tally.records / costs.seconds,
     mbPerSecond: tally.sizeBytes / MB / costs.seconds,
+    timed: tally.timed,
+    timedPerSecond: tally.timed / costs.seconds,
+    meanMs: tally.meanMs,
     p50Ms: tally.latencyMs(50),
     p99Ms: tally.latencyMs(99),
     brokerCpuSecondsPerGb: costs.brokerCpuSeconds / gb,
     generatorCpuSecondsPerGb: costs.generatorCpuSeconds / gb,
+    brokerCpuMsEach: (costs.brokerCpuSeconds * 1000) / tally.timed,
+    generatorCpuMsEach: (costs.generatorCpuSeconds * 1000) / tally.timed,
   };
 }
 

@@ -10,6 +10,7 @@ import {
   checkEndOffsets,
   checkFetchedBatch,
   checkProduceReply,
+  isFairlyShared,
   PRODUCE_VERSION,
 } from '../../../tools/bench/generator/checks.ts';
 
@@ -59,4 +60,12 @@ test('a fetched batch must start at the next offset', (t) => {
 
 test('a fetched batch must be the one that was sent', (t) => {
   t.throws(() => checkFetchedBatch(batchOf('b', 6), batchOf('a'), 0, 6), { message: /not the one that was sent/ });
+});
+
+test('a rebalance is over only when each partition has one owner and the shares are even', (t) => {
+  const isOver = (...shares: number[][]) => isFairlyShared(shares, 4);
+  t.true(isOver([3, 0], [1], [2]));
+  t.false(isOver([0, 1], [2, 3], []), 'the newcomer has nothing');
+  t.false(isOver([0], [1], [2]), 'a partition is on its way');
+  t.false(isOver([0, 1], [1], [2]), 'a partition has two owners');
 });

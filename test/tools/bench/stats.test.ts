@@ -22,10 +22,15 @@ test('a round gives rates, percentiles and CPU per GB', (t) => {
     mb: 500,
     recordsPerSecond: 500,
     mbPerSecond: 250,
+    timed: 100,
+    timedPerSecond: 50,
+    meanMs: 0.505,
     p50Ms: 0.5,
     p99Ms: 0.99,
     brokerCpuSecondsPerGb: 3,
     generatorCpuSecondsPerGb: 0.5,
+    brokerCpuMsEach: 15,
+    generatorCpuMsEach: 2.5,
   });
 });
 

@@ -46,3 +46,11 @@ export function checkEndOffsets(ends: readonly number[], acknowledged: readonly 
     throw new Error(`partition ${partition} ends at ${ends[partition]}, but acknowledged ${records} records`);
   }
 }
+
+/** Whether each partition has exactly one owner, and no share exceeds another by more than one. */
+export function isFairlyShared(shares: readonly (readonly number[])[], partitionCount: number): boolean {
+  const sizes = shares.map(({ length }) => length);
+  if (Math.max(...sizes) - Math.min(...sizes) > 1) return false;
+  const owned = Int32Array.from(shares.flat()).sort();
+  return owned.length === partitionCount && owned.every((partition, index) => partition === index);
+}

@@ -1,12 +1,16 @@
 import { randomBytes } from 'node:crypto';
+import { Compression } from '../../../src/protocol/batch.ts';
 import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { Produce } from '../../../src/protocol/generated/messages.ts';
 import type { Reader } from '../../../src/protocol/reader.ts';
 import { checkEndOffsets, checkProduceReply, PRODUCE_VERSION } from './checks.ts';
+import { jsonEvents } from './events.ts';
 import { createTopic, readEndOffsets, TOPIC } from './topic.ts';
 import { encodeFrame, Wire } from './wire.ts';
 
 export const IN_FLIGHT = 5;
+
+export type Codec = keyof typeof Compression;
 
 export interface Shape {
   partitions: number;
@@ -14,7 +18,15 @@ export interface Shape {
   /** Each goes to another partition. */
   batchesPerRequest: number;
   recordsPerBatch: number;
-  recordBytes: number;
+  /** So many random bytes, or a JSON event in a batch with this codec. */
+  record: number | Codec;
+}
+
+export function batchOf({ recordsPerBatch: length, record }: Shape): Buffer {
+  const timestamp = Date.now();
+  return typeof record === 'number'
+    ? buildBatch(Array.from({ length }, () => ({ timestamp, value: randomBytes(record) })))
+    : buildBatch(jsonEvents(length, timestamp), { compression: Compression[record] });
 }
 
 /** Sending stops at whichever comes first. */
@@ -56,12 +68,9 @@ export class Producer {
   }
 
   private constructor(address: string, shape: Shape) {
-    const timestamp = Date.now();
     this.#address = address;
     this.#shape = shape;
-    this.batch = buildBatch(
-      Array.from({ length: shape.recordsPerBatch }, () => ({ timestamp, value: randomBytes(shape.recordBytes) })),
-    );
+    this.batch = batchOf(shape);
     this.acknowledged = new Array<number>(shape.partitions).fill(0);
     const turns = Math.max(IN_FLIGHT, Math.ceil(shape.partitions / shape.connections / shape.batchesPerRequest));
     this.#lanes = Array.from({ length: shape.connections }, (_, index) => {

@@ -5,8 +5,9 @@ import { checkCode } from './checks.ts';
 
 /** Each load has a broker to itself, so one name serves all. */
 export const TOPIC = 'bench';
+export const Isolation = { uncommitted: 0, committed: 1 };
 
-const CREATE_TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 const LATEST = -1;
 
 async function withConnection<T>(address: string, use: (connection: Connection) => Promise<T>): Promise<T> {
@@ -14,12 +15,16 @@ async function withConnection<T>(address: string, use: (connection: Connection) 
   return use(connection).finally(() => connection.close());
 }
 
-export async function readEndOffsets(address: string, partitionCount: number): Promise<number[]> {
+export async function readEndOffsets(
+  address: string,
+  partitionCount: number,
+  isolationLevel = Isolation.uncommitted,
+): Promise<number[]> {
   const partitions = Array.from({ length: partitionCount }, (_, index) => ({
     partitionIndex: index,
     timestamp: LATEST,
   }));
-  const request = { replicaId: -1, topics: [{ name: TOPIC, partitions }] };
+  const request = { replicaId: -1, isolationLevel, topics: [{ name: TOPIC, partitions }] };
   const reply = await withConnection(address, (connection) => connection.call(ListOffsets, 5, request));
   const ends: number[] = [];
   for (const { partitionIndex, errorCode, offset } of reply.topics.flatMap((topic) => topic.partitions)) {
@@ -32,14 +37,17 @@ export async function readEndOffsets(address: string, partitionCount: number): P
 /** Returns once every partition answers, which on Kafka is some time after the topic exists. */
 export async function createTopic(address: string, partitionCount: number): Promise<void> {
   const topics = [{ name: TOPIC, numPartitions: partitionCount, replicationFactor: 1 }];
-  const request = { topics, timeoutMs: CREATE_TIMEOUT_MS };
+  const request = { topics, timeoutMs: TIMEOUT_MS };
   const reply = await withConnection(address, (connection) => connection.call(CreateTopics, 4, request));
   for (const { errorCode } of reply.topics) checkCode(errorCode, 'CreateTopics');
+  await eventually(() => readEndOffsets(address, partitionCount));
+}
 
-  for (const deadline = Date.now() + CREATE_TIMEOUT_MS; ; await sleep(100)) {
+/** For what Kafka finishes after it has replied. */
+export async function eventually<T>(attempt: () => Promise<T>): Promise<T> {
+  for (const deadline = Date.now() + TIMEOUT_MS; ; await sleep(100)) {
     try {
-      await readEndOffsets(address, partitionCount);
-      return;
+      return await attempt();
     } catch (error) {
       if (Date.now() > deadline) throw error;
     }

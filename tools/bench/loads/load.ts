@@ -13,8 +13,12 @@ export interface Session {
   close?(): void;
 }
 
+/** What a load is measured in. */
+export type Kind = 'bytes' | 'transactions' | 'rebalances';
+
 export interface Load {
   name: string;
+  kind: Kind;
   /** What it sends, and what its latency is the time of. */
   description: string;
   /** Whether a broker that can archive to S3 gets a MinIO for that. */
@@ -22,4 +26,9 @@ export interface Load {
   /** The row's name where the contender's own would mislead, or null to leave the contender out. */
   label?(contender: Contender): string | null;
   open(broker: Running, roundBytes: number): Promise<Session>;
+}
+
+/** A `label` for the loads that compare Varve with stock Kafka alone. */
+export function withoutFsync({ flushesEachWrite, label }: Contender): string | null {
+  return flushesEachWrite ? null : label;
 }

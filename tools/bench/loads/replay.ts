@@ -8,6 +8,7 @@ const CONSUMERS = 4;
 export function replayLoad(name: string, shape: Shape): Load {
   return {
     name,
+    kind: 'bytes',
     description:
       `${CONSUMERS} consumers read ${shape.partitions} partitions from offset zero to the end. Varve evicts its ` +
       'copies before each round and reads from MinIO, which shares the cores but is not charged to the broker. ' +

@@ -4,10 +4,11 @@ import type { Load } from './load.ts';
 import { describeShape } from './produce.ts';
 
 // One connection writes every partition in every request, so an offset tells which request carried it.
-const SHAPE: Shape = { partitions: 4, connections: 1, batchesPerRequest: 4, recordsPerBatch: 16, recordBytes: 1024 };
+const SHAPE: Shape = { partitions: 4, connections: 1, batchesPerRequest: 4, recordsPerBatch: 16, record: 1024 };
 
 export const tailLoad: Load = {
   name: 'tail',
+  kind: 'bytes',
   description:
     `${describeShape(SHAPE)}, at full speed, while a consumer follows. ` +
     'Rates count what the consumer got, and latency is from the Produce request to the consumer.',
