@@ -1,5 +1,5 @@
 import { ErrorCode } from '../../protocol/errors.ts';
-import type { OffsetCommitRequestTopicsPartitions } from '../../protocol/generated/messages.ts';
+import type { TxnOffsetCommitRequestTopicsPartitions } from '../../protocol/generated/messages.ts';
 import type { Topic } from '../../storage/topics.ts';
 import { fitsRecord } from '../group-records.ts';
 import type { Producer } from '../runtime/machine.ts';
@@ -11,7 +11,8 @@ export const MAX_METADATA_LENGTH = 4096;
 
 export interface PartitionCommit {
   topic: Topic;
-  partition: OffsetCommitRequestTopicsPartitions;
+  /** Only OffsetCommit v1 gives a time. */
+  partition: TxnOffsetCommitRequestTopicsPartitions & { commitTimestamp?: number };
 }
 
 export interface Commit {
@@ -58,6 +59,7 @@ function check({ topic, partition }: PartitionCommit): ErrorCode {
 
 function offsetRecord(commit: Commit, { topic, partition }: PartitionCommit, now: number): OffsetRecord {
   const { groupId: group, retentionMs = -1 } = commit;
+  const { commitTimestamp = -1 } = partition;
   return {
     type: 'offset',
     key: { group, topic: topic.name, partition: partition.partitionIndex },
@@ -65,7 +67,7 @@ function offsetRecord(commit: Commit, { topic, partition }: PartitionCommit, now
       offset: partition.committedOffset,
       leaderEpoch: partition.committedLeaderEpoch,
       metadata: partition.committedMetadata ?? '',
-      commitTimestamp: partition.commitTimestamp === -1 ? now : partition.commitTimestamp,
+      commitTimestamp: commitTimestamp === -1 ? now : commitTimestamp,
       expireTimestamp: retentionMs === -1 ? -1 : Math.min(Math.max(now + retentionMs, 0), Number.MAX_SAFE_INTEGER),
       topicId: topic.id,
     },

@@ -1,12 +1,14 @@
 import test from 'ava';
 import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
-import { Attribute } from '../../../src/protocol/batch.ts';
+import { decodeOffset } from '../../../src/coordinator/offsets/offset-record.ts';
+import { Attribute, splitBatches } from '../../../src/protocol/batch.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { DeleteTopics, FindCoordinator, Metadata, Produce } from '../../../src/protocol/generated/messages.ts';
+import { RecordCursor } from '../../../src/protocol/record-cursor.ts';
 import { deferred } from '../../../src/system/signal.ts';
 import { startTestBroker } from '../../support/broker.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
-import { batchOf, createTopic, until } from '../../support/records.ts';
+import { batchOf, createTopic, fetchOnce, until } from '../../support/records.ts';
 import { gatedDisk, isJournalWrite, isSegmentSync } from '../../support/watched-disk.ts';
 import { fetchFrom, partitionsOf, produceRequest, startWithTopic } from '../records/support.ts';
 import { committedOffset, describe, ends, PROTOCOLS, readCommitted, TIMEOUT_MS, Transactor } from './support.ts';
@@ -164,6 +166,18 @@ test('a transaction that is open at a restart times out with no client asking', 
   await until(async () => (clock.advance(1), (await ends(again))[0] === 2));
   await until(async () => (await committedOffset(again)) === -1);
   t.deepEqual(await readCommitted(again), []);
+});
+
+test("a transaction's offset ages from its commit", async (t) => {
+  const clock = new FakeClock();
+  const { wire } = await startWithTopic(t, {}, { clock });
+  const producer = await Transactor.start(wire);
+  await producer.sendOffset(1);
+  const [{ topic, partitions }] = (await describe(wire)).topics;
+  const [batch] = splitBatches((await fetchOnce(wire, topic, partitions[0], 0)).records);
+  const record = new RecordCursor(batch);
+  record.next();
+  t.like(decodeOffset(record.value), { offset: 1n, commitTimestamp: clock.now(), expireTimestamp: -1 });
 });
 
 test('a transaction ends although one of its topics has been deleted', async (t) => {
