@@ -21,8 +21,8 @@ export function consumerOwner(group: ConsumerGroup): OffsetOwner {
 
 function admitCommit(group: ConsumerGroup, commit: Commit): ErrorCode {
   const { generation: epoch, transaction, memberId, version } = commit;
-  const isAnonymous = transaction && memberId === '' && commit.groupInstanceId === null;
-  if (epoch < 0 && (group.state === 'Empty' || isAnonymous)) return ErrorCode.NONE;
+  const isAnonymous = transaction && epoch === -1 && memberId === '' && commit.groupInstanceId === null;
+  if (isAnonymous || (epoch < 0 && group.state === 'Empty')) return ErrorCode.NONE;
   const member = group.members.get(memberId);
   if (!member) return ErrorCode.UNKNOWN_MEMBER_ID;
   if (!transaction && version < EPOCH_COMMIT_VERSION && !member.profile.classicMemberMetadata) {

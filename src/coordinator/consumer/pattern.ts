@@ -36,11 +36,28 @@ export class Pattern {
   }
 }
 
+/** A counted repeat, with its highest count; or an escape, a class or a single character. */
+const TOKEN = /\{(?:\d+,)?(\d{1,3}|1000),?\}|\\[pPx]\{\w*\}|\\.|\[(?:\\.|[^\\\]]){1,256}\]|./gs;
+
+/** About how many atoms a pattern has with its repeats written out. Compiling a vast one would take seconds. */
+function expandedLength(source: string): number {
+  const openedAt: number[] = [];
+  let length = 0;
+  let lastAtom = 0;
+  for (const [token, count] of source.matchAll(TOKEN)) {
+    if (count) length += lastAtom * Math.max(Number(count) - 1, 0);
+    else if (token === '(') openedAt.push(length);
+    else if (token === ')') lastAtom = length - (openedAt.pop() ?? length);
+    else length += lastAtom = 1;
+  }
+  return length;
+}
+
 function compile(source: string): RE2JS {
   let fault = 'expression too large';
   try {
-    const expression = RE2JS.compile(source);
-    if (expression.programSize() <= MAX_PATTERN_INSTRUCTIONS) return expression;
+    const expression = expandedLength(source) <= MAX_PATTERN_INSTRUCTIONS && RE2JS.compile(source);
+    if (expression && expression.programSize() <= MAX_PATTERN_INSTRUCTIONS) return expression;
   } catch (error) {
     if (error instanceof RE2JSSyntaxException) fault = error.getDescription();
     else if (!(error instanceof RangeError)) throw error;

@@ -63,10 +63,25 @@ test('an empty pattern ends a pattern subscription, and its record goes', async 
 
 test('a pattern that RE2 does not allow, or a vast one, is refused and makes no group', async (t) => {
   const { rig, consumer } = setUp();
-  for (const pattern of ['(t', '(t)\\1', '(?=t)', 't{1001}', '[a-z]{1000}'.repeat(120)]) {
+  for (const pattern of [
+    '(t',
+    '(t)\\1',
+    '(?=t)',
+    't{1001}',
+    '[a-z]{1000}'.repeat(1300),
+    `(${'t'.repeat(1300)}){2,999}`,
+  ]) {
     await t.throwsAsync(consumer('a', byPattern(pattern)).beat(), { code: ErrorCode.INVALID_REGULAR_EXPRESSION });
   }
   t.deepEqual(await rig.groups.list(), []);
+});
+
+test('a long list of names with counted repeats is a valid pattern', async (t) => {
+  const { rig, consumer } = setUp();
+  const { id } = rig.topics.create('n7-2024-x', 1);
+  const a = consumer('a', byPattern(Array.from({ length: 500 }, (_, n) => `(n${n}-\\d{4}-[a-z]{1,20})`).join('|')));
+  await a.beat();
+  t.deepEqual(a.owned, [{ topicId: id, partitions: [0] }]);
 });
 
 test('a pattern on which backtracking would never end is answered', async (t) => {
