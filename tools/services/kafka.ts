@@ -31,7 +31,10 @@ async function installJars(name: string, version: string, artifacts: string[]): 
       `<project><modelVersion>4.0.0</modelVersion><groupId>varve</groupId><artifactId>kafka</artifactId>
        <version>0</version><dependencies>${dependencies.join('')}</dependencies></project>`,
     );
-    await runInstaller('mvn', ['-q', '-B', 'dependency:copy-dependencies', '-DoutputDirectory=libs'], { cwd: folder });
+    await runInstaller('mvn', ['-q', '-B', 'dependency:copy-dependencies', '-DoutputDirectory=libs'], {
+      cwd: folder,
+      env: { ...process.env, MAVEN_OPTS: `-XX:TieredStopAtLevel=1 ${process.env.MAVEN_OPTS ?? ''}` },
+    });
   });
   return join(home, 'libs', '*');
 }
