@@ -65,8 +65,8 @@ export class Groups {
   }
 
   /** Creates the offsets topic if need be. */
-  async prepare(): Promise<void> {
-    await this.#options.stateLog.ensure().catch(this.#unavailable('create the topic that holds consumer groups'));
+  prepare(): Promise<void> {
+    return this.#runtime.prepare();
   }
 
   async join(join: Join): Promise<JoinReply> {
