@@ -1,6 +1,6 @@
 import { messageOf } from '../system/errors.ts';
 import { Compression } from './batch.ts';
-import { AddonError, type CompressionCodec } from './compression/codec.ts';
+import { AddonError, isInScratch, type CompressionCodec } from './compression/codec.ts';
 import { gzip } from './compression/gzip.ts';
 import { lz4 } from './compression/lz4.ts';
 import { snappy } from './compression/snappy.ts';
@@ -22,8 +22,14 @@ function codecOf(compression: number): CompressionCodec {
   return codec;
 }
 
-/** Inflates a batch's records, or throws a KafkaError. */
+/** Inflates a batch's records, or throws a KafkaError. The result is the caller's to keep. */
 export function inflate(compression: number, bytes: Buffer): Buffer {
+  const inflated = inflateBriefly(compression, bytes);
+  return isInScratch(inflated) ? Buffer.from(inflated) : inflated;
+}
+
+/** The same without a copy: the result holds only until anything else is inflated. */
+export function inflateBriefly(compression: number, bytes: Buffer): Buffer {
   try {
     return codecOf(compression).inflate(bytes);
   } catch (error) {

@@ -31,10 +31,11 @@ export class RecordCursor {
   #start = 0;
   #keyStart = 0;
 
-  constructor(batch: Buffer) {
+  /** A caller that is done with the records before anything else is inflated may pass `inflateBriefly`. */
+  constructor(batch: Buffer, inflateWith = inflate) {
     const compression = batchAttributes(batch) & Attribute.compression;
     const plain = compression === Compression.none;
-    this.bytes = plain ? batch : inflate(compression, batch.subarray(BATCH_HEADER_BYTES));
+    this.bytes = plain ? batch : inflateWith(compression, batch.subarray(BATCH_HEADER_BYTES));
     this.#at = plain ? BATCH_HEADER_BYTES : 0;
     this.#batch = batch;
     this.#baseTimestamp = readInt64(batch, BatchField.baseTimestamp);

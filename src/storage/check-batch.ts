@@ -3,6 +3,7 @@ import { Attribute, BATCH_HEADER_BYTES, BATCH_MAGIC, BATCH_PREFIX_BYTES, batchAt
 import { batchBaseOffset, BatchField, batchMaxTimestamp, batchProducerId, batchSize } from '../protocol/batch.ts';
 import { Compression, computeBatchCrc, updateBatchCrc } from '../protocol/batch.ts';
 import { withRecords } from '../protocol/build-batch.ts';
+import { inflateBriefly } from '../protocol/compression.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { writeInt64 } from '../protocol/int64.ts';
 import { RecordCursor } from '../protocol/record-cursor.ts';
@@ -118,7 +119,7 @@ export function checkBatch(batch: Buffer, settings: TopicSettings, nowMs: number
   checkHeader(batch, settings);
   const given = batchAttributes(batch);
   const codec = given & Attribute.compression;
-  const cursor = new RecordCursor(batch);
+  const cursor = new RecordCursor(batch, inflateBriefly);
   const highest = checkRecords(cursor, codec !== Compression.none, settings, nowMs);
 
   const compression = settings.compression ?? codec;

@@ -5,7 +5,7 @@ import { compressFrameSync } from 'lz4-napi';
 import { compressSync as rawSnappy } from 'snappy';
 import { Compressor } from 'zstd-napi';
 import { Compression } from '../../src/protocol/batch.ts';
-import { deflate, inflate, MAX_INFLATED_BYTES } from '../../src/protocol/compression.ts';
+import { deflate, inflate, inflateBriefly, MAX_INFLATED_BYTES } from '../../src/protocol/compression.ts';
 import { xxhash32 } from '../../src/protocol/compression/xxhash32.ts';
 import { ErrorCode, KafkaError } from '../../src/protocol/errors.ts';
 import { bytes, errorOf, mutated, SEEDED } from './support.ts';
@@ -49,9 +49,12 @@ for (const [name, codec] of Object.entries({ gzip, snappy, lz4, zstd })) {
   });
 
   test(`${name} output is not overwritten by the next call`, (t) => {
-    const first = inflate(codec, packed);
-    inflate(codec, deflate(codec, noise(2000)));
-    t.deepEqual(first, TEXT);
+    for (const plain of [TEXT, Buffer.alloc(100_000, TEXT)]) {
+      const first = inflate(codec, deflate(codec, plain));
+      const other = noise(plain.length);
+      t.true(inflateBriefly(codec, deflate(codec, other)).equals(other));
+      t.true(first.equals(plain));
+    }
   });
 
   test(`${name} inflates up to the limit and no further`, (t) => {

@@ -4,10 +4,23 @@ import { ErrorCode, KafkaError } from '../errors.ts';
 export const MAX_INFLATED_BYTES = 64 * 1024 * 1024;
 
 export interface CompressionCodec {
-  /** Throws for bytes that Kafka's Java consumer could not read. The result is the caller's to keep. */
+  /** Throws for bytes that Kafka's Java consumer could not read. The result may lie in the scratch. */
   inflate(bytes: Buffer): Buffer;
   /** Snappy and LZ4 have one level. */
   deflate(bytes: Buffer, level?: number): Buffer;
+}
+
+/** More than LZ4's largest block. */
+export const SCRATCH_BYTES = 5 * 1024 * 1024;
+let scratch: Buffer | undefined;
+
+/** Memory that every inflation may overwrite. It spares each batch an allocation and a copy. */
+export function scratchBytes(): Buffer {
+  return (scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES));
+}
+
+export function isInScratch(bytes: Buffer): boolean {
+  return bytes.buffer === scratch?.buffer;
 }
 
 export function tooLarge(): KafkaError {

@@ -1,7 +1,14 @@
 // The addon only deflates. Its decoder has no output limit, takes blocks that Java's consumer refuses, and frees its
 // output only when the event loop turns, so one request could pile up gigabytes. Checking each block before handing
 // it over would cost nearly as much as inflating it here.
-import { lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
+import {
+  lazyAddon,
+  MAX_INFLATED_BYTES,
+  SCRATCH_BYTES,
+  scratchBytes,
+  tooLarge,
+  type CompressionCodec,
+} from './codec.ts';
 import { inflateBlock, memoryOf, OVERRUN_BYTES, type Memory } from './lz4-block.ts';
 import { xxhash32 } from './xxhash32.ts';
 
@@ -12,8 +19,8 @@ const Flag = { version: 0x40, independent: 0x20, blockChecksum: 0x10, contentSiz
 const OPTIONAL_FLAGS = Flag.blockChecksum | Flag.contentSize | Flag.contentChecksum;
 const STORED_BLOCK = 0x80000000;
 const MAX_BLOCK_BYTES = 4 * 1024 * 1024;
-/** Output is copied out of the scratch once there is this much. */
-const PART_BYTES = 1024 * 1024;
+/** Output is copied out of the scratch once there is this much, which leaves room for any block. */
+const PART_BYTES = SCRATCH_BYTES - MAX_BLOCK_BYTES - OVERRUN_BYTES;
 
 let scratch: Memory | undefined;
 
@@ -50,7 +57,7 @@ class Frame {
   }
 
   #blocks(): Buffer {
-    const output = (scratch ??= memoryOf(Buffer.allocUnsafeSlow(PART_BYTES + MAX_BLOCK_BYTES + OVERRUN_BYTES)));
+    const output = (scratch ??= memoryOf(scratchBytes()));
     const parts: Buffer[] = [];
     let total = 0;
     let held = 0;
@@ -64,7 +71,8 @@ class Frame {
       parts.push(Buffer.from(output.bytes.subarray(0, held)));
       held = 0;
     }
-    return Buffer.concat([...parts, output.bytes.subarray(0, held)]);
+    const last = output.bytes.subarray(0, held);
+    return parts.length === 0 ? last : Buffer.concat([...parts, last]);
   }
 
   #block(header: number, output: Memory, put: number): number {

@@ -1,5 +1,5 @@
 // Snappy comes as one raw block (librdkafka, sarama) or as blocks in xerial's framing (Java).
-import { lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
+import { lazyAddon, MAX_INFLATED_BYTES, scratchBytes, tooLarge, type CompressionCodec } from './codec.ts';
 
 const addon = lazyAddon<typeof import('snappy')>('snappy');
 
@@ -38,6 +38,11 @@ function* xerialBlocks(bytes: Buffer): Generator<Buffer> {
   }
 }
 
+function roomFor(size: number): Buffer {
+  const scratch = scratchBytes();
+  return size <= scratch.length ? scratch.subarray(0, size) : Buffer.allocUnsafe(size);
+}
+
 function inflateXerial(bytes: Buffer): Buffer {
   if (bytes.readInt32BE(XERIAL_MAGIC_BYTES) < 1) throw new Error('its framing has no valid version');
   let size = 0;
@@ -48,7 +53,7 @@ function inflateXerial(bytes: Buffer): Buffer {
   for (const block of xerialBlocks(bytes)) {
     const part = inflateBlock(block);
     if (part.length === size && at === 0 && size > 0) output = part;
-    else part.copy((output ??= Buffer.allocUnsafe(size)), at);
+    else part.copy((output ??= roomFor(size)), at);
     at += part.length;
   }
   return output ?? Buffer.alloc(0);

@@ -1,12 +1,11 @@
 import type * as Binding from 'zstd-napi/binding.js';
-import { lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
+import { lazyAddon, MAX_INFLATED_BYTES, scratchBytes, tooLarge, type CompressionCodec } from './codec.ts';
 
 const addon = lazyAddon<typeof Binding>('zstd-napi/binding.js');
 
-const SCRATCH_BYTES = 4 * 1024 * 1024;
 const DEFAULT_LEVEL = 3;
 
-let decoder: { context: Binding.DCtx; scratch: Buffer } | undefined;
+let decoder: Binding.DCtx | undefined;
 let encoder: Binding.CCtx | undefined;
 
 /**
@@ -44,14 +43,13 @@ function stream(context: Binding.DCtx, bytes: Buffer, output: Buffer): number {
 
 export const zstd: CompressionCodec = {
   inflate(bytes) {
-    const { context, scratch } = (decoder ??= {
-      context: new (addon().DCtx)(),
-      scratch: Buffer.allocUnsafeSlow(SCRATCH_BYTES),
-    });
+    const context = (decoder ??= new (addon().DCtx)());
+    const scratch = scratchBytes();
     // Java's frames state no size, so a first pass finds it. Nearly every batch fits the scratch and needs no second.
-    const output = Buffer.allocUnsafe(stream(context, bytes, scratch));
-    if (output.length <= scratch.length) scratch.copy(output);
-    else stream(context, bytes, output);
+    const size = stream(context, bytes, scratch);
+    if (size <= scratch.length) return scratch.subarray(0, size);
+    const output = Buffer.allocUnsafe(size);
+    stream(context, bytes, output);
     return output;
   },
 
