@@ -1,11 +1,14 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import { EditQueue, type ConfigEdit, type ConfigOverrides, type ConfigTable } from './config-edits.ts';
+import { INERT_BROKER_CONFIGS } from './inert-broker-configs.ts';
 import { TOPIC_CONFIGS } from './topic-config-table.ts';
 import type { Topics } from './topics.ts';
 
-/** The broker configs that can change at run time: the defaults of topic configs. */
+/** The broker configs that can change at run time: the defaults of topic configs, and some that do nothing. */
 export const BROKER_CONFIGS: ConfigTable = new Map(
-  [...TOPIC_CONFIGS.values()].flatMap((config) => (config.brokerName ? [[config.brokerName, config]] : [])),
+  [...TOPIC_CONFIGS.values(), ...INERT_BROKER_CONFIGS.values()].flatMap((config) =>
+    config.brokerName ? [[config.brokerName, config]] : [],
+  ),
 );
 
 /** A config is set for every broker, or for this one alone, which then wins. */

@@ -41,9 +41,19 @@ test('a default retention expires the records of topics that set none, but not o
   t.is((await describe(wire, TOPIC, '__consumer_offsets'))['retention.ms']!.value, '-1');
 });
 
+test('tuning that means nothing here is checked, stored, and listed only while it is set', async (t) => {
+  const { connection: wire } = await open(t);
+  const name = 'sasl.kerberos.min.time.before.relogin';
+  t.is(await alter(wire, BROKER, '1', [name, 'soon']), INVALID_REQUEST);
+  t.is(await alter(wire, BROKER, '1', [name, '58000']), NONE);
+  t.like((await describe(wire, BROKER, '1'))[name], { value: '58000', configSource: 2 });
+  t.is(await alter(wire, BROKER, '1', [name, null, DELETE]), NONE);
+  t.false(name in (await describe(wire, BROKER, '1')));
+});
+
 test('other broker configs, bad values and other brokers are refused', async (t) => {
   const { connection: wire } = await open(t);
-  t.is(await alter(wire, BROKER, '', ['num.io.threads', '4']), INVALID_REQUEST);
+  t.is(await alter(wire, BROKER, '', ['max.connections', '4']), INVALID_REQUEST);
   t.is(await alter(wire, BROKER, '1', ['num.partitions', '4']), INVALID_REQUEST);
   t.is(await alter(wire, BROKER, '1', ['log.retention.ms', 'soon']), INVALID_REQUEST);
   t.is(await alter(wire, BROKER, '2', ['log.retention.ms', '5']), INVALID_REQUEST);

@@ -103,8 +103,7 @@ async function alter(alteration: Alteration, { validateOnly, replaces }: Manner,
 function checkBrokerConfigs(values: { name: string; value: string }[]): ConfigOverrides {
   const fixed = values.find(({ name }) => !BROKER_CONFIGS.has(name));
   if (fixed) {
-    const rule =
-      "Only the defaults of topic configs can, such as log.retention.ms. See 'varve serve --help' for the rest.";
+    const rule = "The defaults of topic configs can, such as log.retention.ms. See 'varve serve --help' for the rest.";
     throw invalidRequest(`${excerpt(fixed.name)} cannot be set on a running broker. ${rule}`);
   }
   try {

@@ -42,7 +42,7 @@ function inherited({ brokerName, defaultValue }: ConfigDefinition, { broker, clu
   return [
     ...setting(brokerName, broker[brokerName], Source.broker),
     ...setting(brokerName, cluster[brokerName], Source.cluster),
-    ...setting(brokerName, defaultValue!, Source.default),
+    ...setting(brokerName, defaultValue ?? undefined, Source.default),
   ];
 }
 
@@ -119,5 +119,5 @@ export function brokerConfigEntries({ node, settings, brokerConfigs }: Services)
   const dynamic = Array.from(BROKER_CONFIGS, ([name, config]) =>
     entry(name, config.domain.type, inherited(config, brokerConfigs.overrides)),
   );
-  return [...fixed, ...dynamic];
+  return [...fixed, ...dynamic.filter(({ synonyms }) => synonyms.length > 0)];
 }
