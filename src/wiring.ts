@@ -5,6 +5,7 @@ import { writeMarkers } from './coordinator/transactions/markers.ts';
 import { Transactions } from './coordinator/transactions/transactions.ts';
 import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
+import { FirstSequences } from './gateway/first-sequences.ts';
 import { handlers } from './gateway/handlers/index.ts';
 import { Listener } from './gateway/listener.ts';
 import { adoptArchive, chooseArchive, warnOfSharedDisk } from './offload/archive-location.ts';
@@ -84,6 +85,7 @@ export async function assemble(
     settings: { ...options, initialRebalanceDelayMs },
     ...{ producerIds, transactions },
     fetchSessions: new FetchSessions(),
+    firstSequences: new FirstSequences(),
     replyBudget: new ReplyBudget(),
     ...{ brokerConfigs, groupConfigs },
     ...{ topics, log, groups, handlers, clock, logger },

@@ -10,6 +10,7 @@ import type { Topics } from '../storage/topics.ts';
 import type { Clock } from '../system/clock.ts';
 import type { ReplyBudget } from './fetch/reply-budget.ts';
 import type { FetchSessions } from './fetch/sessions.ts';
+import type { FirstSequences } from './first-sequences.ts';
 
 /** A few compressed bytes can take long to check, so one client's work lets the others in this often. */
 export const TURN_MS = 50;
@@ -41,6 +42,7 @@ export interface Services {
   groups: Groups;
   transactions: Transactions;
   fetchSessions: FetchSessions;
+  firstSequences: FirstSequences;
   replyBudget: ReplyBudget;
   /** Every handler that is served. */
   handlers: readonly Handler[];

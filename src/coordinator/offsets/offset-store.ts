@@ -78,10 +78,13 @@ export class OffsetStore {
 
   /** Spares the offsets of a newer topic of the same name, pending ones too. */
   *topicTombstones({ id, name: topic }: { id: string; name: string }): Generator<OffsetRecord> {
-    for (const group of this.#committed.groupIds) {
-      for (const [partition, { topicId }] of this.of(group).get(topic) ?? []) {
-        const key = { group, topic, partition };
-        if (topicId === id && !this.#pending.get(key)) yield tombstone(key);
+    for (const table of [this.#committed, this.#pending]) {
+      for (const group of table.groupIds) {
+        for (const partition of table.of(group).get(topic)?.keys() ?? []) {
+          const key = { group, topic, partition };
+          const offsets = [this.#committed.get(key), ...(this.#pending.get(key)?.values() ?? [])];
+          if (offsets.every((offset) => !offset || offset.topicId === id)) yield tombstone(key);
+        }
       }
     }
   }

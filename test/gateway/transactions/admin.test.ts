@@ -2,6 +2,7 @@ import test from 'ava';
 import { ErrorCode, errorName } from '../../../src/protocol/errors.ts';
 import * as api from '../../../src/protocol/generated/messages.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
+import { batchOf, produce } from '../../support/records.ts';
 import { startWithTopic } from '../records/support.ts';
 import { committedOffset, describe, ends, readCommitted, TIMEOUT_MS, Transactor } from './support.ts';
 
@@ -118,4 +119,16 @@ test('OffsetDelete removes an offset, and tells of what does not exist', async (
     { errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION },
   ]);
   t.is(await committedOffset(wire), -1);
+});
+
+test("a producer's last time is that of its last batch, or of the marker after it", async (t) => {
+  const clock = new FakeClock();
+  const { wire } = await startWithTopic(t, {}, { clock });
+  const topics = [{ name: 't', partitionIndexes: [0] }];
+  const lastTime = async () =>
+    (await wire.call(api.DescribeProducers, 0, { topics })).topics[0].partitions[0].activeProducers[0].lastTimestamp;
+  await produce(wire, 't', 0, batchOf(['a'], { producerId: 7, producerEpoch: 0, baseSequence: 0 }, 1234));
+  t.is(await lastTime(), 1234);
+  await mark(wire, { producerId: 7, producerEpoch: 0, coordinatorEpoch: 0 });
+  t.is(await lastTime(), clock.now());
 });

@@ -249,3 +249,27 @@ test('FindCoordinator names this broker for a transactional id, and creates the 
     { isInternal: true },
   );
 });
+
+test('in the older protocol a batch cannot overtake a first one that was turned away', async (t) => {
+  const { wire } = await startWithTopic(t);
+  const producer = await Transactor.start(wire, 'older');
+  const { sender } = producer;
+  async function write(baseSequence: number) {
+    const batch = batchOf(['a'], { ...sender, attributes: Attribute.transactional, baseSequence });
+    const { responses } = await wire.call(Produce, 9, produceRequest([batch], sender));
+    return responses[0].partitionResponses[0].errorCode;
+  }
+  t.is(await write(4), ErrorCode.INVALID_TXN_STATE);
+  await producer.add([0]);
+  t.deepEqual([await write(5), await write(4), await write(5)], [ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, 0, 0]);
+});
+
+test("a deleted topic's offset in an open transaction does not hold up a new topic of that name", async (t) => {
+  const { wire } = await startWithTopic(t);
+  await (await Transactor.start(wire)).sendOffset(5);
+  t.is(await committedOffset(wire), 'UNSTABLE_OFFSET_COMMIT');
+  await wire.call(DeleteTopics, 5, { topicNames: ['t'] });
+  await createTopic(wire, 't');
+  await until(async () => (await committedOffset(wire)) !== 'UNSTABLE_OFFSET_COMMIT');
+  t.is(await committedOffset(wire), -1);
+});

@@ -42,7 +42,7 @@ class Write {
   attempt(found: Found, request: ProduceRequest, services: Services, version: number): Progress {
     if (typeof found === 'number') return this.fail(found);
     try {
-      if (!this.#isOpened) this.#open(found, request, version);
+      if (!this.#isOpened) this.#open(found, request, services, version);
       // On every attempt, because the transaction can end while a write waits.
       if (this.claim && !isVerified(this.claim, services, version)) return 'unverified';
       if (!this.#isChecked) this.#check(found, services, version);
@@ -68,7 +68,7 @@ class Write {
     return 'done';
   }
 
-  #open(partition: Partition, { acks, transactionalId }: ProduceRequest, version: number): void {
+  #open(partition: Partition, { acks, transactionalId }: ProduceRequest, services: Services, version: number): void {
     const { topic } = partition;
     if (version < FIRST_WITH_BATCHES) throw new KafkaError(ErrorCode.UNSUPPORTED_VERSION);
     const batch = soleBatch(this.records);
@@ -78,16 +78,19 @@ class Write {
     }
     if (acks < -1 || acks > 1) throw new KafkaError(ErrorCode.INVALID_REQUIRED_ACKS, 'acks must be 0, 1 or -1.');
     if (topic.internal) throw new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, `${topic.name} is an internal topic.`);
-    if (attributes & Attribute.transactional) this.claim = claimOf(transactionalId, partition, batch);
+    if (attributes & Attribute.transactional) {
+      this.claim = claimOf(transactionalId, partition, batch);
+      services.firstSequences.note(partition, batch);
+    }
     this.records = batch;
     this.#isOpened = true;
   }
 
-  #check(partition: Partition, { clock }: Services, version: number): void {
+  #check(partition: Partition, services: Services, version: number): void {
     // As in Kafka, only a batch that gets this far is told where the log starts.
     this.logStartOffset = partition.startOffset;
-    this.records = checkBatch(this.records!, partition.topic.settings, clock.now());
-    if (this.claim) checkFirstSequence(partition, this.records, version);
+    this.records = checkBatch(this.records!, partition.topic.settings, services.clock.now());
+    if (this.claim) checkFirstSequence(partition, this.records, services, version);
     this.#isChecked = true;
   }
 }

@@ -29,11 +29,12 @@ export const describeProducers = defineHandler(DescribeProducers, [0, 0], async 
 
 function describe(producer: ProducerRow): DescribeProducersResponseTopicsPartitionsActiveProducers {
   const last = producer.batches.at(-1);
+  const endsInMarker = producer.transactionStart < 0 && producer.coordinatorEpoch >= 0;
   return {
     producerId: producer.producerId,
     producerEpoch: producer.epoch,
     lastSequence: last?.[1] ?? -1,
-    lastTimestamp: producer.writtenAtMs,
+    lastTimestamp: (!endsInMarker && last?.[3]) || producer.writtenAtMs,
     coordinatorEpoch: producer.coordinatorEpoch,
     currentTxnStartOffset: producer.transactionStart,
   };

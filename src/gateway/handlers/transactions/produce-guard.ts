@@ -25,8 +25,11 @@ export function isVerified(claim: Claim, { transactions }: Services, version: nu
   return code !== undefined;
 }
 
-/** Such a producer starts each epoch at sequence 0, so a higher one has overtaken a batch that is to be sent again. */
-export function checkFirstSequence(partition: Partition, batch: Buffer, version: number): void {
+/** Refuses a batch that has overtaken one that is to be sent again. With KIP-890, each epoch starts at sequence 0. */
+export function checkFirstSequence(partition: Partition, batch: Buffer, services: Services, version: number): void {
+  if (!services.firstSequences.admits(partition, batch)) {
+    throw new KafkaError(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, 'An earlier batch has yet to be sent again.');
+  }
   if (version < FIRST_TO_ENLIST || batch.readInt32BE(BatchField.baseSequence) === 0) return;
   if (partition.knownProducers?.all.has(batchProducerId(batch))) return;
   throw new KafkaError(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, "A producer's first batch must have sequence 0.");
