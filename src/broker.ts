@@ -29,6 +29,8 @@ export interface Broker {
   adminUrl: string;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
+  /** Resolves once retention and compaction are at rest. */
+  rewritten(): Promise<void>;
   stop(): Promise<void>;
 }
 

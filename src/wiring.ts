@@ -102,5 +102,11 @@ export async function assemble(
   rewriter.start();
 
   const address = formatAddress(advertised.host, advertised.port);
-  return { address, adminUrl: admin.url, failed: storage.failed, stop: () => teardown.run() };
+  return {
+    address,
+    adminUrl: admin.url,
+    failed: storage.failed,
+    rewritten: () => rewriter.idle(),
+    stop: () => teardown.run(),
+  };
 }

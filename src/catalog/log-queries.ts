@@ -133,8 +133,9 @@ export interface PartitionSummary {
   evictedEnd: number;
 }
 
-export async function summarizePartition(db: Database, id: PartitionId): Promise<PartitionSummary> {
+export async function summarizePartition(db: Database, id: PartitionId, offset = 0): Promise<PartitionSummary> {
   const row = await selectExtents(db, id)
+    .where('endOffset', '>', offset)
     .clearSelect()
     .select(({ fn }) => [
       fn.max<number | null>('maxTimestamp').as('maxTimestamp'),

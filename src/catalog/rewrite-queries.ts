@@ -65,7 +65,7 @@ export async function trimPartition(
 }
 
 export async function commitRewrite(db: Database, { segments, ...rewrite }: Rewrite): Promise<void> {
-  const isLive = await liveTopicFilter(db, rewrite.extents);
+  const isLive = await liveTopicFilter(db, [...rewrite.extents, ...rewrite.cleanings]);
   const extents = [];
   await addSegments(db, segments);
   for (const extent of rewrite.extents.filter(isLive)) {

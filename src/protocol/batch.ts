@@ -74,3 +74,11 @@ export function* splitBatches(bytes: Buffer): Generator<Buffer> {
     at = end;
   }
 }
+
+/** Whether any of these whole batches has a record. */
+export function holdsRecords(bytes: Buffer): boolean {
+  for (let at = 0; at < bytes.length; at += batchSize(bytes, at)) {
+    if (bytes.readInt32BE(at + BatchField.recordCount) > 0) return true;
+  }
+  return false;
+}

@@ -60,8 +60,8 @@ export class Log {
     }
   }
 
-  async *batches(partition: Partition, offset: number): AsyncGenerator<Buffer> {
-    for await (const { bytes } of this.chunks(partition, offset)) yield* splitBatches(bytes);
+  async *batches(partition: Partition, offset: number, endOffset?: number): AsyncGenerator<Buffer> {
+    for await (const { bytes } of this.chunks(partition, offset, endOffset)) yield* splitBatches(bytes);
   }
 
   /** The aborted transactions that have records between two offsets, neither of which is above the stable one. */
@@ -123,9 +123,22 @@ export class Log {
 
   /** The first record that has the highest time. */
   async findNewest(partition: Partition): Promise<FoundRecord | undefined> {
+    const { id, startOffset } = partition;
+    const [first] = await this.#catalog.extentsFrom(id, { offset: startOffset }, 1);
+    // The highest time of an extent that is partly deleted may be a deleted record's.
+    const wholeFrom = first && first.baseOffset < startOffset ? first.endOffset : startOffset;
     // The tail first: a batch that leaves it meanwhile is in the catalog by then.
-    const inTail = this.appender.tail.maxTimestamp(partition);
-    const newest = Math.max(inTail, (await this.summarize(partition)).maxTimestamp);
+    const inTail = this.appender.tail.maxTimestamp(partition, wholeFrom);
+    let newest = Math.max(inTail, (await this.#catalog.summarizePartition(id, wholeFrom)).maxTimestamp);
+    for await (const batch of this.batches(
+      partition,
+      startOffset,
+      first && first.maxTimestamp > newest ? wholeFrom : 0,
+    )) {
+      for (const record = new RecordCursor(batch); record.next();) {
+        if (record.offset >= startOffset) newest = Math.max(newest, record.timestamp);
+      }
+    }
     return newest < 0 ? undefined : this.findTime(partition, newest);
   }
 

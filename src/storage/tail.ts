@@ -122,10 +122,10 @@ export class Tail {
     return undefined;
   }
 
-  /** The highest timestamp of the partition's durable batches here, or -1. */
-  maxTimestamp(partition: Partition): number {
+  /** The highest timestamp of the partition's durable batches here from `offset` on, or -1. */
+  maxTimestamp(partition: Partition, offset: number): number {
     let max = -1;
-    for (const at of this.#batchesFrom(partition, 0)) max = Math.max(max, batchMaxTimestamp(this.#ring, at));
+    for (const at of this.#batchesFrom(partition, offset)) max = Math.max(max, batchMaxTimestamp(this.#ring, at));
     return max;
   }
 

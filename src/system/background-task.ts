@@ -12,7 +12,7 @@ export class BackgroundTask {
   readonly #clock: Clock;
   readonly #logger: Logger;
   #current: Promise<void> | undefined;
-  #looping = false;
+  #looping: Promise<void> | undefined;
   #wanted = false;
   #stopped = false;
   #retryMs = 0;
@@ -29,7 +29,7 @@ export class BackgroundTask {
   /** Says that there may be work. It does not cut a wait after a failure short. */
   wake(): void {
     this.#wanted = true;
-    if (!this.#looping && !this.#cancelRetry) void this.#loop();
+    if (!this.#looping && !this.#cancelRetry && !this.#stopped) this.#looping = this.#loop();
   }
 
   /** Takes steps at once until `isDone`, and fails with the first that fails. */
@@ -38,6 +38,11 @@ export class BackgroundTask {
       if (this.#stopped) throw new VarveError('unavailable', 'The broker is stopping.');
       await this.#takeStep().finally(() => this.wake());
     }
+  }
+
+  /** Resolves once it has no work left, or waits to try again. */
+  async idle(): Promise<void> {
+    await this.#looping;
   }
 
   /** Resolves once the step in progress has ended. */
@@ -76,8 +81,7 @@ export class BackgroundTask {
   }
 
   async #loop(): Promise<void> {
-    this.#looping = true;
     while (this.#wanted && !this.#stopped && !this.#cancelRetry) await this.#takeStep().catch(() => {});
-    this.#looping = false;
+    this.#looping = undefined;
   }
 }

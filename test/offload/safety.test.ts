@@ -25,14 +25,14 @@ async function setUp(t, ports = {}) {
 
 for (const method of ['putFile', 'put']) {
   test(`a copy of the data directory, taken during ${method}, deletes nothing of the original's`, async (t) => {
-    let takeCopy;
+    let isArmed = false;
     let copy;
     const openStore = watchedStore(async (name, run) => {
-      if (name === method) copy ??= await takeCopy?.();
+      if (isArmed && name === method) copy ??= await crashCopy(t, broker.dataDir);
       return run();
     });
     const { broker, wire, send, folder } = await setUp(t, { openStore });
-    takeCopy = () => crashCopy(t, broker.dataDir);
+    isArmed = true;
     await send('a');
     await broker.offload({ evict: true });
     const stored = ['segments', 'manifests'].flatMap((name) => filesIn(folder, name));

@@ -30,6 +30,8 @@ export interface Outcome {
   /** Where the consumer's view ends: the high watermark, or the last stable offset. */
   endOffset: number;
   batches?: Batches;
+  /** Batches that compaction has emptied, which the read starts after. */
+  skipped?: Batches;
   aborted?: AbortedRange[];
   /** Set where the consumer has records that this log lacks. */
   diverges?: true;
@@ -69,9 +71,14 @@ export async function findAll(all: Wanted[], isCommitted: boolean, services: Ser
   );
 }
 
+function startOf({ wanted, skipped }: Outcome): number {
+  return skipped?.nextOffset ?? wanted.query.fetchOffset;
+}
+
 /** The partition, if it has visible records that this outcome does not hold. */
-export function withMore({ wanted, found, batches, endOffset }: Outcome): Partition | undefined {
-  const nextOffset = batches?.nextOffset ?? wanted.query.fetchOffset;
+export function withMore(outcome: Outcome): Partition | undefined {
+  const { found, batches, endOffset } = outcome;
+  const nextOffset = batches?.nextOffset ?? startOf(outcome);
   return typeof found !== 'number' && nextOffset < endOffset ? found : undefined;
 }
 
@@ -129,7 +136,8 @@ export async function readAll(
   const { log, clock, logger } = services;
   const behind = outcomes.flatMap((outcome) => {
     const partition = withMore(outcome);
-    const { fetchOffset: offset, partitionMaxBytes } = outcome.wanted.query;
+    const offset = startOf(outcome);
+    const { partitionMaxBytes } = outcome.wanted.query;
     const limitBytes = Math.max(0, Math.min(partitionMaxBytes, maxBytes));
     return partition ? [{ outcome, partition, offset, limitBytes, plan: undefined as SealedRead | undefined }] : [];
   });

@@ -42,7 +42,7 @@ function keepOnly(batch: Buffer, records: Buffer[], maxTimestamp: number): Buffe
   const codec = records.length > 0 ? batchAttributes(batch) & Attribute.compression : Compression.none;
   const kept = withRecords(batch, Buffer.concat(records), codec as Compression);
   kept.writeInt32BE(records.length, BatchField.recordCount);
-  if (records.length > 0) writeInt64(kept, maxTimestamp, BatchField.maxTimestamp);
+  writeInt64(kept, maxTimestamp, BatchField.maxTimestamp);
   updateBatchCrc(kept);
   return kept;
 }
@@ -53,7 +53,8 @@ export class Compaction {
   readonly #settings: PassSettings;
   readonly #keys: KeyMap;
   /** The producers that have had data since their last marker, and whether any of it is kept. */
-  readonly #inTransaction = new Map<number, boolean>();
+  #inTransaction = new Map<number, boolean>();
+  #beforeTrial = this.#inTransaction;
 
   constructor(settings: PassSettings) {
     this.#settings = settings;
@@ -88,6 +89,18 @@ export class Compaction {
         this.#inTransaction.set(producerId, Boolean(kept) || !!this.#inTransaction.get(producerId));
       if (kept || isLast) yield kept ?? keepOnly(batch, [], -1);
     }
+  }
+
+  /** Comes before the first `wouldChange` of an extent. */
+  startTrial(): void {
+    this.#beforeTrial = new Map(this.#inTransaction);
+  }
+
+  /** Stands in for `filter` while that would change nothing. Once it would, the extent is to be filtered from its start. */
+  wouldChange(bytes: Buffer, aborted: AbortedRange[], extentEnd: number): boolean {
+    const changes = !Buffer.concat([...this.filter(bytes, aborted, extentEnd)]).equals(bytes);
+    if (changes) this.#inTransaction = this.#beforeTrial;
+    return changes;
   }
 
   /** A marker outlives its records by a pass, so that a reader who has seen them still finds it. */

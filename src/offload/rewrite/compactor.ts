@@ -29,6 +29,14 @@ export class Compactor {
     return Promise.resolve(this.#pass!.learn(asBuffer(bytes), aborted));
   }
 
+  startTrial(): Promise<void> {
+    return Promise.resolve(this.#pass!.startTrial());
+  }
+
+  wouldChange(bytes: Uint8Array, aborted: AbortedRange[], extentEnd: number): Promise<boolean> {
+    return Promise.resolve(this.#pass!.wouldChange(asBuffer(bytes), aborted, extentEnd));
+  }
+
   /** `segmentId` names the segment to start, unless one is open. */
   async startExtent(segmentId: number, id: PartitionId, baseOffset: number): Promise<void> {
     this.#writer ??= await createSegment(this.#disk, this.#folder, segmentId, this.#staging);
@@ -39,9 +47,14 @@ export class Compactor {
     for (const batch of this.#pass!.filter(asBuffer(bytes), aborted, extentEnd)) await this.#writer!.add(batch);
   }
 
-  async endExtent(): Promise<{ segmentBytes: number; keptExpirable: boolean }> {
+  /** Returns the segment's size so far. */
+  async endExtent(): Promise<number> {
     await this.#writer!.endExtent();
-    return { segmentBytes: this.#writer!.sizeBytes, keptExpirable: this.#pass!.keptExpirable };
+    return this.#writer!.sizeBytes;
+  }
+
+  keptExpirable(): Promise<boolean> {
+    return Promise.resolve(this.#pass!.keptExpirable);
   }
 
   finishSegment(): Promise<WrittenSegment> {

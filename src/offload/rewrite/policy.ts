@@ -5,11 +5,13 @@ import type { Cleaning, PartitionId, PlacedExtent } from '../../catalog/rows.ts'
 import type { Topic } from '../../storage/topics.ts';
 
 const MAX_PASSES = 32;
+const AGES_PER_RETENTION = 4;
+const MIN_ALONE_BYTES = 64 * 1024;
 /** An internal topic is compacted for the sake of its next load, which costs this much for each extent. */
 const EXTENT_COST_BYTES = 32 * 1024;
 const MIN_INTERNAL_BYTES = 1024 * 1024;
 
-export async function* extentsOf(
+async function* extentsOf(
   catalog: Catalog,
   { topicId, partition }: PartitionId,
   offset = 0,
@@ -36,7 +38,6 @@ export async function expiredBefore(
   nowMs: number,
 ): Promise<number> {
   const { retentionMs, retentionBytes } = settings;
-  if (retentionMs === Infinity && retentionBytes === Infinity) return 0;
   let excessBytes = retentionBytes === Infinity ? -1 : (await catalog.sealedBytes(id)) - retentionBytes;
   let offset = 0;
   for await (const extent of extentsOf(catalog, id)) {
@@ -57,10 +58,10 @@ export async function cleanableEnd(
   row: SealedPartition,
   nowMs: number,
 ): Promise<number | undefined> {
-  const { minCompactionLagMs, maxCompactionLagMs, minDirtyRatio, compacted } = topic.settings;
+  const { minCompactionLagMs, maxCompactionLagMs, minDirtyRatio } = topic.settings;
   const dirty = dirtyOffset(row);
   let isDue = row.dueAtMs !== null && row.dueAtMs <= nowMs;
-  if (!compacted || (dirty >= row.endOffset && !isDue)) return undefined;
+  if (dirty >= row.endOffset && !isDue) return undefined;
   const stableOffset = await catalog.sealedStableOffset(row);
   let end = row.endOffset;
   let dirtyBytes = 0;
@@ -90,4 +91,47 @@ export function withPass(cleaning: Cleaning, topic: Topic, offset: number, nowMs
   const expired = expiredBelow(cleaning, topic, nowMs);
   const passes = cleaning.passes.filter(([reached]) => reached >= expired);
   return offset > (passes.at(-1)?.[0] ?? 0) ? [...passes.slice(0, MAX_PASSES - 1), [offset, nowMs]] : passes;
+}
+
+/** Neighbouring extents that become one. */
+export interface Span {
+  baseOffset: number;
+  endOffset: number;
+  sizeBytes: number;
+  extentCount: number;
+}
+
+/**
+ * Groups the extents that start before `offset`. An extent that dwarfs all after it stands alone, so that it need not be
+ * written again. So do extents of different ages, since a merged one expires only with its newest record.
+ */
+export async function* spansOf(
+  catalog: Catalog,
+  { settings }: Topic,
+  id: PartitionId,
+  offset: number,
+  maxBytes: number,
+): AsyncGenerator<Span> {
+  let laterBytes = await catalog.sealedBytes(id);
+  let span: Span | undefined;
+  let spanAge = 0;
+  for await (const extent of extentsOf(catalog, id)) {
+    if (extent.baseOffset >= offset) break;
+    const age = Math.floor((AGES_PER_RETENTION * timeOf(extent)) / settings.retentionMs);
+    const standsAlone =
+      extent.sizeBytes >= Math.max(MIN_ALONE_BYTES, Math.min(2 * (laterBytes -= extent.sizeBytes), maxBytes / 2));
+    if (span && (standsAlone || age !== spanAge)) {
+      yield span;
+      span = undefined;
+    }
+    span ??= { baseOffset: extent.baseOffset, endOffset: 0, sizeBytes: 0, extentCount: 0 };
+    span.endOffset = extent.endOffset;
+    span.sizeBytes += extent.sizeBytes;
+    span.extentCount++;
+    spanAge = age;
+    if (!standsAlone && span.sizeBytes < maxBytes) continue;
+    yield span;
+    span = undefined;
+  }
+  if (span) yield span;
 }

@@ -11,7 +11,7 @@ import type { Clock } from '../../system/clock.ts';
 import { systemDisk, type Disk } from '../../system/disk.ts';
 import { spawnService } from '../../system/worker.ts';
 import { Compactor } from './compactor.ts';
-import { dirtyOffset, expiredBelow, extentsOf, withPass } from './policy.ts';
+import { dirtyOffset, expiredBelow, spansOf, withPass, type Span } from './policy.ts';
 
 const CHUNK_BYTES = 1024 * 1024;
 /** 32 MiB of digests. More keys than this take more passes. */
@@ -31,7 +31,6 @@ interface OpenSegment {
   id: number;
   pinned: boolean;
   topics: Map<string, Topic>;
-  cleanings: Rewrite['cleanings'];
 }
 
 /** Compacts partitions one after another into segments that they share, and swaps each segment's extents in at once. */
@@ -40,6 +39,7 @@ export class RewriteJob {
   readonly #segmentSize: number;
   readonly #signal: AbortSignal;
   readonly #compactor: Compactor;
+  readonly #cleanings: Rewrite['cleanings'] = [];
   #segment: OpenSegment | undefined;
 
   constructor(parts: RewriteParts, segmentSize: number, signal: AbortSignal) {
@@ -66,33 +66,27 @@ export class RewriteJob {
     }
 
     const reached = full ?? endOffset;
-    let span: { baseOffset: number; sizeBytes: number } | undefined;
-    for await (const extent of extentsOf(catalog, row)) {
-      span = {
-        baseOffset: span?.baseOffset ?? extent.baseOffset,
-        sizeBytes: (span?.sizeBytes ?? 0) + extent.sizeBytes,
-      };
-      const isLast = extent.endOffset >= reached;
-      if (!isLast && span.sizeBytes < this.#segmentSize) continue;
+    let cleanedTo = 0;
+    for await (const span of spansOf(catalog, topic, row, reached, this.#segmentSize)) {
       // Records were deleted meanwhile, and what follows them may not be cleanable.
-      if (extent.endOffset > endOffset) break;
-      const { segmentBytes, keptExpirable } = await this.#writeExtent(partition, span.baseOffset, extent.endOffset);
-      if (isLast) {
-        const dueAtMs = keptExpirable ? clock.now() + topic.settings.deleteRetentionMs : null;
-        this.#segment!.cleanings.push({ ...partition.id, passes: withPass(row, topic, reached, clock.now()), dueAtMs });
-      }
-      if (segmentBytes >= this.#segmentSize) await this.commit();
-      if (isLast) break;
-      span = undefined;
+      if (span.endOffset > endOffset) break;
+      if (span.extentCount > 1 || (await this.#wouldChange(partition, span))) await this.#writeExtent(partition, span);
+      cleanedTo = span.endOffset;
     }
+    if (cleanedTo < reached) return true;
+    const dueAtMs = (await this.#compactor.keptExpirable()) ? clock.now() + topic.settings.deleteRetentionMs : null;
+    this.#cleanings.push({ ...partition.id, passes: withPass(row, topic, reached, clock.now()), dueAtMs });
     return full === undefined;
   }
 
   /** Swaps in what has been written so far. */
   async commit(): Promise<void> {
-    if (!this.#segment) return;
     const { catalog, storage, clock } = this.#parts;
-    const { id, pinned, topics, cleanings } = this.#segment;
+    const segment = this.#segment;
+    const cleanings = this.#cleanings.splice(0);
+    if (!segment)
+      return cleanings.length > 0 ? catalog.commitRewrite({ segments: [], extents: [], cleanings }) : undefined;
+    const { id, pinned, topics } = segment;
     const { sizeBytes, extents } = await this.#compactor.finishSegment();
     // After a commit in doubt the file stays, until the next start has asked the catalog.
     this.#segment = undefined;
@@ -114,20 +108,23 @@ export class RewriteJob {
     await disk.remove(segmentPath(storage.segmentFolder, this.#segment.id));
   }
 
-  async #writeExtent(partition: Partition, from: number, to: number): ReturnType<Compactor['endExtent']> {
+  async #wouldChange(partition: Partition, { baseOffset, endOffset }: Span): Promise<boolean> {
+    await this.#compactor.startTrial();
+    for await (const [bytes, aborted] of this.#read(partition, baseOffset, endOffset)) {
+      if (await this.#compactor.wouldChange(bytes, aborted, endOffset)) return true;
+    }
+    return false;
+  }
+
+  async #writeExtent(partition: Partition, { baseOffset, endOffset }: Span): Promise<void> {
     const { topic } = partition;
-    if (this.#segment?.pinned !== topic.internal) await this.commit();
-    this.#segment ??= {
-      id: this.#parts.storage.segmentIds.take(),
-      pinned: topic.internal,
-      topics: new Map(),
-      cleanings: [],
-    };
+    if (this.#segment && this.#segment.pinned !== topic.internal) await this.commit();
+    this.#segment ??= { id: this.#parts.storage.segmentIds.take(), pinned: topic.internal, topics: new Map() };
     this.#segment.topics.set(topic.id, topic);
-    await this.#compactor.startExtent(this.#segment.id, partition.id, from);
-    for await (const [bytes, aborted] of this.#read(partition, from, to))
-      await this.#compactor.copy(bytes, aborted, to);
-    return this.#compactor.endExtent();
+    await this.#compactor.startExtent(this.#segment.id, partition.id, baseOffset);
+    for await (const [bytes, aborted] of this.#read(partition, baseOffset, endOffset))
+      await this.#compactor.copy(bytes, aborted, endOffset);
+    if ((await this.#compactor.endExtent()) >= this.#segmentSize) await this.commit();
   }
 
   async *#read(partition: Partition, from: number, to: number): AsyncGenerator<[Buffer, AbortedRange[]]> {

@@ -17,7 +17,8 @@ export class Rewriter {
   readonly #parts: RewriteParts;
   readonly #settings: { segmentSize: number; segmentAge: number };
   readonly #onRewritten: () => void;
-  readonly #task: BackgroundTask;
+  /** Apart, because compaction may wait for the archive and expiry needs only the catalog. */
+  readonly #tasks: BackgroundTask[];
   readonly #stopping = new AbortController();
   readonly #restingUntilMs = new Map<string, number>();
   #cancelTimer: Cancel | undefined;
@@ -26,44 +27,71 @@ export class Rewriter {
     this.#parts = parts;
     this.#settings = settings;
     this.#onRewritten = onRewritten;
-    this.#task = new BackgroundTask('Retention and compaction', () => this.#round(), parts);
+    this.#tasks = [
+      new BackgroundTask('Retention', () => this.#expireAll(), parts),
+      new BackgroundTask('Compaction', () => this.#compactAll(), parts),
+    ];
   }
 
   start(): void {
     const intervalMs = Math.max(Math.min(INTERVAL_MS, this.#settings.segmentAge), MIN_INTERVAL_MS);
     this.#cancelTimer = this.#parts.clock.after(intervalMs, () => {
-      this.#task.wake();
+      for (const task of this.#tasks) task.wake();
       this.start();
     });
   }
 
-  stop(): Promise<void> {
+  /** Resolves once no round is running. */
+  async idle(): Promise<void> {
+    await Promise.all(this.#tasks.map((task) => task.idle()));
+  }
+
+  async stop(): Promise<void> {
     this.#cancelTimer?.();
-    const stopped = this.#task.stop();
+    const stopped = this.#tasks.map((task) => task.stop());
     this.#stopping.abort();
-    return stopped;
+    await Promise.all(stopped);
+  }
+
+  async #eachPartition(
+    applies: (topic: Topic) => boolean,
+    look: (topic: Topic, row: SealedPartition) => Promise<void>,
+  ): Promise<void> {
+    const { catalog, storage } = this.#parts;
+    for (const topic of (await storage.topics.withCleanup()).filter(applies)) {
+      this.#stopping.signal.throwIfAborted();
+      await Promise.all((await catalog.sealedPartitions(topic.id)).map((row) => look(topic, row)));
+    }
+  }
+
+  async #expireAll(): Promise<boolean> {
+    const expires = ({ settings }: Topic): boolean =>
+      Math.min(settings.retentionMs, settings.retentionBytes) < Infinity;
+    await this.#eachPartition(expires, (topic, row) => this.#expire(topic, row));
+    return false;
   }
 
   /** Returns whether it left work for another round. */
-  async #round(): Promise<boolean> {
-    const { catalog, storage, clock } = this.#parts;
+  async #compactAll(): Promise<boolean> {
+    const { catalog, clock } = this.#parts;
     for (const [key, untilMs] of this.#restingUntilMs) if (untilMs <= clock.now()) this.#restingUntilMs.delete(key);
     const due: { topic: Topic; row: SealedPartition; endOffset: number }[] = [];
-    for (const topic of await storage.topics.withCleanup()) {
-      this.#stopping.signal.throwIfAborted();
-      const looks = (await catalog.sealedPartitions(topic.id)).map(async (row) => {
-        await this.#expire(topic, row);
+    await this.#eachPartition(
+      ({ settings }) => settings.compacted,
+      async (topic, row) => {
         const endOffset = await cleanableEnd(catalog, topic, row, clock.now());
         if (endOffset !== undefined && !this.#restingUntilMs.has(nameOf(row))) due.push({ topic, row, endOffset });
-      });
-      await Promise.all(looks);
-    }
+      },
+    );
+    // The internal topics are local, so they go first and are not held up by an archive that is away.
+    due.sort((a, b) => Number(b.topic.internal) - Number(a.topic.internal));
     if (due.length === 0) return false;
 
     const job = new RewriteJob(this.#parts, this.#settings.segmentSize, this.#stopping.signal);
     let hasMore = false;
     try {
-      for (const { topic, row, endOffset } of due) {
+      for (const [index, { topic, row, endOffset }] of due.entries()) {
+        if (due[index - 1]?.topic.internal && !topic.internal) await job.commit();
         const isDone = await this.#compact(job, topic, row, endOffset);
         if (isDone === undefined) return true;
         hasMore ||= !isDone;
@@ -84,7 +112,7 @@ export class Rewriter {
     const offset = Math.min(expired, await catalog.sealedStableOffset(row));
     const partition = await storage.log.partitions.get(topic, row.partition);
     // Whoever has been told that a longer retention is in force must not lose records to the old one.
-    if (partition && topic.settings === settings) row.startOffset = await storage.log.deleteBefore(partition, offset);
+    if (partition && topic.settings === settings) await storage.log.deleteBefore(partition, offset);
   }
 
   /** Returns nothing if the pass failed, which spoils the job. */

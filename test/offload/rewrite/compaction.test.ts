@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { OffsetCommit, OffsetFetch } from '../../../src/protocol/generated/messages.ts';
 import { filesIn, flipBit } from '../../support/data-files.ts';
 import { archivedChanges } from '../../support/manifests.ts';
-import { until } from '../../support/records.ts';
+import { fetchOnce, recordsIn } from '../../support/records.ts';
 import { startRig } from './support.ts';
 
 const HOUR_MS = 3_600_000;
@@ -121,7 +121,6 @@ test('a damaged partition is reported and left as it is, and the others are comp
   await rig.broker.offload({ evict: true });
   flipBit(filesIn(rig.broker.dataDir, 'archive/segments')[0], 'new1');
   await rig.settle();
-  await until(async () => (await rig.read(2)).length === 1);
   t.deepEqual([await rig.read(0), await rig.read(2)], [['1:a=new0'], ['1:a=new2']]);
   await t.throwsAsync(rig.read(1), { message: 'CORRUPT_MESSAGE' });
   t.true(rig.broker.logs.some(({ msg }) => msg.startsWith('Compacting t-1 failed')));
@@ -147,4 +146,31 @@ test('what a start must read does not grow with the number of commits', async (t
   await rig.restart();
   const { topics: found } = await rig.wire.call(OffsetFetch, 7, { groupId: 'g', topics: topics(0n) });
   t.is(found[0].partitions[0].committedOffset, 300n);
+});
+
+test('a batch that compaction has emptied is served only when no record follows it', async (t) => {
+  const rig = await startRig(t, { ...EAGER, 'delete.retention.ms': 0 });
+  await rig.send(['a=1']);
+  rig.clock.advance(1);
+  await rig.send(['b']);
+  await rig.settle();
+  t.is((await fetchOnce(rig.wire, 't', 0, 1)).records.length, 61);
+  t.is(await rig.offsetAt(-3), 0);
+  await rig.send(['c=1']);
+  t.like(recordsIn((await fetchOnce(rig.wire, 't', 0, 1, 0)).records), [{ offset: 2 }]);
+});
+
+test('a large extent is written again only when it loses a record', async (t) => {
+  const rig = await startRig(t, EAGER);
+  const archivedBytes = () =>
+    filesIn(rig.broker.dataDir, 'archive/segments').reduce((sum, path) => sum + statSync(path).size, 0);
+  await rig.send([`big=${'x'.repeat(200_000)}`, 'a=1']);
+  for (let index = 0; index < 4; index++) {
+    await rig.settle(true);
+    await rig.send([`hot=${index}`]);
+  }
+  t.true(archivedBytes() < 210_000);
+  await rig.send(['a=2']);
+  await rig.settle(true);
+  t.deepEqual(await rig.read(0, 1), ['5:hot=3', '6:a=2']);
 });

@@ -6,8 +6,9 @@ import { DeleteRecords } from '../../../src/protocol/generated/messages.ts';
 import { startTestBroker } from '../../support/broker.ts';
 import { crashCopy } from '../../support/data-files.ts';
 import { archivedChanges } from '../../support/manifests.ts';
-import { createTopic, fetchOnce, produce } from '../../support/records.ts';
-import { startRig } from './support.ts';
+import { createTopic, fetchOnce, produce, until } from '../../support/records.ts';
+import { watchedStore } from '../../support/watched-store.ts';
+import { ROUND_MS, startRig } from './support.ts';
 
 const HOUR_MS = 3_600_000;
 
@@ -103,4 +104,44 @@ test('compaction goes on from a start inside an extent', async (t) => {
   await deleteBefore(rig.wire, 1);
   await rig.settle();
   t.deepEqual(await rig.read(), ['1:b=1', '3:c=2']);
+});
+
+test('an old key expires while its partition goes on being compacted', async (t) => {
+  const rig = await startRig(t, {
+    'cleanup.policy': 'compact,delete',
+    'min.cleanable.dirty.ratio': 0,
+    'retention.ms': HOUR_MS,
+  });
+  await rig.send(['old=1']);
+  for (let index = 0; index < 16; index++) {
+    await rig.send([`hot=${index}`]);
+    await rig.settle();
+    rig.clock.advance(HOUR_MS / 12);
+  }
+  t.deepEqual(await rig.read(), ['16:hot=15']);
+});
+
+test('retention goes on while compaction waits for the archive', async (t) => {
+  const hanging = [];
+  const openStore = watchedStore((name, run) =>
+    name === 'get' ? new Promise((_, fail) => hanging.push(fail)) : run(),
+  );
+  const rig = await startRig(t, { 'cleanup.policy': 'compact' }, { ports: { openStore } });
+  await createTopic(rig.wire, 'brief', 1, { 'retention.ms': HOUR_MS });
+  await rig.send(['a=1']);
+  await produce(rig.wire, 'brief', 0, rig.batch(['a=1']));
+  await rig.broker.offload({ evict: true });
+  rig.clock.advance(ROUND_MS);
+  await until(() => hanging.length > 0);
+  rig.clock.advance(HOUR_MS);
+  await until(async () => (await rig.offsetAt(-2, 0, 'brief')) === 1);
+  t.is(hanging.length, 1);
+  hanging[0](new Error('Away.'));
+});
+
+test('the newest record is looked for among those that are not deleted', async (t) => {
+  const rig = await startRig(t, {});
+  await produce(rig.wire, 't', 0, buildBatch([9, 3, 5, 4].map((timestamp) => ({ timestamp }))));
+  await deleteBefore(rig.wire, 1);
+  t.is(await rig.offsetAt(-3), 2);
 });

@@ -5,7 +5,7 @@ import { errorName } from '../../../src/protocol/errors.ts';
 import { ListOffsets } from '../../../src/protocol/generated/messages.ts';
 import { startTestBroker, temporaryFolder } from '../../support/broker.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
-import { createTopic, fetchOnce, produce, recordsIn, until } from '../../support/records.ts';
+import { createTopic, fetchOnce, produce, recordsIn } from '../../support/records.ts';
 
 export const ROUND_MS = 15_000;
 
@@ -13,12 +13,15 @@ export const ROUND_MS = 15_000;
 export async function startRig(t, configs, { partitions = 1, options = {}, ports = {}, dataDir = undefined } = {}) {
   const clock = new FakeClock();
   dataDir ??= await temporaryFolder(t);
-  const counts = { rounds: 0, rewrites: 0 };
+  const counts = { rewrites: 0 };
   async function openCatalog(path) {
     const catalog = await (ports.openCatalog ?? openSqliteCatalog)(path);
-    const counters = { topicsWithCleanup: 'rounds', commitRewrite: 'rewrites' };
     const get = (_, name) =>
-      name in counters ? (...args) => (counts[counters[name]]++, catalog[name](...args)) : catalog[name];
+      catalog[name] &&
+      (async (...args) => {
+        if (name === 'commitRewrite') counts.rewrites++;
+        return catalog[name](...args);
+      });
     return new Proxy(catalog, { get });
   }
 
@@ -45,15 +48,13 @@ export async function startRig(t, configs, { partitions = 1, options = {}, ports
       if (errorCode) throw new Error(errorName(errorCode));
       return baseOffset;
     },
-    /** Seals, then lets rounds run until one has changed nothing. A round has ended when the next begins. */
+    /** Seals, then lets rounds run until one has changed nothing. */
     async settle(evict = false) {
       await rig.broker.offload({ evict });
       for (let before = -1; before !== counts.rewrites;) {
         before = counts.rewrites;
-        for (const goal of [counts.rounds + 1, counts.rounds + 2]) {
-          clock.advance(ROUND_MS);
-          await until(() => counts.rounds >= goal);
-        }
+        clock.advance(ROUND_MS);
+        await rig.broker.rewritten();
       }
     },
     async offsetAt(timestamp, partitionIndex = 0, name = 't') {

@@ -1,11 +1,13 @@
+import { holdsRecords } from '../../../protocol/batch.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { Fetch, type FetchRequest, type FetchResponseInput } from '../../../protocol/generated/messages.ts';
 import type { FetchResponseResponsesPartitionsInput as PartitionReply } from '../../../protocol/generated/messages.ts';
 import { totalLength } from '../../../protocol/writer.ts';
 import { giveBack } from '../../../system/buffer-pool.ts';
 import type { Partition } from '../../../storage/partition.ts';
+import type { Batches } from '../../../storage/tail.ts';
 import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
-import type { FetchSession } from '../../fetch/sessions.ts';
+import type { FetchSession, Wanted } from '../../fetch/sessions.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { READ_COMMITTED } from '../../partition-lookup.ts';
 
@@ -55,11 +57,17 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
   const minBytes = Math.min(request.minBytes, maxBytes);
   const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
+  const skipped = new Map<Wanted, Batches>();
   for (;;) {
     const outcomes = await findAll(wanted, isCommitted, services);
+    if (skipped.size > 0) for (const outcome of outcomes) outcome.skipped = skipped.get(outcome.wanted);
     const isComplete = await services.replyBudget.share((shareBytes) =>
       readAll(outcomes, Math.min(maxBytes, shareBytes), isCommitted, services),
     );
+    // kafkajs cannot step over a batch without records, so such batches are served only if nothing follows in time.
+    const emptied = outcomes.filter(({ batches }) => batches?.bytes.length && !holdsRecords(batches.bytes));
+    for (const { wanted, batches } of emptied) skipped.set(wanted, batches!);
+    if (emptied.length > 0) continue;
     const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.bytes.length ?? 0), minBytes);
     const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
@@ -100,6 +108,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
 
   const responses: { topic: string; topicId: string; partitions: PartitionReply[] }[] = [];
   for (const outcome of outcomes) {
+    if (outcome.skipped && !outcome.batches?.bytes.length) outcome.batches = outcome.skipped;
     const { wanted, found, batches, diverges } = outcome;
     const told = typeof found === 'number' ? -1 : found.startOffset + found.stableOffset + found.durableOffset;
     if (session.epoch > 0 && told >= 0 && told === wanted.told && !batches?.bytes.length && !diverges) continue;
