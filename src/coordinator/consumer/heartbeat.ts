@@ -8,7 +8,7 @@ import { ConsumerGroup, type GroupHost } from './group.ts';
 import { BLANK_PROFILE, Epoch, MemberState, sortedNames, type Profile, type Progress } from './member.ts';
 import { checkRoom, identify, removeMembers, replaceMember, setDeadline, updateMember } from './membership.ts';
 import { fromList, hold, isSubset, NO_PARTITIONS, samePartitions, toList, type Partitions } from './partitions.ts';
-import { reconcile } from './reconcile.ts';
+import { reconcile, revokeUnsubscribed } from './reconcile.ts';
 import { groupNotFound, quoted } from './refusals.ts';
 import { isResting, updateTarget } from './target.ts';
 import { createGroup } from './upgrade.ts';
@@ -46,6 +46,7 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
 
   const before = group.ownership.of(memberId);
   reconcile(group, memberId, owned);
+  if (request.subscribedTopicNames || subscribedTopicRegex !== null) revokeUnsubscribed(group, memberId, owned);
   const after = group.ownership.of(memberId);
   if (after !== before || after.state !== MemberState.revoking) group.deadlines.cancel(memberId);
   if (after.state === MemberState.revoking) setDeadline(group, memberId);

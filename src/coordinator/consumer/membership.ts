@@ -75,6 +75,9 @@ export function removeMembers(group: ConsumerGroup, memberIds: ReadonlySet<strin
   const { records } = group;
   group.store(nextEpoch(group));
   for (const memberId of memberIds) group.store(...records.removal(memberId));
+  // This epoch also covers the topics that only they subscribed to, so the next heartbeat need not start another.
+  const metadataHash = group.topics.hashIfKnown() ?? group.topicsHash;
+  if (metadataHash !== group.topicsHash) group.store(records.epoch({ epoch: group.epoch, metadataHash }));
   if (group.members.size > 0) return;
   forgetUnusedPatterns(group);
   group.store(records.targetEpoch({ assignmentEpoch: group.epoch, assignmentTimestamp: group.host.context.now() }));

@@ -16,6 +16,20 @@ export function reconcile(group: ConsumerGroup, memberId: string, owned: Partiti
   if (!isSame) group.store(group.records.progress(memberId, next));
 }
 
+/** A member that has yet to give up some partitions is told at once to give up those of topics that it has dropped. */
+export function revokeUnsubscribed(group: ConsumerGroup, memberId: string, owned: Partitions | null): void {
+  const now = group.ownership.of(memberId);
+  const topicIds = new Set(group.topics.of(group.members.get(memberId)!.profile).map(({ id }) => id));
+  const assigned = new Map([...now.assigned].filter(([topicId]) => topicIds.has(topicId)));
+  if (assigned.size === now.assigned.size) return;
+  const revoking = new Map(now.revoking);
+  for (const [topicId, held] of now.assigned) {
+    if (!topicIds.has(topicId)) revoking.set(topicId, new Map([...held, ...(revoking.get(topicId) ?? [])]));
+  }
+  const next = mayOwn(owned, revoking) ? { state: MemberState.revoking, assigned, revoking } : { assigned };
+  group.store(group.records.progress(memberId, { ...now, ...next }));
+}
+
 function mayOwn(owned: Partitions | null, partitions: Held): boolean {
   return some(partitions, (topicId, partition) => !owned || has(owned, topicId, partition));
 }

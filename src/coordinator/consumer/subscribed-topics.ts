@@ -30,6 +30,13 @@ export class SubscribedTopics {
     this.#version = version;
   }
 
+  /** The hash of the present subscriptions, unless finding it takes waiting. */
+  hashIfKnown(): number | undefined {
+    const sources = [...this.#members.patterns.keys()];
+    if (!this.#directory.isLoaded || !sources.every((source) => this.patterns.has(source))) return undefined;
+    return hashTopics(this.#find(this.#members.topicNames.keys(), sources));
+  }
+
   of({ subscribedTopicNames, subscribedTopicRegex }: Profile): TopicShape[] {
     return this.#find(subscribedTopicNames, subscribedTopicRegex ? [subscribedTopicRegex] : []);
   }
