@@ -41,7 +41,9 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
   const profile = group.members.get(memberId)?.profile ?? BLANK_PROFILE;
   if (memberEpoch === Epoch.join) admit(group, sender);
   else checkEpoch(group.ownership.of(identify(group, sender).id), memberEpoch, owned);
-  updateMember(group, memberId, changesTo(profile, request), timing.sessionTimeoutMs);
+  const changes = changesTo(profile, request);
+  group.topics.postpone(newPatternBesideNames(group, changes));
+  updateMember(group, memberId, changes, timing.sessionTimeoutMs);
   if (!isResting(group)) updateTarget(group);
 
   const before = group.ownership.of(memberId);
@@ -80,6 +82,12 @@ function changesTo(profile: Profile, request: ConsumerHeartbeat): Profile {
     serverAssignor: request.serverAssignor ?? profile.serverAssignor,
     classicMemberMetadata: null,
   };
+}
+
+/** Kafka assigns the named topics first and a new pattern's matches a heartbeat later. librdkafka expects that order. */
+function newPatternBesideNames({ members }: ConsumerGroup, profile: Profile): string | null {
+  const { subscribedTopicNames: names, subscribedTopicRegex: source } = profile;
+  return names.length > 0 && source && members.patterns.of(source) === 0 ? source : null;
 }
 
 function admit(group: ConsumerGroup, sender: Identity): void {
@@ -125,6 +133,7 @@ function leave(group: ConsumerGroup, sender: Identity, memberEpoch: number): Hea
 function intervalFor(group: ConsumerGroup, { state }: Progress, intervalMs: number): number {
   const isRecent = group.host.context.now() - group.targetTimestamp < intervalMs;
   const isMoving = group.state === 'Assigning' || (group.state === 'Reconciling' && isRecent);
-  if (state === MemberState.stable && !isMoving) return intervalMs;
+  // Until one of the group's topics exists, there is nothing to hand over.
+  if (state === MemberState.stable && (!isMoving || group.topicsHash === 0)) return intervalMs;
   return Math.min(intervalMs, Math.max(HURRIED_INTERVAL_MS, group.members.size));
 }

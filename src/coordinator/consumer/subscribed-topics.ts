@@ -13,10 +13,17 @@ export class SubscribedTopics {
   readonly #members: Members;
   readonly #directory: TopicDirectory;
   #version = -1;
+  #postponed: string | null = null;
 
   constructor(members: Members, directory: TopicDirectory) {
     this.#members = members;
     this.#directory = directory;
+  }
+
+  /** Makes this pattern, if any, match nothing until the next call. */
+  postpone(source: string | null): void {
+    if (source !== this.#postponed) this.#version = -1;
+    this.#postponed = source;
   }
 
   /** Throws `TopicsPending` if that takes waiting. */
@@ -43,7 +50,9 @@ export class SubscribedTopics {
 
   #find(named: Iterable<string>, sources: Iterable<string>): TopicShape[] {
     const names = new Set(named);
-    for (const source of sources) for (const name of this.patterns.get(source)!.names) names.add(name);
+    for (const source of sources) {
+      if (source !== this.#postponed) for (const name of this.patterns.get(source)!.names) names.add(name);
+    }
     return [...names].sort().flatMap((name) => this.#directory.byName(name) ?? []);
   }
 }

@@ -109,3 +109,19 @@ test('a failed listing is a retriable error, and is tried again', async (t) => {
   rig.topics.all = async () => [topic];
   t.like(await consumer('a').beat(), { memberEpoch: 2 });
 });
+
+test("named topics are assigned first, and a new pattern's matches a heartbeat later", async (t) => {
+  const { rig, consumer } = setUp();
+  rig.topics.create('u');
+  const a = consumer('a', { subscribedTopicRegex: 'u' });
+  await a.beat();
+  t.is(a.owned.length, 1);
+  await a.beat();
+  t.is(a.owned.length, 2);
+});
+
+test('members are not hurried while none of their topics exists', async (t) => {
+  const { consumer } = setUp();
+  await consumer('a', byPattern('later')).beat();
+  t.like(await consumer('b', byPattern('later')).beat(), { heartbeatIntervalMs: 5000 });
+});
