@@ -45,6 +45,7 @@ test('a topic that is named unclearly, twice or wrongly gets one refusal and sta
   for (const [code, topics] of cases) {
     t.deepEqual(codes((await connection.call(DeleteTopics, 6, { topics })).responses), [code], JSON.stringify(topics));
   }
+  t.is((await connection.call(DeleteTopics, 6, { topics: [{}, {}] })).responses.length, 2);
   t.deepEqual(await list(), { orders: 1, __consumer_offsets: 50 });
 });
 

@@ -9,9 +9,10 @@ import { repeatedTopic, unknownTopic } from './rules.ts';
 
 export const deleteTopics = defineHandler(DeleteTopics, [0, 6], async (request, { topics }, { version }) => {
   const asked = version >= 6 ? request.topics : request.topicNames.map((name) => ({ name, topicId: ZERO_UUID }));
+  let unclearCount = 0;
   const found = await forEachDistinct(
     asked,
-    ({ name, topicId }) => (name === null ? topicId : `${topicId}:${name}`),
+    (wanted) => (isUnclear(wanted) ? `${unclearCount++}` : `${wanted.topicId}:${wanted.name}`),
     (wanted, isRepeated) =>
       find(wanted, isRepeated, topics).catch((error: unknown) => ({ ...wanted, ...refused(error) })),
   );
@@ -28,8 +29,13 @@ export const deleteTopics = defineHandler(DeleteTopics, [0, 6], async (request, 
   return { responses: [...deleted, ...found.filter((each) => 'topicId' in each)] };
 });
 
+/** Kafka refuses each such entry, even one that repeats another. */
+function isUnclear({ name, topicId }: Wanted): boolean {
+  return (name === null) === (topicId === ZERO_UUID);
+}
+
 async function find({ name, topicId }: Wanted, isRepeated: boolean, topics: Topics): Promise<Topic> {
-  if ((name === null) === (topicId === ZERO_UUID)) {
+  if (isUnclear({ name, topicId })) {
     throw new KafkaError(ErrorCode.INVALID_REQUEST, "Give either a topic's name or its id.");
   }
   if (isRepeated) throw repeatedTopic();
