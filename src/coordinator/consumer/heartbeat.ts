@@ -38,7 +38,7 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
 
   const owned = request.topicPartitions && fromList(request.topicPartitions);
   // A restarted static member inherits partitions, but not a subscription that it no longer sends.
-  const profile = group.members.get(memberId)?.profile ?? BLANK_PROFILE;
+  const { profile = BLANK_PROFILE, subscriptionKey } = group.members.get(memberId) ?? {};
   if (memberEpoch === Epoch.join) admit(group, sender);
   else checkEpoch(group.ownership.of(identify(group, sender).id), memberEpoch, owned);
   const changes = changesTo(profile, request);
@@ -48,7 +48,7 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
 
   const before = group.ownership.of(memberId);
   reconcile(group, memberId, owned);
-  if (request.subscribedTopicNames || subscribedTopicRegex !== null) revokeUnsubscribed(group, memberId, owned);
+  if (group.members.get(memberId)!.subscriptionKey !== subscriptionKey) revokeUnsubscribed(group, memberId, owned);
   const after = group.ownership.of(memberId);
   if (after !== before || after.state !== MemberState.revoking) group.deadlines.cancel(memberId);
   if (after.state === MemberState.revoking) setDeadline(group, memberId);

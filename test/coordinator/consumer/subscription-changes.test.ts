@@ -30,3 +30,13 @@ test('the last subscriber of a topic leaves in one epoch', async (t) => {
   await a.beat();
   t.is(a.epoch, epoch + 1);
 });
+
+test('a subscription that is sent again unchanged revokes nothing more', async (t) => {
+  const { rig, topic, consumer } = setUp();
+  const [a, b] = [consumer('a'), consumer('b')];
+  await a.beat();
+  await b.beat();
+  await a.send();
+  rig.topics.delete(topic);
+  t.like(await a.send({ subscribedTopicNames: ['t'] }), { assignment: null });
+});
