@@ -65,10 +65,13 @@ export const differences: Difference[] = [
     askKafka: ({ version }) => ({ version: Math.max(version, 1) }),
   }),
   differ('The append time of a retried batch, on a `CreateTime` topic', api.Produce, {
-    reconcile({ kafka, varve }) {
+    reconcile({ request, kafka, varve }) {
       for (const [a, b] of twins(kafka.responses, varve.responses, 'name', 'topicId')) {
+        const sent = request.topicData!.find(({ name, topicId }) => name === a.name || topicId === a.topicId)!;
         for (const [x, y] of twins(a.partitionResponses, b.partitionResponses, 'index')) {
-          if (typeof x.logAppendTimeMs === 'number' && y.logAppendTimeMs === -1) x.logAppendTimeMs = -1;
+          // The batch has a time of the broker's only if the topic stamped it, and has stopped stamping since.
+          const isRetry = sent.partitionData!.some((each) => each.index === x.index && 'isRetry' in each);
+          if ((typeof x.logAppendTimeMs === 'number' || isRetry) && y.logAppendTimeMs === -1) x.logAppendTimeMs = -1;
         }
       }
     },

@@ -21,10 +21,12 @@ function nextBatch(world: World, version: number, key: string, producer?: Produc
   if (!producer) return { ...randomBatch(world, {}, version), baseSequence: -1 };
   const { nextSequence = 0, retries = [] } = producer.written.get(key) ?? {};
   const hasWritten = retries.length > 0 && isOwn(who!, producer);
-  if (hasWritten && random.percent(15)) return { records: random.pick(retries), count: 0, baseSequence: -1 };
+  if (hasWritten && random.percent(15))
+    return { records: random.pick(retries), count: 0, baseSequence: -1, isRetry: true };
   // Until a transaction has written to a partition, Kafka holds it to the lowest sequence that it tried there.
   const tooLow = producer.transactionalId && !hasWritten ? [] : [0, -1];
-  const baseSequence = random.nearlyAlways(nextSequence, nextSequence + 3, ...tooLow);
+  const mayRefuseOrNot = producer.transactionalId && version >= FIRST_TO_ADD_PARTITIONS && !hasWritten;
+  const baseSequence = random.nearlyAlways(nextSequence, nextSequence + (mayRefuseOrNot ? 0 : 3), ...tooLow);
 
   const attributes = producer.transactionalId && (!hasWritten || random.percent(95)) ? Attribute.transactional : 0;
   return { ...randomBatch(world, { ...who, baseSequence, attributes }, version), baseSequence };
