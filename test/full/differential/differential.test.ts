@@ -5,7 +5,7 @@ import { systemClock, type Clock } from '../../../src/system/clock.ts';
 import { KAFKA_VERSION, startKafka } from '../../../tools/services/kafka.ts';
 import { startTestBroker } from '../../support/broker.ts';
 import type { Tally } from './pair.ts';
-import { consult, runSequence, served } from './sequence.ts';
+import { consult, runSequence, served, type Oracle } from './sequence.ts';
 import { warmUp } from './settle.ts';
 import { Side } from './side.ts';
 
@@ -55,13 +55,21 @@ test('Varve answers random sequences as Kafka does, in every version of every AP
   // If one fails to start, the other must still get its teardown.
   await Promise.allSettled(starts);
   const oracles = await consult(await starts[0], await starts[1]);
-  const varve = await startTestBroker(t, {}, { clock: patientClock });
-  await warm('Varve', varve.address);
+  // A Varve serves one sequence at a time: a seal for another could come in the middle of a Fetch, and leave it empty.
+  const varves = await Promise.all(
+    Array.from({ length: SIDE_BY_SIDE }, () => startTestBroker(t, {}, { clock: patientClock })),
+  );
+  await Promise.all(varves.map(({ address }) => warm('Varve', address)));
+  const idle = [...varves];
 
   const tally: Tally = new Map();
   const limit = pLimit(SIDE_BY_SIDE);
   const seeds = Array.from({ length: SEED_COUNT }, (_, at) => FIRST_SEED + at);
-  const runs = seeds.flatMap((seed) => oracles.map((oracle) => limit(() => runSequence(seed, oracle, varve, tally))));
+  function run(seed: number, oracle: Oracle) {
+    const varve = idle.pop()!;
+    return runSequence(seed, oracle, varve, tally).finally(() => idle.push(varve));
+  }
+  const runs = seeds.flatMap((seed) => oracles.map((oracle) => limit(run, seed, oracle)));
   const failures = (await Promise.all(runs)).filter((failure) => failure !== undefined);
   const sum = (field: 'compared' | 'clean') => [...tally.values()].reduce((total, each) => total + each[field], 0);
   t.log(
@@ -76,7 +84,7 @@ test('Varve answers random sequences as Kafka does, in every version of every AP
     'These were never compared',
   );
   t.deepEqual(
-    varve.logs.filter(({ level }) => level >= 50),
+    varves.flatMap(({ logs }) => logs).filter(({ level }) => level >= 50),
     [],
     'Varve logged errors',
   );
