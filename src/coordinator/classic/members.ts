@@ -1,4 +1,5 @@
 import { ErrorCode } from '../../protocol/errors.ts';
+import { Roster } from '../roster.ts';
 import type { Timer } from './timer.ts';
 
 /** Each protocol's opaque metadata, in the member's order of preference. */
@@ -32,27 +33,9 @@ export function sameProtocols(a: Protocols, b: Protocols): boolean {
 }
 
 /** A group's members, indexed so that admitting one costs the same however many there are. */
-export class Members {
-  readonly #byId = new Map<string, Member>();
-  readonly #byInstance = new Map<string, Member>();
+export class Members extends Roster<Member> {
   /** How many members support each protocol. */
   readonly #support = new Map<string, number>();
-
-  get size(): number {
-    return this.#byId.size;
-  }
-
-  [Symbol.iterator](): IterableIterator<Member> {
-    return this.#byId.values();
-  }
-
-  get(memberId: string): Member | undefined {
-    return this.#byId.get(memberId);
-  }
-
-  ofInstance(instanceId: string | null): Member | undefined {
-    return instanceId === null ? undefined : this.#byInstance.get(instanceId);
-  }
 
   /** The sender of a request, or why it is not a member. */
   identify({ memberId, groupInstanceId }: Identity): Member | ErrorCode {
@@ -62,14 +45,12 @@ export class Members {
   }
 
   add(member: Member): void {
-    this.#byId.set(member.id, member);
-    if (member.instanceId !== null) this.#byInstance.set(member.instanceId, member);
+    this.enter(member, member.instanceId);
     this.#count(member.protocols, 1);
   }
 
   delete(member: Member): void {
-    this.#byId.delete(member.id);
-    if (member.instanceId !== null) this.#byInstance.delete(member.instanceId);
+    this.strike(member, member.instanceId);
     this.#count(member.protocols, -1);
   }
 
