@@ -36,8 +36,9 @@ test('offsets move with a commit and not with an abort', async (t) => {
     ['7', 'abort'],
   ] as const) {
     const transaction = await producer.transaction();
-    await transaction.sendOffsets({ consumerGroupId, topics: [{ topic, partitions: [{ partition: 0, offset }] }] });
+    // Kafka may still be ending the transaction before, which kafkajs waits out in `send` but not in `sendOffsets`.
     await transaction.send({ topic, messages: numbered(0, 1) });
+    await transaction.sendOffsets({ consumerGroupId, topics: [{ topic, partitions: [{ partition: 0, offset }] }] });
     await transaction[end]();
   }
   await eventually('both markers', async () => (await client.ends(topic))[0] === 4);
