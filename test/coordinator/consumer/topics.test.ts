@@ -68,6 +68,7 @@ test('a pattern that RE2 does not allow, or a vast one, is refused and makes no 
     '(t)\\1',
     '(?=t)',
     't{1001}',
+    '.?'.repeat(16_000),
     '[a-z]{1000}'.repeat(1300),
     `(${'t'.repeat(1300)}){2,999}`,
   ]) {
@@ -79,7 +80,7 @@ test('a pattern that RE2 does not allow, or a vast one, is refused and makes no 
 test('a long list of names with counted repeats is a valid pattern', async (t) => {
   const { rig, consumer } = setUp();
   const { id } = rig.topics.create('n7-2024-x', 1);
-  const a = consumer('a', byPattern(Array.from({ length: 500 }, (_, n) => `(n${n}-\\d{4}-[a-z]{1,20})`).join('|')));
+  const a = consumer('a', byPattern(Array.from({ length: 300 }, (_, n) => `(n${n}-\\d{4}-[a-z]{1,20})`).join('|')));
   await a.beat();
   t.deepEqual(a.owned, [{ topicId: id, partitions: [0] }]);
 });

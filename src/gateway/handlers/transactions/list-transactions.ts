@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { compileExpression } from '../../../coordinator/expression.ts';
 import { STATES } from '../../../coordinator/transactions/transaction.ts';
 import { ErrorCode, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { ListTransactions, type ListTransactionsRequest } from '../../../protocol/generated/messages.ts';
 import type { ListTransactionsResponseTransactionStates } from '../../../protocol/generated/messages.ts';
 import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
 
-const MAX_PATTERN_LENGTH = 4096;
 /** A match takes at worst the id's length times the pattern's compiled size, and cannot be interrupted. */
 const MAX_MATCH_STEPS = 5_000_000;
 
@@ -23,7 +23,7 @@ async function list(
   { transactions, clock }: Services,
   { signal }: Call,
 ): Promise<ListTransactionsResponseTransactionStates[]> {
-  const matches = transactionalIdPattern ? await compile(transactionalIdPattern) : (): boolean => true;
+  const matches = transactionalIdPattern ? compile(transactionalIdPattern) : (): boolean => true;
   const states = new Set(stateFilters);
   const producerIds = new Set(producerIdFilters);
   const listed = [];
@@ -38,17 +38,11 @@ async function list(
   return listed;
 }
 
-async function compile(source: string): Promise<(id: string) => boolean> {
-  const { RE2JS } = await import('re2js');
-  const invalid = new KafkaError(ErrorCode.INVALID_REGULAR_EXPRESSION);
-  if (source.length > MAX_PATTERN_LENGTH) throw invalid;
-  try {
-    const pattern = RE2JS.compile(source);
-    return (id) => {
-      if (id.length * pattern.programSize() > MAX_MATCH_STEPS) throw invalid;
-      return pattern.testExact(id);
-    };
-  } catch {
-    throw invalid;
-  }
+function compile(source: string): (id: string) => boolean {
+  const expression = compileExpression(source, 'The pattern');
+  return (id) => {
+    if (id.length * expression.instructions > MAX_MATCH_STEPS)
+      throw new KafkaError(ErrorCode.INVALID_REGULAR_EXPRESSION);
+    return expression.matches(id);
+  };
 }
