@@ -12,6 +12,20 @@ function advance(sequence: number, count: number): number {
   return (sequence + count) & 0x7fffffff;
 }
 
+/** The last sequence that the producer wrote in its epoch, or -1. */
+export function lastSequenceOf({ batches }: ProducerRow): number {
+  return batches.findLast(([first]) => first >= 0)?.[1] ?? -1;
+}
+
+/** A batch without a sequence, such as a marker, is remembered only while it is the last, for its time. */
+function remember({ batches }: ProducerRow, bytes: Buffer, at: number): void {
+  if (batches.at(-1)?.[0] === -1) batches.pop();
+  const first = Math.max(bytes.readInt32BE(at + BatchField.baseSequence), -1);
+  const last = first < 0 ? -1 : advance(first, bytes.readInt32BE(at + BatchField.lastOffsetDelta));
+  const count = batches.push([first, last, batchBaseOffset(bytes, at), batchMaxTimestamp(bytes, at)]);
+  if (first >= 0 && count > REMEMBERED_BATCHES) batches.shift();
+}
+
 /** The idempotent and transactional producers of one partition. */
 export class ProducerState {
   readonly #id: PartitionId;
@@ -59,7 +73,7 @@ export class ProducerState {
     const first = batch.readInt32BE(BatchField.baseSequence);
     // Markers, and what a coordinator writes for a producer, have no sequence.
     if (first < 0) return undefined;
-    const expected = epoch > producer.epoch ? 0 : advance(batches.at(-1)?.[1] ?? -1, 1);
+    const expected = epoch > producer.epoch ? 0 : advance(lastSequenceOf(producer), 1);
     if (first !== expected) {
       const last = advance(first, batch.readInt32BE(BatchField.lastOffsetDelta));
       const original = epoch === producer.epoch && batches.find(([a, b]) => a === first && b === last);
@@ -79,16 +93,12 @@ export class ProducerState {
     if (producer.epoch !== epoch) producer.batches = [];
     producer.epoch = epoch;
     producer.writtenAtMs = nowMs;
+    remember(producer, bytes, at);
     this.#changed.add(producer);
     if (isControl(bytes, at)) return this.#end(producer, bytes.subarray(at, at + batchSize(bytes, at)));
     if (producer.transactionStart < 0 && isTransactional(bytes, at)) {
       this.#unsettled.set((producer.transactionStart = offset), Infinity);
     }
-    const first = bytes.readInt32BE(at + BatchField.baseSequence);
-    if (first < 0) return undefined;
-    const last = advance(first, bytes.readInt32BE(at + BatchField.lastOffsetDelta));
-    const count = producer.batches.push([first, last, offset, batchMaxTimestamp(bytes, at)]);
-    if (count > REMEMBERED_BATCHES) producer.batches.shift();
     return undefined;
   }
 

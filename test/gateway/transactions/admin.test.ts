@@ -1,6 +1,7 @@
 import test from 'ava';
 import { ErrorCode, errorName } from '../../../src/protocol/errors.ts';
 import * as api from '../../../src/protocol/generated/messages.ts';
+import { startTestBroker } from '../../support/broker.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
 import { batchOf, produce } from '../../support/records.ts';
 import { startWithTopic } from '../records/support.ts';
@@ -131,4 +132,26 @@ test("a producer's last time is that of its last batch, or of the marker after i
   t.is(await lastTime(), 1234);
   await mark(wire, { producerId: 7, producerEpoch: 0, coordinatorEpoch: 0 });
   t.is(await lastTime(), clock.now());
+});
+
+test("a plain write after a marker gives the producer its time, and a restart changes no one's", async (t) => {
+  const clock = new FakeClock();
+  const { broker, wire } = await startWithTopic(t, {}, { clock });
+  const write = (producerId: number, baseSequence: number) =>
+    produce(wire, 't', 0, batchOf(['a'], { producerId, producerEpoch: 0, baseSequence }, 1000 + baseSequence));
+  for (const producerId of [7, 8]) {
+    for (const sequence of [0, 1, 2, 3, 4]) await write(producerId, sequence);
+    for (const coordinatorEpoch of [0, 1]) await mark(wire, { producerId, producerEpoch: 0, coordinatorEpoch });
+  }
+  // The markers push none of the five batches out that a retry may repeat.
+  t.like(await write(7, 0), { errorCode: 0, baseOffset: 0 });
+  await write(7, 5);
+  const activeProducers = [
+    { producerId: 7, lastSequence: 5, lastTimestamp: 1005, coordinatorEpoch: 1 },
+    { producerId: 8, lastSequence: 4, lastTimestamp: clock.now() },
+  ];
+  t.like(await producersOf(wire), [{ activeProducers }]);
+  await broker.stop();
+  const restarted = await startTestBroker(t, { dataDir: broker.dataDir }, { clock });
+  t.like(await producersOf(await restarted.connect()), [{ activeProducers }]);
 });

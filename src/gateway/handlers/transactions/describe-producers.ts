@@ -2,6 +2,7 @@ import type { ProducerRow } from '../../../catalog/rows.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { DescribeProducers } from '../../../protocol/generated/messages.ts';
 import type { DescribeProducersResponseTopicsPartitionsActiveProducers } from '../../../protocol/generated/messages.ts';
+import { lastSequenceOf } from '../../../storage/producer-state.ts';
 import { topicNameFault } from '../../../storage/topic-name.ts';
 import { defineHandler } from '../../handler.ts';
 import { loadPartitions } from '../../partition-lookup.ts';
@@ -28,13 +29,11 @@ export const describeProducers = defineHandler(DescribeProducers, [0, 0], async 
 });
 
 function describe(producer: ProducerRow): DescribeProducersResponseTopicsPartitionsActiveProducers {
-  const last = producer.batches.at(-1);
-  const endsInMarker = producer.transactionStart < 0 && producer.coordinatorEpoch >= 0;
   return {
     producerId: producer.producerId,
     producerEpoch: producer.epoch,
-    lastSequence: last?.[1] ?? -1,
-    lastTimestamp: (!endsInMarker && last?.[3]) || producer.writtenAtMs,
+    lastSequence: lastSequenceOf(producer),
+    lastTimestamp: producer.batches.at(-1)?.[3] ?? producer.writtenAtMs,
     coordinatorEpoch: producer.coordinatorEpoch,
     currentTxnStartOffset: producer.transactionStart,
   };
