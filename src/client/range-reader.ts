@@ -1,8 +1,9 @@
 import { batchEndOffset, splitBatches } from '../protocol/batch.ts';
 import { Fetch, type FetchResponseResponsesPartitions as Fetched } from '../protocol/generated/messages.ts';
+import { READ_COMMITTED } from '../protocol/isolation.ts';
 import { NO_BYTES } from '../protocol/reader.ts';
 import { VarveError } from '../system/errors.ts';
-import { READ_COMMITTED, type Range } from './ranges.ts';
+import type { Range } from './ranges.ts';
 import { checkCode, type TopicClient } from './topic-client.ts';
 
 const FETCH_BYTES = 2 * 1024 * 1024;

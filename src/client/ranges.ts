@@ -1,8 +1,8 @@
 import { ListOffsets } from '../protocol/generated/messages.ts';
+import { READ_COMMITTED } from '../protocol/isolation.ts';
 import { VarveError } from '../system/errors.ts';
 import { checkCode, type TopicClient } from './topic-client.ts';
 
-export const READ_COMMITTED = 1;
 const LATEST = -1;
 const EARLIEST = -2;
 

@@ -4,9 +4,6 @@ import type { Partition } from '../storage/partition.ts';
 import type { Topic } from '../storage/topics.ts';
 import type { Services } from './handler.ts';
 
-/** The isolation level that hides open and aborted transactions. */
-export const READ_COMMITTED = 1;
-
 /** Newer versions name a topic by its id. */
 export interface TopicRef {
   key: string;

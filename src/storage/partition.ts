@@ -59,6 +59,11 @@ export class Partition implements Author {
     return Boolean(this.#watchers?.size);
   }
 
+  /** Where a consumer's view ends. */
+  visibleEnd(isCommitted: boolean): number {
+    return isCommitted ? this.stableOffset : this.durableOffset;
+  }
+
   /** Makes readers go to the segments for sealed offsets that have been rewritten there. */
   dropRunsBefore(offset: number): void {
     while (this.runs[0] && this.runs[0].endOffset <= offset) this.runs.shift();

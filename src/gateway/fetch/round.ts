@@ -42,7 +42,7 @@ function judge(wanted: Wanted, partition: Found, isCommitted: boolean, services:
   // Only in Fetch does Kafka take every negative epoch for none.
   const found = withEpoch(partition, Math.max(currentLeaderEpoch, -1), services);
   if (typeof found === 'number') return { wanted, found, endOffset: -1 };
-  const endOffset = isCommitted ? found.stableOffset : found.durableOffset;
+  const endOffset = found.visibleEnd(isCommitted);
   const isPastEnd = fetchOffset > found.endOffset;
   if (isPastEnd && lastFetchedEpoch === services.log.leaderEpoch) return { wanted, found, endOffset, diverges: true };
   const isOutside = isPastEnd || fetchOffset < found.startOffset || lastFetchedEpoch > services.log.leaderEpoch;

@@ -61,7 +61,7 @@ test('other broker configs, bad values and other brokers are refused', async (t)
   t.is(await alter(wire, BROKER, '1', ['leader.replication.throttled.rate', null, DELETE]), NONE);
 });
 
-test('a group takes configs within the ranges of a stock Kafka, and is listed while it has any', async (t) => {
+test('a group takes configs within the ranges of a stock Kafka, and is listed while one is set', async (t) => {
   const { connection: wire } = await open(t);
   const name = 'consumer.session.timeout.ms';
   const listed = async (...resourceTypes: number[]) => {

@@ -2,6 +2,7 @@ import { holdsRecords } from '../../../protocol/batch.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { Fetch, type FetchRequest, type FetchResponseInput } from '../../../protocol/generated/messages.ts';
 import type { FetchResponseResponsesPartitionsInput as PartitionReply } from '../../../protocol/generated/messages.ts';
+import { READ_COMMITTED } from '../../../protocol/isolation.ts';
 import { totalLength } from '../../../protocol/writer.ts';
 import { giveBack } from '../../../system/buffer-pool.ts';
 import type { Partition } from '../../../storage/partition.ts';
@@ -9,7 +10,6 @@ import type { Batches } from '../../../storage/tail.ts';
 import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
 import type { FetchSession, Wanted } from '../../fetch/sessions.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
-import { READ_COMMITTED } from '../../partition-lookup.ts';
 
 const FIRST_WITH_BATCHES = 4;
 const FIRST_WITH_STORAGE_ERROR = 6;
@@ -30,12 +30,11 @@ function arrival(
   call: Call,
 ): Promise<void> {
   const ends = new Map(outcomes.map(({ found, endOffset }) => [found as Partition, endOffset]));
-  const endOf = (partition: Partition): number => (isCommitted ? partition.stableOffset : partition.durableOffset);
   // Records may have come during a sealed read.
-  for (const [partition, end] of ends) if (endOf(partition) > end) return Promise.resolve();
+  for (const [partition, end] of ends) if (partition.visibleEnd(isCommitted) > end) return Promise.resolve();
   return new Promise((resolve) => {
     const watcher = (partition: Partition, arrivedBytes: number): void => {
-      const isEnough = isCommitted ? endOf(partition) > ends.get(partition)! : (bytes -= arrivedBytes) <= 0;
+      const isEnough = isCommitted ? partition.stableOffset > ends.get(partition)! : (bytes -= arrivedBytes) <= 0;
       if (isEnough || partition.topic.deleted) finish();
     };
     const finish = (): void => {

@@ -6,10 +6,11 @@ import {
   type ListOffsetsRequestTopicsPartitions,
 } from '../../../protocol/generated/messages.ts';
 import type { ListOffsetsResponseTopicsPartitionsInput } from '../../../protocol/generated/messages.ts';
+import { READ_COMMITTED } from '../../../protocol/isolation.ts';
 import type { FoundRecord, Log } from '../../../storage/log.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, type Services } from '../../handler.ts';
-import { loadPartitions, READ_COMMITTED, withEpoch, type Found } from '../../partition-lookup.ts';
+import { loadPartitions, withEpoch, type Found } from '../../partition-lookup.ts';
 import { readFailureCode } from '../../read-failure.ts';
 import { within } from '../../../system/within.ts';
 
@@ -61,7 +62,7 @@ async function lookUp(
   if (timestamp < 0 && (!form || version < form.firstVersion)) return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
   if (typeof found === 'number') return { errorCode: found };
   try {
-    const endOffset = isCommitted ? found.stableOffset : found.durableOffset;
+    const endOffset = found.visibleEnd(isCommitted);
     let answer = await (form ? form.find(found, log, endOffset) : log.findTime(found, timestamp));
     if (!form && isCommitted && answer && answer.offset! >= endOffset) answer = undefined;
     // Version 0 lists places from which a consumer misses nothing after the time.
