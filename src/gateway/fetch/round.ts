@@ -123,16 +123,19 @@ async function findAborted(loads: Loading[], rewriteCount: number, { log }: Serv
   return false;
 }
 
+/** A round is `overtaken` if records moved, or were rewritten, while it read. The next one finds them at once. */
+export type Ending = 'complete' | 'slow' | 'overtaken';
+
 /**
  * Fills in the outcomes' batches, from all tiers at once. A slow sealed read gives what it has, and goes on into the cache
- * for the next round. Returns whether every read finished.
+ * for the next round.
  */
 export async function readAll(
   outcomes: Outcome[],
   maxBytes: number,
   isCommitted: boolean,
   services: Services,
-): Promise<boolean> {
+): Promise<Ending> {
   const { log, clock, logger } = services;
   const behind = outcomes.flatMap((outcome) => {
     const partition = withMore(outcome);
@@ -149,14 +152,14 @@ export async function readAll(
       outcome.found = offset < partition.startOffset ? ErrorCode.OFFSET_OUT_OF_RANGE : readFailureCode(error, logger);
     });
 
-  const plans = behind
-    .filter(({ partition, offset }) => offset < partition.tailOffset)
-    .slice(0, MAX_SEALED_READS)
-    .map((each) => {
-      const planning = log.sealed.plan(each.partition, each.offset, each.limitBytes).then((plan) => (each.plan = plan));
-      return guard(each.outcome, each.partition, each.offset, planning);
-    });
+  const isSealed = ({ partition, offset }: (typeof behind)[number]): boolean => offset < partition.tailOffset;
+  const sealed = behind.filter(isSealed);
+  const plans = sealed.slice(0, MAX_SEALED_READS).map((each) => {
+    const planning = log.sealed.plan(each.partition, each.offset, each.limitBytes).then((plan) => (each.plan = plan));
+    return guard(each.outcome, each.partition, each.offset, planning);
+  });
   const arePlanned = plans.length === 0 || (await within(Promise.all(plans), READ_WAIT_MS, clock));
+  const hasLeftTail = plans.length > 0 && behind.filter(isSealed).length > sealed.length;
 
   const loads: Loading[] = [];
   let leftBytes = maxBytes;
@@ -182,5 +185,6 @@ export async function readAll(
   const areCurrent = !isCommitted || loads.length === 0 || (await findAborted(loads, rewriteCount, services));
   dropDeleted(outcomes);
   trim(outcomes, maxBytes);
-  return arePlanned && areLoaded && areCurrent;
+  if (!arePlanned || !areLoaded) return 'slow';
+  return hasLeftTail || !areCurrent ? 'overtaken' : 'complete';
 }

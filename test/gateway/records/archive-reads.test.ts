@@ -1,21 +1,28 @@
 import test, { type ExecutionContext } from 'ava';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
-import { DeleteTopics, Produce } from '../../../src/protocol/generated/messages.ts';
+import { DeleteRecords, DeleteTopics, Produce } from '../../../src/protocol/generated/messages.ts';
+import { systemClock, type Clock } from '../../../src/system/clock.ts';
 import { VarveError } from '../../../src/system/errors.ts';
 import { startTestBroker } from '../../support/broker.ts';
 import { batchOf, produce, readValues, until } from '../../support/records.ts';
-import { batchAt, fetchFrom, gatedStore, listOffset, offsetsIn, partitionsOf } from './support.ts';
+import { batchAt, fetchFrom, FOREVER_MS, gatedStore, listOffset, offsetsIn, partitionsOf } from './support.ts';
 import { produceRequest, range, startWithTopic, TIME } from './support.ts';
 
+/** No read is too slow for it. */
+const patientClock: Clock = {
+  now: Date.now,
+  after: (delayMs, action) => systemClock.after(delayMs < 500 ? delayMs : FOREVER_MS, action),
+};
+
 /** Partition 0 is only in the archive, with an index of its own. 1 is in a local segment, and 2 is empty. */
-async function startWithArchive(t: ExecutionContext) {
+async function startWithArchive(t: ExecutionContext, clock = systemClock) {
   const first = await startWithTopic(t, { partitions: 3 });
   for (const index of range(0, 8)) await produce(first.wire, 't', 0, batchAt([TIME + index], {}, 100_000));
   await first.broker.offload({ evict: true });
   await produce(first.wire, 't', 1, batchOf(['local']));
   await first.broker.stop();
   const store = gatedStore();
-  const broker = await startTestBroker(t, { dataDir: first.broker.dataDir }, { openStore: store.openStore });
+  const broker = await startTestBroker(t, { dataDir: first.broker.dataDir }, { openStore: store.openStore, clock });
   t.teardown(() => store.open());
   store.shut();
   return { broker, store, wire: await broker.connect(), held: () => until(() => store.heldReads > 0) };
@@ -79,4 +86,29 @@ test('a lookup by time in a store that hangs times out', async (t) => {
   const { wire } = await startWithArchive(t);
   t.like(await listOffset(wire, TIME, { timeoutMs: 20 }), { errorCode: ErrorCode.REQUEST_TIMED_OUT, offset: -1 });
   t.like(await listOffset(wire, -1), { errorCode: 0, offset: 8 });
+});
+
+for (const maxWaitMs of [0, FOREVER_MS]) {
+  test(`records that leave the tail while a fetch plans other reads are served, with a wait of ${maxWaitMs}`, async (t) => {
+    const { broker, store, wire, held } = await startWithArchive(t, patientClock);
+    store.open();
+    await produce(wire, 't', 2, batchOf(['new']));
+    await broker.offload();
+    store.shut();
+    const reply = fetchFrom(wire, { 0: 7, 2: 0 }, { maxWaitMs });
+    await held();
+    await broker.offload({ evict: true });
+    store.open();
+    t.deepEqual(partitionsOf(await reply).map(offsetsIn), [[7], [0]]);
+  });
+}
+
+test('a committed read whose records change under it is made again, though its wait is over', async (t) => {
+  const { broker, store, wire, held } = await startWithArchive(t, patientClock);
+  const reply = fetchFrom(await broker.connect(), [0, 0], { maxWaitMs: 0, isolationLevel: 1 });
+  await held();
+  await wire.call(DeleteRecords, 2, { topics: [{ name: 't', partitions: [{ partitionIndex: 0, offset: 1 }] }] });
+  store.open();
+  const [deleted, served] = partitionsOf(await reply);
+  t.deepEqual([deleted.errorCode, offsetsIn(served)], [ErrorCode.OFFSET_OUT_OF_RANGE, [0]]);
 });

@@ -14,6 +14,8 @@ import { defineHandler, type Call, type Services } from '../../handler.ts';
 const FIRST_WITH_BATCHES = 4;
 const FIRST_WITH_STORAGE_ERROR = 6;
 const FIRST_WITH_TOPIC_IDS = 13;
+/** An overtaken round is made again even after the wait is over, but only this often. */
+const MAX_REPEATS = 3;
 /** Kafka gives these an empty list of aborted transactions, and other errors none. */
 const UNKNOWN: readonly ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.UNKNOWN_TOPIC_ID];
 
@@ -57,12 +59,13 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
   const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
   const skipped = new Map<Wanted, Batches>();
-  for (;;) {
+  for (let repeats = 0; ;) {
     const outcomes = await findAll(wanted, isCommitted, services);
     if (skipped.size > 0) for (const outcome of outcomes) outcome.skipped = skipped.get(outcome.wanted);
-    const isComplete = await services.replyBudget.share((shareBytes) =>
+    const ending = await services.replyBudget.share((shareBytes) =>
       readAll(outcomes, Math.min(maxBytes, shareBytes), isCommitted, services),
     );
+    if (ending === 'overtaken' && repeats++ < MAX_REPEATS) continue;
     // kafkajs cannot step over a batch without records, so such batches are served only if nothing follows in time.
     const emptied = outcomes.filter(({ batches }) => batches?.bytes.length && !holdsRecords(batches.bytes));
     for (const { wanted, batches } of emptied) skipped.set(wanted, batches!);
@@ -70,7 +73,7 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
     const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.bytes.length ?? 0), minBytes);
     const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
-    if (!isComplete) continue;
+    if (ending !== 'complete') continue;
     if (outcomes.some(withMore)) return outcomes;
     await arrival(outcomes, shortBytes, deadlineMs - clock.now(), isCommitted, services, call);
   }
