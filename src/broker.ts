@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { pino, type Logger } from 'pino';
 import { spawnCatalog, type Catalog } from './catalog/catalog.ts';
+import type { Network } from './network.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import type { ArchiveLocation } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
@@ -18,6 +19,7 @@ export interface Ports {
   disk: Disk;
   openCatalog(path: string): Catalog | Promise<Catalog>;
   openStore?: (location: ArchiveLocation) => ObjectStore;
+  network?: Network;
   journalCapacityBytes?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;

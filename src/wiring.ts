@@ -1,5 +1,4 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
-import { startAdmin } from './admin/server.ts';
 import { Groups } from './coordinator/groups.ts';
 import { writeMarkers } from './coordinator/transactions/markers.ts';
 import { Transactions } from './coordinator/transactions/transactions.ts';
@@ -7,7 +6,7 @@ import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
 import { handlers } from './gateway/handlers/index.ts';
-import { Listener } from './gateway/listener.ts';
+import { systemNetwork } from './network.ts';
 import { adoptArchive, chooseArchive, warnOfSharedDisk } from './offload/archive-location.ts';
 import { Archive } from './offload/archive.ts';
 import { Evictor } from './offload/evictor.ts';
@@ -41,9 +40,9 @@ export async function assemble(
   ports: Ports,
   { catalog, state, teardown }: Opened,
 ): Promise<Broker> {
-  const { logger, clock, disk } = ports;
+  const { logger, clock, disk, network = systemNetwork } = ports;
   const { dataDir, host } = options;
-  const listener = await Listener.bind(host, options.port);
+  const listener = await network.bind(host, options.port);
   teardown.add(() => listener.stop());
 
   const chosen = chooseArchive(options, state.archive);
@@ -96,7 +95,7 @@ export async function assemble(
     await transactions.stop();
     await listener.stop();
   });
-  const admin = await startAdmin({ host, port: options.adminPort, archive, topics, logger });
+  const admin = await network.startAdmin({ host, port: options.adminPort, archive, topics, logger });
   teardown.add(() => admin.stop());
   archive.start();
   rewriter.start();
