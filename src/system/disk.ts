@@ -1,5 +1,5 @@
 import { constants, fdatasync, write } from 'node:fs';
-import { copyFile, mkdir, open, readdir, rm, type FileHandle } from 'node:fs/promises';
+import { copyFile, mkdir, open, readdir, rm, statfs, type FileHandle } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { systemCode } from './errors.ts';
@@ -25,6 +25,12 @@ export interface DiskFile {
  */
 export type OpenMode = 'read' | 'new' | 'synced';
 
+export interface DiskSpace {
+  /** What a user without privileges may still write. */
+  freeBytes: number;
+  totalBytes: number;
+}
+
 /** The file system, passed in so that tests can inject faults. */
 export interface Disk {
   open(path: string, mode: OpenMode): Promise<DiskFile>;
@@ -35,6 +41,8 @@ export interface Disk {
   list(folder: string): Promise<string[]>;
   /** A file that is absent is no error. */
   remove(path: string): Promise<void>;
+  /** Of the file system that holds `folder`. */
+  space(folder: string): Promise<DiskSpace>;
 }
 
 export function alignUp(sizeBytes: number): number {
@@ -107,7 +115,17 @@ export const systemDisk: Disk = {
   copy: (from, to) => copyFile(from, to, constants.COPYFILE_EXCL),
   list: (folder) => readdir(folder),
   remove: (path) => rm(path, { force: true }),
+  async space(folder) {
+    const { bavail, blocks, bsize } = await statfs(folder);
+    // Some network and FUSE file systems report no size at all.
+    if (blocks === 0) return { freeBytes: Infinity, totalBytes: Infinity };
+    return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
+  },
 };
+
+export function isDiskFull(error: unknown): boolean {
+  return /^(ENOSPC|EDQUOT)$/.test(systemCode(error) ?? '');
+}
 
 /** Runs `work` again for as long as it fails on a full disk and `makeRoom` frees some. */
 export async function withRoom<T>(work: () => Promise<T>, makeRoom: () => Promise<boolean>): Promise<T> {
@@ -115,7 +133,7 @@ export async function withRoom<T>(work: () => Promise<T>, makeRoom: () => Promis
     try {
       return await work();
     } catch (error) {
-      if (!/^(ENOSPC|EDQUOT)$/.test(systemCode(error) ?? '') || !(await makeRoom())) throw error;
+      if (!isDiskFull(error) || !(await makeRoom())) throw error;
     }
   }
 }
