@@ -20,6 +20,8 @@ export interface Ports {
   openCatalog(path: string): Catalog | Promise<Catalog>;
   openStore?: (location: ArchiveLocation) => ObjectStore;
   network?: Network;
+  /** Spares the import, whose time no clock controls. */
+  wiring?: typeof import('./wiring.ts');
   journalCapacityBytes?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;
@@ -41,7 +43,7 @@ async function start(options: BrokerOptions, ports: Ports, teardown: Teardown): 
   const catalog = await ports.openCatalog(join(options.dataDir, 'catalog.db'));
   teardown.add(() => catalog.close());
   // Most of a start is spent loading modules, so this thread loads its own while the catalog's thread does.
-  const [state, { assemble }] = await Promise.all([catalog.brokerState(), import('./wiring.ts')]);
+  const [state, { assemble }] = await Promise.all([catalog.brokerState(), ports.wiring ?? import('./wiring.ts')]);
   return assemble(options, ports, { catalog, state, teardown });
 }
 

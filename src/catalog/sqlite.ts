@@ -40,10 +40,11 @@ function connect(sqlite: Sqlite.Database): Database {
   return new Kysely({ dialect: new SqliteDialect({ database }) });
 }
 
-export async function openSqliteCatalog(path: string): Promise<Catalog> {
+/** `given` stands in for the file, and is closed with the catalog. */
+export async function openSqliteCatalog(path: string, given?: Sqlite.Database): Promise<Catalog> {
   let sqlite: Sqlite.Database | undefined;
   try {
-    sqlite = new Sqlite(path, { timeout: 0 });
+    sqlite = given ?? new Sqlite(path, { timeout: 0 });
     const db = connect(sqlite);
     const version = sqlite.pragma('user_version', { simple: true }) as number;
     // Taking the write lock writes nothing, so a catalog that needs no migration opens on a full disk.
