@@ -12,6 +12,8 @@ import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
 import { Teardown } from './system/teardown.ts';
 
+export const CATALOG_FILE = 'catalog.db';
+
 /** What a broker takes from outside. Tests replace these to drive time and to inject faults. */
 export interface Ports {
   logger: Logger;
@@ -25,6 +27,10 @@ export interface Ports {
   journalCapacityBytes?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;
+  /** How much a restore may have to read beyond a checkpoint before another is written. */
+  minCheckpointBytes?: number;
+  /** Whether a stop keeps trying an archive that fails. */
+  retriesAtStop?: boolean;
 }
 
 export interface Broker {
@@ -33,17 +39,20 @@ export interface Broker {
   adminUrl: string;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
-  /** Resolves once retention and compaction are at rest. */
+  /** Resolves once rewriting, offload and deletion are at rest. */
   rewritten(): Promise<void>;
   stop(): Promise<void>;
 }
 
 async function start(options: BrokerOptions, ports: Ports, teardown: Teardown): Promise<Broker> {
   await ports.disk.makeFolder(options.dataDir);
-  const catalog = await ports.openCatalog(join(options.dataDir, 'catalog.db'));
+  const catalog = await ports.openCatalog(join(options.dataDir, CATALOG_FILE));
   teardown.add(() => catalog.close());
   // Most of a start is spent loading modules, so this thread loads its own while the catalog's thread does.
   const [state, { assemble }] = await Promise.all([catalog.brokerState(), ports.wiring ?? import('./wiring.ts')]);
+  if (state.restore === 'unfinished') {
+    throw new VarveError('usage', `The restore into ${options.dataDir} did not finish. Run "varve restore" again.`);
+  }
   return assemble(options, ports, { catalog, state, teardown });
 }
 

@@ -7,6 +7,7 @@ import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
 import { handlers } from './gateway/handlers/index.ts';
 import { systemNetwork } from './network.ts';
+import { ArchiveGuard } from './offload/archive-guard.ts';
 import { adoptArchive, chooseArchive, warnOfSharedDisk } from './offload/archive-location.ts';
 import { Archive } from './offload/archive.ts';
 import { Evictor } from './offload/evictor.ts';
@@ -26,8 +27,6 @@ import type { BrokerState } from './catalog/rows.ts';
 import type { Teardown } from './system/teardown.ts';
 
 const NODE_ID = 1;
-/** How long a stop goes on offloading. The rest waits on disk for the next start. */
-const LAST_OFFLOAD_MS = 30_000;
 
 interface Opened {
   catalog: Catalog;
@@ -49,9 +48,10 @@ export async function assemble(
   const store = (ports.openStore ?? openStore)(chosen);
   teardown.add(() => store.close());
   logger.info(`The archive is ${chosen.description}`);
-  await adoptArchive({ store, catalog, disk, clock }, dataDir, chosen, state.archive);
+  const guard = new ArchiveGuard({ store, catalog }, chosen);
+  const isAtHand = await adoptArchive({ guard, catalog, disk, clock }, dataDir, chosen, state.archive);
   await warnOfSharedDisk(chosen, dataDir, logger);
-  const evictor = new Evictor({ catalog, store, disk, logger }, segmentFolderOf(dataDir), chosen.description);
+  const evictor = new Evictor({ catalog, store, guard, disk, logger }, segmentFolderOf(dataDir));
   const makeRoom = (): Promise<boolean> => evictor.makeRoom();
 
   const settings = { ...options, journalCapacityBytes: ports.journalCapacityBytes };
@@ -61,8 +61,9 @@ export async function assemble(
   const groupConfigs = new GroupConfigs(catalog);
   const brokerConfigs = new BrokerConfigs(catalog, topics, NODE_ID);
   await brokerConfigs.load();
-  const archive = new Archive({ catalog, store, storage, evictor, disk, clock, logger }, chosen, options);
-  teardown.add(() => archive.stop(LAST_OFFLOAD_MS));
+  const archive = new Archive({ ...ports, catalog, store, guard, storage, evictor }, chosen, options);
+  teardown.add(() => archive.stop());
+  void guard.ousted.then(() => log.appender.refuseWrites());
   const rewriter = new Rewriter({ ...ports, catalog, storage }, options, () => archive.wake());
   teardown.add(() => rewriter.stop());
 
@@ -77,6 +78,7 @@ export async function assemble(
     ...{ topics, producerIds, clock, logger },
   });
   await transactions.start();
+  await archive.start(isAtHand);
 
   const advertised = { host, port: listener.port, ...options.advertise };
   listener.serve({
@@ -97,15 +99,14 @@ export async function assemble(
   });
   const admin = await network.startAdmin({ host, port: options.adminPort, archive, topics, logger });
   teardown.add(() => admin.stop());
-  archive.start();
   rewriter.start();
 
   const address = formatAddress(advertised.host, advertised.port);
   return {
     address,
     adminUrl: admin.url,
-    failed: storage.failed,
-    rewritten: () => rewriter.idle(),
+    failed: Promise.race([storage.failed, guard.ousted]),
+    rewritten: () => rewriter.idle().then(() => archive.idle()),
     stop: () => teardown.run(),
   };
 }

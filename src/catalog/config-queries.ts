@@ -1,5 +1,5 @@
 // The configs that clients set on groups and brokers. A topic's are in its own row.
-import { logChange } from './meta.ts';
+import { recordChange } from './apply.ts';
 import type { ConfigOwner } from './rows.ts';
 import type { Database } from './schema.ts';
 
@@ -15,9 +15,5 @@ export async function configuredNames(db: Database, kind: ConfigOwner['kind']): 
 }
 
 export async function replaceConfigs(db: Database, owner: ConfigOwner, configs: Record<string, string>): Promise<void> {
-  const { kind, name } = owner;
-  await db.deleteFrom('configs').where('kind', '=', kind).where('name', '=', name).execute();
-  const body = JSON.stringify(configs);
-  if (body !== '{}') await db.insertInto('configs').values({ kind, name, body }).execute();
-  await logChange(db, { type: 'configs', kind, name, configs });
+  await recordChange(db, { type: 'configs', kind: owner.kind, name: owner.name, configs });
 }

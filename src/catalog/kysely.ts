@@ -1,4 +1,6 @@
 import { createRequire } from 'node:module';
 
 // Its several hundred modules load faster, and in less memory, as CommonJS.
-export const { Kysely, sql, SqliteDialect } = createRequire(import.meta.url)('kysely') as typeof import('kysely');
+export const { CompiledQuery, Kysely, sql, SqliteDialect } = createRequire(import.meta.url)(
+  'kysely',
+) as typeof import('kysely');

@@ -1,55 +1,28 @@
 // Seals, and what they leave behind: partitions' state and extents.
 import type { SelectQueryBuilder } from 'kysely';
-import { logChange, readMeta, writeMeta } from './meta.ts';
+import { recordChange } from './apply.ts';
+import { readMeta, writeMeta } from './meta.ts';
 import type { AbortedRange, PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
-import { addSegments, chunks, liveTopicFilter, ofPartition } from './statements.ts';
+import { chunks, ofPartition } from './statements.ts';
 
 /** Safe to repeat after a commit whose outcome is unknown. */
-export async function commitSeal(db: Database, whole: Seal, producersExpireAtMs: number): Promise<void> {
-  if ((await readMeta(db, 'journalPosition')) >= whole.journalPosition) return;
-  const isLive = await liveTopicFilter(db, whole.extents);
-  const { extents, producers, aborted } = whole;
-  const seal = {
-    ...whole,
-    extents: extents.filter(isLive),
-    producers: producers.filter(isLive),
-    aborted: aborted.filter(isLive),
-  };
-  await addSegments(db, seal.segments);
-  for (const ranges of chunks(seal.aborted)) await db.insertInto('aborted').values(ranges).execute();
-  for (const extents of chunks(seal.extents)) {
-    await db.insertInto('extents').values(extents).execute();
-    await db
-      .insertInto('partitions')
-      .values(extents.map(({ topicId, partition, endOffset }) => ({ topicId, partition, startOffset: 0, endOffset })))
-      .onConflict((conflict) =>
-        conflict.columns(['topicId', 'partition']).doUpdateSet((eb) => ({ endOffset: eb.ref('excluded.endOffset') })),
-      )
-      .execute();
-  }
-  for (const producers of chunks(seal.producers)) {
-    await db
-      .insertInto('producers')
-      .values(producers.map((producer) => ({ ...producer, batches: JSON.stringify(producer.batches) })))
-      .onConflict((conflict) =>
-        conflict.columns(['topicId', 'partition', 'producerId']).doUpdateSet((eb) => ({
-          epoch: eb.ref('excluded.epoch'),
-          writtenAtMs: eb.ref('excluded.writtenAtMs'),
-          transactionStart: eb.ref('excluded.transactionStart'),
-          coordinatorEpoch: eb.ref('excluded.coordinatorEpoch'),
-          batches: eb.ref('excluded.batches'),
-        })),
-      )
-      .execute();
-  }
+export async function commitSeal(db: Database, seal: Seal, producersExpireAtMs: number): Promise<void> {
+  if ((await readMeta(db, 'journalPosition')) >= seal.journalPosition) return;
+  if (seal.segments.length > 0) await recordChange(db, { type: 'seal', ...seal });
   await db
     .deleteFrom('producers')
     .where('writtenAtMs', '<', producersExpireAtMs)
     .where('transactionStart', '<', 0)
     .execute();
   await writeMeta(db, { journalPosition: seal.journalPosition });
-  if (seal.segments.length > 0) await logChange(db, { type: 'seal', ...seal });
+}
+
+/** Returns the first of `count` ids that will never be given out again. */
+export async function reserveProducerIds(db: Database, count: number): Promise<number> {
+  const first = await readMeta(db, 'nextProducerId');
+  await recordChange(db, { type: 'producer-ids', next: first + count });
+  return first;
 }
 
 /** The state of each of these partitions of a topic at the last seal, in the order asked. */

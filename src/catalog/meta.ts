@@ -1,13 +1,26 @@
 // The broker's single values, and the change log.
 import { randomUuid } from '../protocol/uuid.ts';
-import type { BrokerState, Change } from './rows.ts';
+import type { BrokerState, Change, Weights } from './rows.ts';
 import type { Database } from './schema.ts';
 
-type Meta = BrokerState & { nextChange: number };
+interface Meta extends BrokerState {
+  nextChange: number;
+  /** The number of the newest checkpoint's last change, and when it was logged. */
+  checkpointEnd: number;
+  checkpointAtMs: number;
+  weights: Weights;
+}
+
+/** What holds until it is written. */
+const INITIAL: Omit<Meta, 'clusterId'> = {
+  ...{ archive: null, journalPosition: 0, journalStart: 0, claim: 0, claimKey: null, restore: null },
+  ...{ leaderEpoch: 0, nextProducerId: 0, nextSegmentId: 1, nextChange: 1 },
+  ...{ checkpointEnd: 0, checkpointAtMs: 0, weights: { checkpointBytes: 0, laterBytes: 0 } },
+};
 
 export async function readMeta<Name extends keyof Meta>(db: Database, name: Name): Promise<Meta[Name]> {
-  const row = await db.selectFrom('meta').select('value').where('name', '=', name).executeTakeFirstOrThrow();
-  return JSON.parse(row.value) as Meta[Name];
+  const row = await db.selectFrom('meta').select('value').where('name', '=', name).executeTakeFirst();
+  return row ? (JSON.parse(row.value) as Meta[Name]) : (INITIAL as Meta)[name];
 }
 
 export async function writeMeta(db: Database, values: Partial<Meta>): Promise<void> {
@@ -18,41 +31,27 @@ export async function writeMeta(db: Database, values: Partial<Meta>): Promise<vo
     .execute();
 }
 
+export async function raiseMeta(db: Database, name: 'nextProducerId' | 'nextSegmentId', value: number): Promise<void> {
+  if (value > (await readMeta(db, name))) await writeMeta(db, { [name]: value });
+}
+
 /** Gives a new catalog its identity. */
 export async function brokerState(db: Database): Promise<BrokerState> {
   const rows = await db.selectFrom('meta').selectAll().execute();
-  if (rows.length > 0) {
-    return Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)])) as unknown as BrokerState;
-  }
-  const counters = {
-    journalPosition: 0,
-    journalStart: 0,
-    leaderEpoch: 0,
-    nextProducerId: 0,
-    nextSegmentId: 1,
-    nextChange: 1,
-  };
-  const state = { clusterId: randomUuid(), archive: null, ...counters };
-  await writeMeta(db, state);
-  return state;
+  if (rows.length === 0) return writeMeta(db, { clusterId: randomUuid() }).then(() => brokerState(db));
+  const written = Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)])) as unknown as Meta;
+  return { ...INITIAL, ...written };
 }
 
-/** Numbers come from a row, not a sequence, so that their order is the order of commits. */
-export async function logChange(db: Database, change: Change): Promise<void> {
+/** Returns the change's number. That comes from a row, not a sequence, so that their order is the order of commits. */
+export async function logChange(db: Database, change: Change): Promise<number> {
   const number = await readMeta(db, 'nextChange');
   await writeMeta(db, { nextChange: number + 1 });
   await db
     .insertInto('changes')
     .values({ number, body: JSON.stringify(change) })
     .execute();
-}
-
-/** Returns the first of `count` ids that will never be given out again. */
-export async function reserveProducerIds(db: Database, count: number): Promise<number> {
-  const first = await readMeta(db, 'nextProducerId');
-  await writeMeta(db, { nextProducerId: first + count });
-  await logChange(db, { type: 'producer-ids', next: first + count });
-  return first;
+  return number;
 }
 
 export function updateBrokerState(db: Database, values: Partial<BrokerState>): Promise<void> {

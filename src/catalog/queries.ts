@@ -1,8 +1,12 @@
 // Every query of the catalog. Each takes the database first, and runs in a transaction.
 export * from './config-queries.ts';
 export * from './log-queries.ts';
-export { archiveProgress, finishManifest, nextManifest, unknownManifests } from './manifest-queries.ts';
-export { brokerState, reserveProducerIds, updateBrokerState } from './meta.ts';
+export { logCheckpoint, logCheckpointIfDue } from './checkpoint-queries.ts';
+export * from './garbage-queries.ts';
+export * from './manifest-queries.ts';
+export { brokerState, updateBrokerState } from './meta.ts';
+export * from './restore-queries.ts';
 export * from './segment-queries.ts';
 export * from './topic-queries.ts';
 export * from './rewrite-queries.ts';
+export * from './backlog-queries.ts';

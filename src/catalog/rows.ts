@@ -46,9 +46,11 @@ export type PlacedExtent = Extent & SegmentPlace & Pick<SegmentRow, 'writtenAtMs
 export interface SegmentRow {
   id: number;
   sizeBytes: number;
-  /** Not evicted while it holds an extent. */
+  /** Never evicted. */
   pinned: boolean;
   writtenAtMs: number;
+  /** Set once it is uploaded. */
+  key?: string;
 }
 
 export type RecentBatch = [firstSequence: number, lastSequence: number, baseOffset: number, maxTimestamp: number];
@@ -125,6 +127,29 @@ export interface BrokerState {
   leaderEpoch: number;
   nextProducerId: number;
   nextSegmentId: number;
+  /** The restore that made this catalog the archive's writer: 0 and null for the first writer. */
+  claim: number;
+  claimKey: string | null;
+  /** Set by a restore, and cleared by the first start after it. `unclean` means that the end of the log may be lost. */
+  restore: 'unfinished' | 'clean' | 'unclean' | null;
+}
+
+/** What a restore has to read: the newest checkpoint, and the manifests after it. */
+export interface Weights {
+  checkpointBytes: number;
+  laterBytes: number;
+}
+
+/** The intent to delete objects, and the segments among them. */
+export interface Retirement {
+  segmentIds: number[];
+  keys: string[];
+}
+
+export interface TableRows {
+  table: string;
+  columns: string[];
+  rows: unknown[][];
 }
 
 /** An entry of the change log, which manifests publish. */
@@ -135,9 +160,33 @@ export type Change =
   | { type: 'producer-ids'; next: number }
   | ({ type: 'seal' } & Seal)
   | ({ type: 'rewrite' } & Rewrite)
-  | ({ type: 'trim'; startOffset: number } & PartitionId);
+  | ({ type: 'trim'; startOffset: number } & PartitionId)
+  | ({ type: 'retire' } & Retirement)
+  | ({ type: 'checkpoint' } & Pick<BrokerState, 'leaderEpoch' | 'nextProducerId' | 'nextSegmentId'>)
+  | ({ type: 'rows' } & TableRows)
+  | ({ type: 'restored' } & Pick<BrokerState, 'leaderEpoch' | 'nextProducerId'>)
+  | { type: 'checkpoint-end' | 'started' | 'stopped' };
 
+export interface ManifestContent {
+  clusterId: string;
+  claim: number;
+  sequence: number;
+  /** The hash of the manifest before. */
+  parent: string | null;
+  /** The sequence at which a restore starts: 1, or that of the newest whole checkpoint. */
+  base: number;
+  changes: Change[];
+}
+
+export interface ReadManifest extends ManifestContent {
+  key: string;
+  hash: string;
+  textBytes: number;
+}
+
+/** One that is ready for its upload. */
 export interface Manifest {
   sequence: number;
+  claim: number;
   bytes: Uint8Array;
 }

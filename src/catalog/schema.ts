@@ -1,4 +1,4 @@
-import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely } from 'kysely';
+import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely, RawBuilder } from 'kysely';
 import { VarveError } from '../system/errors.ts';
 import { sql } from './kysely.ts';
 import type { AbortedRange, Extent, PartitionId, ProducerRow } from './rows.ts';
@@ -20,25 +20,56 @@ export interface Tables {
     local: number;
     published: number;
     key: string | null;
+    /** The size of the extents that it still holds. */
+    liveBytes: number;
+    /** When it was first seen to hold bytes that no extent needs, or `WHOLE`, or `UNDATED`. */
+    holedAtMs: number;
   };
   extents: Extent;
   uploads: { key: string };
   changes: { number: number; body: string };
-  manifests: { sequence: number; lastChange: number; hash: string; key: string | null };
+  manifests: {
+    sequence: number;
+    lastChange: number;
+    hash: string;
+    key: string | null;
+    base: number;
+    /** Where the newest checkpoint starts, whole or not. */
+    checkpointStart: number;
+  };
+  /** Keys to delete, with the change that says so and when that was published, or -1. */
+  garbage: { key: string; change: number; publishedAtMs: number };
 }
 
 export type Database = Kysely<Tables>;
 
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 
+export interface Column {
+  name: string;
+  isText: boolean;
+  isOptional: boolean;
+}
+
 /** Columns are written `name` for a number, `name:text`, and `name:text?` where null is allowed. */
+export function parseColumns(columns: string): Column[] {
+  const parts = columns.match(/\S+/g)?.map((each) => each.split(':')) ?? [];
+  return parts.map(([name, type]) => ({ name: name!, isText: type !== undefined, isOptional: type === 'text?' }));
+}
+
+async function addNumber(db: Database, table: string, name: string, preset: number): Promise<void> {
+  await db.schema
+    .alterTable(table)
+    .addColumn(name, 'bigint', (column) => column.notNull().defaultTo(preset))
+    .execute();
+}
+
 async function createTable(db: Database, name: string, key: string, rest = ''): Promise<void> {
-  const parse = (columns: string): string[][] => columns.match(/\S+/g)?.map((each) => each.split(':')) ?? [];
   let table: CreateTableBuilder<string, string> = db.schema.createTable(name);
-  for (const [column, type] of parse(`${key} ${rest}`)) {
-    table = table.addColumn(column!, type ? 'text' : 'bigint', type === 'text?' ? undefined : required);
+  for (const column of parseColumns(`${key} ${rest}`)) {
+    table = table.addColumn(column.name, column.isText ? 'text' : 'bigint', column.isOptional ? undefined : required);
   }
-  const keyColumns = parse(key).map(([column]) => column!);
+  const keyColumns = parseColumns(key).map((column) => column.name);
   await table
     .addPrimaryKeyConstraint(`${name}Key`, keyColumns)
     .modifyEnd(sql`without rowid`)
@@ -69,6 +100,25 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await db.schema.createIndex('extentsBySegment').on('extents').column('segmentId').execute();
     const states = ['published', 'local', 'pinned', 'id', 'sizeBytes'];
     await db.schema.createIndex('segmentsByState').on('segments').columns(states).execute();
+  },
+  async (db) => {
+    await createTable(db, 'garbage', 'key:text', 'change publishedAtMs');
+    await db.schema.createIndex('garbageByAge').on('garbage').column('publishedAtMs').execute();
+    for (const name of ['base', 'checkpointStart']) await addNumber(db, 'manifests', name, 1);
+    // One that was not stored yet is made again, in the new format.
+    await db.deleteFrom('manifests').where('key', 'is', null).execute();
+    await addNumber(db, 'segments', 'liveBytes', 0);
+    await addNumber(db, 'segments', 'holedAtMs', -1);
+    const sum = (bytes: string): RawBuilder<number> =>
+      sql`(select coalesce(sum(${sql.raw(bytes)}), 0) from extents where "segmentId" = segments.id)`;
+    // A whole segment is its extents, 60 bytes of directory for each, and a footer.
+    const isWhole = sql`"sizeBytes" = 24 + ${sum('extents."sizeBytes" + "indexBytes" + 60')}`;
+    const holedAtMs = sql<number>`case when ${isWhole} then -1 else 0 end`;
+    await db
+      .updateTable('segments')
+      .set({ liveBytes: sum('extents."sizeBytes"'), holedAtMs })
+      .execute();
+    await db.schema.createIndex('segmentsByLiveBytes').on('segments').columns(['liveBytes', 'published']).execute();
   },
 ];
 

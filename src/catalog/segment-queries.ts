@@ -26,22 +26,13 @@ export async function beginUpload(db: Database, key: string): Promise<void> {
   await db.insertInto('uploads').values({ key }).execute();
 }
 
-export async function openUploads(db: Database, prefix: string, limit: number): Promise<string[]> {
-  const open = db.selectFrom('uploads').select('key').where('key', 'like', `${prefix}%`);
-  return (await open.limit(limit).execute()).map(({ key }) => key);
-}
-
-export async function endUploads(db: Database, keys: string[]): Promise<void> {
-  await db.deleteFrom('uploads').where('key', 'in', keys).execute();
-}
-
 export async function finishSegmentUpload(db: Database, id: number, key: string, pinned: boolean): Promise<void> {
   await db
     .updateTable('segments')
     .set({ key, pinned: Number(pinned) })
     .where('id', '=', id)
     .execute();
-  await endUploads(db, [key]);
+  await db.deleteFrom('uploads').where('key', '=', key).execute();
 }
 
 export interface EvictionRule {
@@ -86,8 +77,14 @@ export async function finishEviction(db: Database, ids: number[]): Promise<void>
   for (const some of chunks(ids)) await db.updateTable('segments').set({ local: 0 }).where('id', 'in', some).execute();
 }
 
-export async function pinSegment(db: Database, id: number): Promise<void> {
-  await db.updateTable('segments').set({ pinned: 1 }).where('id', '=', id).execute();
+export async function markSegment(db: Database, id: number, marks: { pinned?: 0 | 1; local?: 1 }): Promise<void> {
+  await db.updateTable('segments').set(marks).where('id', '=', id).execute();
+}
+
+/** The segments that belong on disk and are only in the archive, as they are after a restore. */
+export function segmentsToFetch(db: Database, limit: number): Promise<ArchivedSegment[]> {
+  const absent = db.selectFrom('segments').where('published', '=', 1).where('local', '=', 0).where('pinned', '=', 1);
+  return absent.select(['id', 'key', 'sizeBytes']).limit(limit).$narrowType<{ key: string }>().execute();
 }
 
 /** Those of `ids` that are recorded as local. */

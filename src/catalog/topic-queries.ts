@@ -1,12 +1,7 @@
-import { logChange } from './meta.ts';
+import { recordChange } from './apply.ts';
 import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
-import { chunks } from './statements.ts';
-
-/** Kafka refuses two names that differ only in `.` and `_`, because their metrics would clash. */
-function fold(name: string): string {
-  return name.replaceAll('.', '_');
-}
+import { chunks, foldName } from './statements.ts';
 
 function parse({ id, name, partitionCount, configs }: Tables['topics']): TopicRow {
   return { id, name, partitionCount, configs: JSON.parse(configs) as TopicRow['configs'] };
@@ -23,7 +18,7 @@ export function topicById(db: Database, id: string): Promise<TopicRow | undefine
 
 /** The topic that has this name or collides with it. */
 export function topicLike(db: Database, name: string): Promise<TopicRow | undefined> {
-  return findTopic(db, 'foldedName', fold(name));
+  return findTopic(db, 'foldedName', foldName(name));
 }
 
 export async function allTopics(db: Database): Promise<TopicRow[]> {
@@ -74,9 +69,7 @@ export async function wasTopicDeleted(db: Database, id: string): Promise<boolean
 export async function createTopic(db: Database, topic: TopicRow): Promise<TopicRow> {
   const rival = await topicLike(db, topic.name);
   if (rival) return rival;
-  const row = { ...topic, foldedName: fold(topic.name), configs: JSON.stringify(topic.configs) };
-  await db.insertInto('topics').values(row).execute();
-  await logChange(db, { type: 'topic', topic });
+  await recordChange(db, { type: 'topic', topic });
   return topic;
 }
 
@@ -84,8 +77,7 @@ export async function createTopic(db: Database, topic: TopicRow): Promise<TopicR
 export async function growTopic(db: Database, id: string, partitionCount: number): Promise<number | undefined> {
   const topic = await topicById(db, id);
   if (topic && topic.partitionCount < partitionCount) {
-    await db.updateTable('topics').set({ partitionCount }).where('id', '=', id).execute();
-    await logChange(db, { type: 'topic', topic: { ...topic, partitionCount } });
+    await recordChange(db, { type: 'topic', topic: { ...topic, partitionCount } });
   }
   return topic?.partitionCount;
 }
@@ -93,24 +85,14 @@ export async function growTopic(db: Database, id: string, partitionCount: number
 /** Returns whether the topic was there. */
 export async function configureTopic(db: Database, id: string, configs: TopicRow['configs']): Promise<boolean> {
   const topic = await topicById(db, id);
-  if (!topic) return false;
-  await db
-    .updateTable('topics')
-    .set({ configs: JSON.stringify(configs) })
-    .where('id', '=', id)
-    .execute();
-  await logChange(db, { type: 'topic', topic: { ...topic, configs } });
-  return true;
+  if (topic) await recordChange(db, { type: 'topic', topic: { ...topic, configs } });
+  return topic !== undefined;
 }
 
 /** Returns whether the topic was there. */
 export async function deleteTopic(db: Database, id: string): Promise<boolean> {
-  const { numDeletedRows } = await db.deleteFrom('topics').where('id', '=', id).executeTakeFirstOrThrow();
-  if (numDeletedRows === 0n) return false;
-  for (const table of ['partitions', 'producers', 'aborted', 'extents'] as const) {
-    await db.deleteFrom(table).where('topicId', '=', id).execute();
-  }
+  if (!(await topicById(db, id))) return false;
   await db.insertInto('deletedTopics').values({ id }).execute();
-  await logChange(db, { type: 'topic-deleted', topicId: id });
+  await recordChange(db, { type: 'topic-deleted', topicId: id });
   return true;
 }

@@ -1,17 +1,19 @@
 // Only what `--help` needs is here. A command's code loads when it runs.
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { declarations, declared, flagOf, variableOf } from '../options/declarations.ts';
+import { declarations, declared, flagOf, variableOf, type OptionKey } from '../options/declarations.ts';
 import type { OffloadFlags } from './commands/offload.ts';
 import type { ReplayFlags } from './commands/replay.ts';
+import type { RestoreFlags } from './commands/restore.ts';
 import type { SegmentsFlags } from './commands/segments.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 const { host, port, adminPort } = declarations;
 
-function addBrokerOptions(command: Command): Command {
+function addBrokerOptions(command: Command, only?: OptionKey[]): Command {
   command.option('--config <FILE>', 'A JSON file of options, with keys such as dataDir. (env: VARVE_CONFIG)');
   for (const [key, { argument, default: preset, help }] of declared) {
+    if (only && !only.includes(key)) continue;
     // Commander is not told the default, which would then win over the variable and the file.
     const text = `${help} (${preset === undefined ? '' : `default: ${preset}, `}env: ${variableOf(key)})`;
     command.option(`${flagOf(key)} ${argument ? `<${argument}>` : '[true|false]'}`, text);
@@ -76,6 +78,13 @@ export function createProgram(): Command {
         .default(`${host.default}:${port.default}`),
     )
     .action(async (topic: string, flags: ReplayFlags) => (await import('./commands/replay.ts')).replay(topic, flags));
+
+  addBrokerOptions(program.command('restore'), ['dataDir', 'archive', 's3Endpoint'])
+    .description("Rebuild a broker's data directory from an archive, then exit.")
+    .option('--dry-run', 'Read the archive and print where each partition would end, but change nothing.')
+    .option('--take-over', "Go on although the archive's broker did not stop cleanly. If it still runs, this stops it.")
+    .option('--manifest <KEY>', 'End at this manifest instead of the newest, and give up all after it.')
+    .action(async (flags: RestoreFlags) => (await import('./commands/restore.ts')).restore(flags));
 
   return program;
 }

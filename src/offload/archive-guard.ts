@@ -1,31 +1,74 @@
 import type { Catalog } from '../catalog/catalog.ts';
-import { segmentName } from '../storage/segment/format.ts';
 import { VarveError } from '../system/errors.ts';
+import { deferred } from '../system/signal.ts';
+import { CLAIMS, listNumbered, MANIFESTS } from './object-keys.ts';
 import type { ObjectStore } from './object-store.ts';
 
-export const MANIFESTS = 'manifests';
+export interface GuardedArchive {
+  description: string;
+  /** The flags that name it in a command. */
+  flags: string;
+}
 
-/**
- * Fails unless the archive ends where the catalog says it does. Nothing is published, evicted or deleted without this,
- * so a copy of a data directory cannot harm what the original has stored.
- */
-export async function checkArchive(store: ObjectStore, catalog: Catalog, description: string): Promise<void> {
-  const { sequence, manifestKey } = await catalog.archiveProgress();
-  const listings = [sequence, sequence + 1].map((each) => store.list(`${MANIFESTS}/${segmentName(each)}-`));
-  const keys = (await Promise.all(listings)).flat().map(({ key }) => key);
-  if (keys.length === 0) await store.check();
-  if (manifestKey !== undefined && !keys.includes(manifestKey)) {
+/** Nothing is published, evicted or deleted without its check, so two writers cannot harm what either has stored. */
+export class ArchiveGuard {
+  readonly #store: ObjectStore;
+  readonly #catalog: Catalog;
+  readonly #archive: GuardedArchive;
+  readonly #ousted = deferred<Error>();
+  #verdict: Error | undefined;
+
+  constructor({ store, catalog }: { store: ObjectStore; catalog: Catalog }, archive: GuardedArchive) {
+    this.#store = store;
+    this.#catalog = catalog;
+    this.#archive = archive;
+  }
+
+  /** Settles once the archive has proved to have another writer. That is for good. */
+  get ousted(): Promise<Error> {
+    return this.#ousted.promise;
+  }
+
+  get isOusted(): boolean {
+    return this.#verdict !== undefined;
+  }
+
+  /** Fails unless the archive ends where the catalog says it does, and no restore has claimed it since. */
+  async check(): Promise<void> {
+    if (this.#verdict) throw this.#verdict;
+    const { newest, claim, claimKey, lastChange } = await this.#catalog.archiveProgress();
+    const sequence = newest?.sequence ?? 0;
+    const [claims, manifests] = await Promise.all([
+      listNumbered(this.#store, CLAIMS, claim),
+      listNumbered(this.#store, MANIFESTS, sequence),
+    ]);
+    const rivalClaim = claims.findLast(({ key }) => key !== claimKey);
+    // What a writer publishes after a restore has taken over counts for nothing.
+    const current = manifests.filter((each) => each.claim >= claim).map(({ key }) => key);
+    const rival = await this.#catalog.unknownManifest(sequence, current);
+    // A slow listing may show what this broker has published and deleted since.
+    if ((await this.#catalog.archiveProgress()).newest?.base !== newest?.base && newest) return this.check();
+    if (rivalClaim ?? rival) throw this.#oust(lastChange === 0, rivalClaim?.key, rival);
+    if (!newest || manifests.some(({ key }) => key === newest.key)) return;
     throw new VarveError(
       'missing',
-      `The archive ${description} lacks ${manifestKey}, which this broker stored there. ` +
+      `The archive ${this.#archive.description} lacks ${newest.key}, which this broker stored there. ` +
         'Check the endpoint or the mount, and that nothing else deletes from the archive.',
     );
   }
-  const [foreign] = await catalog.unknownManifests(keys);
-  if (foreign === undefined) return;
-  throw new VarveError(
-    'usage',
-    `The archive ${description} holds another broker's data: this one did not write ${foreign}. ` +
-      "Use that broker's own --data-dir, not a new one or a copy, or give a new broker an unused --archive.",
-  );
+
+  #oust(isNew: boolean, claimKey: string | undefined, manifestKey: string | undefined): Error {
+    const { description, flags } = this.#archive;
+    const restore = `"varve restore --data-dir NEW_DIR ${flags}"`;
+    const message = isNew
+      ? `holds another broker's data. To carry on from it, run ${restore}. To read it, add --read-only. ` +
+        'For a new broker, name an unused --archive.'
+      : claimKey
+        ? `has been taken over by a restore (${claimKey}), so this data directory is out of date. Use the restored ` +
+          `one, or run ${restore}. What this broker had not archived stays in its directory.`
+        : `holds another broker's data: this one did not write ${manifestKey}. This data directory is a stale copy, ` +
+          `or two brokers were given one archive. Use the current directory, or run ${restore}.`;
+    this.#ousted.resolve((this.#verdict ??= new VarveError('usage', `The archive ${description} ${message}`)));
+    return this.#verdict;
+  }
 }

@@ -9,12 +9,12 @@ import type { Clock } from '../system/clock.ts';
 import { within } from '../system/within.ts';
 import type { Disk } from '../system/disk.ts';
 import { VarveError } from '../system/errors.ts';
-import { checkArchive } from './archive-guard.ts';
-import type { ObjectStore } from './object-store.ts';
+import type { ArchiveGuard, GuardedArchive } from './archive-guard.ts';
 import { normalizeEndpoint } from './stores/archive-url.ts';
 import { normalizeArchiveUrl, type ArchiveLocation } from './stores/open-store.ts';
 
 const FIRST_CHECK_MS = 20_000;
+const LATER_CHECK_MS = 3000;
 
 export interface ArchiveChoice {
   dataDir: string;
@@ -22,8 +22,7 @@ export interface ArchiveChoice {
   s3Endpoint?: string;
 }
 
-export interface ChosenArchive extends ArchiveLocation {
-  description: string;
+export interface ChosenArchive extends ArchiveLocation, GuardedArchive {
   stored: StoredArchive;
 }
 
@@ -53,24 +52,28 @@ export function chooseArchive(choice: ArchiveChoice, known: StoredArchive | null
     url,
     endpoint,
     description: isS3 ? `${url} at ${endpoint ?? 'the endpoint of the AWS settings'}` : url,
+    flags: `--archive ${url}${endpoint ? ` --s3-endpoint ${endpoint}` : ''}`,
     stored: { url: url === defaultUrl ? null : url, endpoint: endpoint ?? null },
   };
 }
 
 /**
- * Records a first archive or a new endpoint, once it has proved to be right. A start that changes neither does not
- * wait for the store, so that a broker starts while its bucket is away.
+ * Refuses an archive that has another writer, and records a first archive or a new endpoint once it has proved to be
+ * right. A start that changes neither goes on while the bucket is away. Returns whether the archive answered.
  */
 export async function adoptArchive(
-  { store, catalog, disk, clock }: { store: ObjectStore; catalog: Catalog; disk: Disk; clock: Clock },
+  { guard, catalog, disk, clock }: { guard: ArchiveGuard; catalog: Catalog; disk: Disk; clock: Clock },
   dataDir: string,
   { stored, description }: ChosenArchive,
   known: StoredArchive | null,
-): Promise<void> {
-  if (known?.endpoint === stored.endpoint) return;
+): Promise<boolean> {
+  if (known?.endpoint === stored.endpoint) {
+    return within(guard.check(), LATER_CHECK_MS, clock).catch(
+      (error: Error) => guard.isOusted && Promise.reject(error),
+    );
+  }
   if (stored.url === null) await disk.makeFolder(defaultFolder(dataDir));
-  const checking = checkArchive(store, catalog, description);
-  if (!(await within(checking, FIRST_CHECK_MS, clock))) {
+  if (!(await within(guard.check(), FIRST_CHECK_MS, clock))) {
     const cure = 'Check --s3-endpoint, and that the server is running.';
     throw new VarveError(
       'unavailable',
@@ -78,6 +81,7 @@ export async function adoptArchive(
     );
   }
   await catalog.updateBrokerState({ archive: stored });
+  return true;
 }
 
 export async function warnOfSharedDisk({ url }: ChosenArchive, dataDir: string, logger: Logger): Promise<void> {

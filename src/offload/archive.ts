@@ -1,16 +1,25 @@
-import type { PlacedExtent } from '../catalog/rows.ts';
+import type { SegmentRow } from '../catalog/rows.ts';
 import type { Topic } from '../storage/topics.ts';
 import { BackgroundTask } from '../system/background-task.ts';
-import type { Cancel, Clock } from '../system/clock.ts';
-import { messageOf } from '../system/errors.ts';
+import type { Cancel } from '../system/clock.ts';
 import { withRoom } from '../system/disk.ts';
-import { deferred } from '../system/signal.ts';
-import { checkArchive } from './archive-guard.ts';
+import { isFailure, messageOf } from '../system/errors.ts';
+import { Signal } from '../system/signal.ts';
+import { within } from '../system/within.ts';
 import type { ChosenArchive } from './archive-location.ts';
+import { Collector, type CollectorParts } from './collector.ts';
 import type { Evicted, Evictor } from './evictor.ts';
+import { extentsOf, type ExtentReport } from './extent-report.ts';
+import { fetchPinned } from './pinned-segments.ts';
 import { Uploader, type UploadParts } from './uploader.ts';
 
-const EXTENTS_PER_QUERY = 1000;
+const MIN_TICK_MS = 250;
+const MAX_TICK_MS = 10_000;
+/** How long a start waits to tell the archive that it has a writer again. */
+const ANNOUNCE_MS = 2000;
+/** How long a stop goes on offloading. The rest waits on disk for the next start. */
+const STOP_MS = 30_000;
+const STOP_RETRY_MS = 1000;
 
 export interface OffloadRequest {
   /** Narrows eviction to the segments that hold some of this topic. */
@@ -24,144 +33,157 @@ export interface OffloadResult extends Evicted {
   archivedBytes: number;
 }
 
-export interface ExtentReport {
-  partition: number;
-  baseOffset: number;
-  /** The offset after its last. */
-  endOffset: number;
-  sizeBytes: number;
-  tier: 'tail' | 'local' | 'both' | 'archive';
-  key: string | null;
+interface Parts extends UploadParts, CollectorParts {
+  evictor: Evictor;
+  /** False in tests, whose stops need not wait for an archive that fails. */
+  retriesAtStop?: boolean;
 }
 
-type Parts = UploadParts & { evictor: Evictor; clock: Clock };
-
-function report({ partition, baseOffset, endOffset, sizeBytes, local, key }: PlacedExtent): ExtentReport {
-  return {
-    partition,
-    baseOffset,
-    endOffset,
-    sizeBytes,
-    tier: key === null ? 'local' : local ? 'both' : 'archive',
-    key,
-  };
+interface Settings {
+  localSize: number;
+  segmentAge: number;
+  deleteDelay: number;
 }
 
-/** Moves sealed segments to the archive, and drops local copies beyond `localSize`. */
+/** Moves sealed segments to the archive, drops local copies beyond `localSize`, and has what is unused deleted. */
 export class Archive {
   readonly description: string;
   readonly #parts: Parts;
-  readonly #settings: { localSize: number; segmentAge: number };
+  readonly #settings: Settings;
   readonly #uploader: Uploader;
-  readonly #evictor: Evictor;
-  readonly #task: BackgroundTask;
+  readonly #offloading: BackgroundTask;
+  /** Apart, so that credentials which may not delete do not hold offload up. */
+  readonly #collecting: BackgroundTask[];
+  readonly #givenUp = new Signal();
   #cancelTimer: Cancel | undefined;
+  #watching: Promise<void> | undefined;
   /** False at the start and after a failure, when work may have been left half done. */
   #isTidy = false;
 
-  constructor(parts: Parts, chosen: ChosenArchive, settings: { localSize: number; segmentAge: number }) {
+  constructor(parts: Parts, chosen: ChosenArchive, settings: Settings) {
     this.description = chosen.description;
     this.#parts = parts;
     this.#settings = settings;
     this.#uploader = new Uploader(parts, chosen.stored.url !== null);
-    this.#evictor = parts.evictor;
-    this.#task = new BackgroundTask(
-      'Offloading',
-      () =>
-        withRoom(
-          () => this.#step(),
-          () => this.#evictor.makeRoom(),
-        ),
-      parts,
-    );
+    const task = (name: string, step: () => Promise<boolean>): BackgroundTask =>
+      new BackgroundTask(name, () => withRoom(step, () => parts.evictor.makeRoom()), parts);
+    const collector = new Collector(parts, this.#uploader);
+    this.#offloading = task('Offloading', () => this.#step());
+    this.#collecting = [
+      task('Retiring unused objects', async () => (await collector.retire()) && (this.wake(), true)),
+      task('Deleting from the archive', () => collector.deleteRetired(settings.deleteDelay)),
+    ];
   }
 
-  /** Says that there is a new segment. */
+  /** Says that there is a change to publish. */
   wake(): void {
-    this.#task.wake();
+    this.#offloading.wake();
   }
 
-  start(): void {
-    this.#parts.storage.log.appender.onSealed = () => this.wake();
+  /** With `isAtHand`, it first gives the archive a moment to learn of this run, so that a restore needs --take-over. */
+  async start(isAtHand: boolean): Promise<void> {
+    const { catalog, storage, clock } = this.#parts;
+    const { lastPublished } = await catalog.archiveProgress();
+    const started = await catalog.logRun('started');
+    storage.log.appender.onSealed = () => this.wake();
     this.#tick();
+    // Behind a backlog it would take long, and the archive then shows no clean stop anyway.
+    if (isAtHand && started === lastPublished + 1) await within(this.#publishAll(), ANNOUNCE_MS, clock).catch(() => {});
   }
 
   /** Returns once all that was acknowledged before the call is in the archive. */
   async offload({ topic, evict, keepBytes = 0 }: OffloadRequest = {}): Promise<OffloadResult> {
-    const { catalog, storage } = this.#parts;
+    const { storage, guard, evictor } = this.#parts;
     const before = { ...this.#uploader.archived };
     await storage.log.appender.sealAll();
-    const { lastChange } = await catalog.archiveProgress();
-    await this.#task.runUntil(async () => (await catalog.archiveProgress()).lastPublished >= lastChange);
+    await this.#publishAll();
+    // A manifest that came after a restore's claim counts for nothing.
+    await guard.check();
     const { segments, bytes } = this.#uploader.archived;
     const archived = { archivedSegments: segments - before.segments, archivedBytes: bytes - before.bytes };
     if (!evict) return { ...archived, evictedSegments: 0, evictedBytes: 0 };
-    const evicted = await this.#evictor.evict({ keepBytes, topicId: topic?.id });
+    const evicted = await evictor.evict({ keepBytes, topicId: topic?.id });
     storage.log.appender.tail.dropBefore(Infinity);
     storage.log.sealed.clear();
     return { ...archived, ...evicted };
   }
 
-  async *extents(topic: Topic): AsyncGenerator<ExtentReport> {
-    const { catalog, storage } = this.#parts;
-    for (let partition = 0; partition < topic.partitionCount; partition++) {
-      // Taken first: a run that is sealed meanwhile then shows up once, as an extent.
-      const runs = [...(storage.log.partitions.loaded(topic, partition)?.runs ?? [])];
-      let offset = 0;
-      for (;;) {
-        const page = await catalog.extentsFrom({ topicId: topic.id, partition }, { offset }, EXTENTS_PER_QUERY);
-        yield* page.map(report);
-        offset = page.at(-1)?.endOffset ?? offset;
-        if (page.length < EXTENTS_PER_QUERY) break;
-      }
-      for (const { baseOffset, endOffset, sizeBytes } of runs.filter((run) => run.baseOffset >= offset)) {
-        yield { partition, baseOffset, endOffset, sizeBytes, tier: 'tail', key: null };
+  uploadAhead(segment: SegmentRow, commit: (key: string) => Promise<void>): Promise<void> {
+    return this.#uploader.uploadAhead(segment, commit);
+  }
+
+  extents(topic: Topic): AsyncGenerator<ExtentReport> {
+    return extentsOf(this.#parts, topic);
+  }
+
+  /** Resolves once no step is running. */
+  async idle(): Promise<void> {
+    for (const task of [...this.#collecting, this.#offloading]) await task.idle();
+  }
+
+  /** Archives all that it can in 30 s, then closes the store, which cuts an upload short. */
+  async stop(): Promise<void> {
+    const { store, clock, logger } = this.#parts;
+    const collected = Promise.all(this.#collecting.map((task) => task.stop()));
+    if (this.#cancelTimer) {
+      this.#cancelTimer();
+      let cause = `It took more than ${STOP_MS / 1000} s.`;
+      const onFailure = (error: unknown): false => ((cause = messageOf(error)), false);
+      const finishing = collected.then(() => this.#finish(onFailure));
+      if (!(await within(finishing, STOP_MS, clock).catch(onFailure))) {
+        logger.warn(`Not all is archived yet. The rest is on disk, and the next start offloads it. ${cause}`);
       }
     }
+    const stopped = this.#offloading.stop();
+    this.#givenUp.notify();
+    await Promise.all([stopped, collected, store.close(), this.#watching]);
   }
 
-  /** Offloads for up to `timeoutMs` more, then closes the store, which cuts an upload short. */
-  async stop(timeoutMs: number): Promise<void> {
-    const { store, clock, logger } = this.#parts;
-    this.#cancelTimer?.();
-    const timedOut = deferred<never>();
-    const cancel = clock.after(timeoutMs, () => timedOut.reject(new Error(`It took more than ${timeoutMs / 1000} s.`)));
-    await Promise.race([this.offload().then(() => this.#task.stop()), timedOut.promise]).catch((error) => {
-      logger.warn(`Not all is archived yet. The rest is on disk, and the next start offloads it. ${messageOf(error)}`);
-    });
-    cancel();
-    await Promise.all([this.#task.stop(), store.close()]);
+  async #finish(onFailure: (error: unknown) => void): Promise<void> {
+    const { catalog, storage, clock, retriesAtStop = true } = this.#parts;
+    const publish = (): Promise<void> =>
+      this.#publishAll().catch(async (error: unknown) => {
+        if (!retriesAtStop || !isFailure(error, 'unavailable') || this.#offloading.isStopped) throw error;
+        onFailure(error);
+        await this.#givenUp.wait(clock, STOP_RETRY_MS);
+        return publish();
+      });
+    // What is sealed goes up even if the rest cannot be.
+    await storage.log.appender.sealAll().finally(publish);
+    await catalog.logRun('stopped');
+    await publish();
   }
 
-  /** Changes that no seal follows, such as a new topic, are published within a segment's age too. */
+  async #publishAll(): Promise<void> {
+    const { catalog } = this.#parts;
+    const { lastChange } = await catalog.archiveProgress();
+    await this.#offloading.runUntil(async () => (await catalog.archiveProgress()).lastPublished >= lastChange);
+  }
+
+  /** Publishes the changes that no seal follows, such as a new topic, and lets an idle broker learn of a rival. */
   #tick(): void {
-    this.#task.wake();
-    this.#cancelTimer = this.#parts.clock.after(this.#settings.segmentAge, () => this.#tick());
-  }
-
-  #check(): Promise<void> {
-    return checkArchive(this.#parts.store, this.#parts.catalog, this.description);
+    const { guard, clock } = this.#parts;
+    for (const task of [this.#offloading, ...this.#collecting]) task.wake();
+    this.#cancelTimer = clock.after(Math.max(Math.min(this.#settings.segmentAge, MAX_TICK_MS), MIN_TICK_MS), () => {
+      // Offload reports an archive that is away, as soon as that matters.
+      this.#watching ??= guard
+        .check()
+        .catch(() => {})
+        .finally(() => (this.#watching = undefined));
+      this.#tick();
+    });
   }
 
   async #step(): Promise<boolean> {
+    const { evictor, storage } = this.#parts;
     const wasTidy = this.#isTidy;
     this.#isTidy = false;
-    if (!wasTidy) await this.#check();
     const uploaded = await this.#uploader.uploadSegments();
-    const published = await this.#uploader.publishManifest(() => this.#check());
-    if (published || !wasTidy) await this.#evictor.evict({ keepBytes: this.#settings.localSize });
-    if (!wasTidy) await this.#tidy();
+    const published = await this.#uploader.publishManifest();
+    if (published || !wasTidy) await evictor.evict({ keepBytes: this.#settings.localSize });
+    if (!wasTidy) await evictor.removeLeftovers(storage.segmentIds);
+    const fetched = await fetchPinned(this.#parts);
     this.#isTidy = true;
-    return uploaded || published;
-  }
-
-  async #tidy(): Promise<void> {
-    await this.#evictor.removeLeftovers(this.#parts.storage.segmentIds);
-    // Credentials that may not delete must not stop the offload.
-    await this.#uploader
-      .removeAbandoned(() => this.#check())
-      .catch((error) => {
-        this.#parts.logger.warn(`Unfinished uploads are left in the archive. ${messageOf(error)}`);
-      });
+    return uploaded || published || fetched;
   }
 }

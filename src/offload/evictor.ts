@@ -5,7 +5,7 @@ import type { ArchivedSegment, EvictionRule } from '../catalog/segment-queries.t
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { SegmentIds } from '../storage/segment/segment-ids.ts';
 import type { Disk } from '../system/disk.ts';
-import { checkArchive } from './archive-guard.ts';
+import type { ArchiveGuard } from './archive-guard.ts';
 import type { ObjectStore } from './object-store.ts';
 
 const IDS_PER_QUERY = 500;
@@ -21,6 +21,7 @@ export interface Evicted {
 interface Parts {
   catalog: Catalog;
   store: ObjectStore;
+  guard: ArchiveGuard;
   disk: Disk;
   logger: Logger;
 }
@@ -29,20 +30,18 @@ interface Parts {
 export class Evictor {
   readonly #parts: Parts;
   readonly #folder: string;
-  readonly #description: string;
   readonly #oneAtATime = pLimit(1);
 
-  constructor(parts: Parts, segmentFolder: string, description: string) {
+  constructor(parts: Parts, segmentFolder: string) {
     this.#parts = parts;
     this.#folder = segmentFolder;
-    this.#description = description;
   }
 
   evict(rule: EvictionRule): Promise<Evicted> {
     return this.#oneAtATime(async () => {
-      const { catalog, store } = this.#parts;
+      const { catalog, guard } = this.#parts;
       const candidates = await catalog.segmentsToEvict(rule);
-      if (candidates.length > 0) await checkArchive(store, catalog, this.#description);
+      if (candidates.length > 0) await guard.check();
       const evicted: ArchivedSegment[] = [];
       for (let at = 0; at < candidates.length; at += PARALLEL_CHECKS) {
         const some = candidates.slice(at, at + PARALLEL_CHECKS);
@@ -85,7 +84,7 @@ export class Evictor {
     logger.error(
       `The archive has lost ${key}, so ${path} is kept on disk. Copy that file to the key, and check that nothing else deletes from the archive`,
     );
-    await catalog.pinSegment(id);
+    await catalog.markSegment(id, { pinned: 1 });
     return false;
   }
 }

@@ -15,8 +15,8 @@ export interface ObjectStore {
    * that ends before them is `damaged`.
    */
   get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array>;
-  /** The objects whose keys start with `prefix`, in key order, up to `limit` of them. */
-  list(prefix: string, limit?: number): Promise<StoredObject[]>;
+  /** The objects whose keys start with `prefix`, in key order, up to `limit` of them, from beyond `after` on. */
+  list(prefix: string, limit?: number, after?: string): Promise<StoredObject[]>;
   /** Removes these objects and any unfinished upload to them. A key that holds nothing is no error. */
   delete(keys: string[]): Promise<void>;
   /** Ends the calls in flight and frees the connections. */

@@ -1,33 +1,35 @@
-import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { SegmentRow } from '../catalog/rows.ts';
-import { segmentName } from '../storage/segment/format.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Storage } from '../storage/storage.ts';
+import type { Clock } from '../system/clock.ts';
 import type { Disk } from '../system/disk.ts';
 import { isFailure, systemCode } from '../system/errors.ts';
-import { MANIFESTS } from './archive-guard.ts';
+import type { ArchiveGuard } from './archive-guard.ts';
+import { MANIFESTS, newKey, SEGMENTS } from './object-keys.ts';
 import type { ObjectStore } from './object-store.ts';
 
-const SEGMENTS = 'segments';
 const SEGMENTS_PER_STEP = 8;
 const PARALLEL_UPLOADS = 2;
-const KEYS_PER_CLEANUP = 500;
 
 export interface UploadParts {
   catalog: Catalog;
   store: ObjectStore;
+  guard: ArchiveGuard;
   storage: Storage;
   disk: Disk;
+  clock: Clock;
   logger: Logger;
 }
 
-/** Copies segments and manifests to the archive. Its methods are called one at a time. */
+/** Copies segments and manifests to the archive. */
 export class Uploader {
   /** What manifests have named since the start. */
   readonly archived = { segments: 0, bytes: 0 };
+  /** The keys of segments that are on their way. Any other that the catalog still has open is abandoned. */
+  readonly uploading = new Set<string>();
   readonly #parts: UploadParts;
   readonly #verifies: boolean;
 
@@ -37,12 +39,12 @@ export class Uploader {
     this.#verifies = verifies;
   }
 
-  /** Returns whether there was any to upload. */
+  /** One call at a time. Returns whether it found a segment to upload. */
   async uploadSegments(): Promise<boolean> {
     const segments = await this.#parts.catalog.segmentsToUpload(SEGMENTS_PER_STEP);
     const limit = pLimit(PARALLEL_UPLOADS);
     const failures: unknown[] = [];
-    // No upload outlives the step, or the next one would take its key for abandoned.
+    // No upload outlives the step, or the next one would start it again.
     const upload = async (segment: SegmentRow): Promise<void> => {
       if (failures.length === 0) await this.#upload(segment).catch((error) => failures.push(error));
     };
@@ -51,42 +53,41 @@ export class Uploader {
     return segments.length > 0;
   }
 
-  /** Returns whether there was anything to publish. `checkParent` fails if the archive has lost the manifest before. */
-  async publishManifest(checkParent: () => Promise<void>): Promise<boolean> {
-    const { catalog, store } = this.#parts;
+  /** One call at a time. Returns whether it found something to publish. */
+  async publishManifest(): Promise<boolean> {
+    const { catalog, store, guard, clock } = this.#parts;
     const manifest = await catalog.nextManifest();
     if (!manifest) return false;
-    await checkParent();
-    const key = await this.#newKey(MANIFESTS, manifest.sequence, 'json.gz');
+    await guard.check();
+    const key = newKey(MANIFESTS, manifest.sequence, 'json.gz', manifest.claim);
+    await catalog.beginUpload(key);
     await store.put(key, manifest.bytes);
-    for (const sizeBytes of await catalog.finishManifest(manifest.sequence, key)) {
+    for (const sizeBytes of await catalog.finishManifest(manifest.sequence, key, clock.now())) {
       this.archived.segments++;
       this.archived.bytes += sizeBytes;
     }
     return true;
   }
 
-  /**
-   * Deletes what failed uploads of segments may have left, which no manifest names. An attempt at a manifest stays,
-   * since it repeats the real one and a copy of this catalog cannot tell which that is.
-   */
-  async removeAbandoned(checkOwner: () => Promise<void>): Promise<void> {
-    const { catalog, store } = this.#parts;
-    for (let keys; (keys = await catalog.openUploads(`${SEGMENTS}/`, KEYS_PER_CLEANUP)).length > 0;) {
-      await checkOwner();
-      await store.delete(keys);
-      await catalog.endUploads(keys);
-    }
+  /** For a rewritten segment, which replaces nothing until it is read back and uploaded. `commit` records its key. */
+  async uploadAhead({ id, sizeBytes }: SegmentRow, commit: (key: string) => Promise<void>): Promise<void> {
+    const { store, storage } = this.#parts;
+    await storage.segmentFiles.verify(id, sizeBytes);
+    await this.#withKey(id, async (key) => {
+      await store.putFile(key, segmentPath(storage.segmentFolder, id));
+      await commit(key);
+    });
   }
 
   async #upload(segment: SegmentRow): Promise<void> {
     const { catalog, store, storage, logger } = this.#parts;
     const path = segmentPath(storage.segmentFolder, segment.id);
     const fault = await this.#inspect(segment, path);
-    const key = await this.#newKey(SEGMENTS, segment.id, 'segment');
-    await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path));
-    await catalog.finishSegmentUpload(segment.id, key, segment.pinned || fault !== undefined);
-    logger.debug({ key, sizeBytes: segment.sizeBytes }, 'Uploaded a segment');
+    await this.#withKey(segment.id, async (key) => {
+      await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path));
+      await catalog.finishSegmentUpload(segment.id, key, segment.pinned || fault !== undefined);
+      logger.debug({ key, sizeBytes: segment.sizeBytes }, 'Uploaded a segment');
+    });
   }
 
   /**
@@ -111,10 +112,14 @@ export class Uploader {
     }
   }
 
-  /** Each attempt gets a key of its own, since a store may not overwrite safely. */
-  async #newKey(folder: string, number: number, extension: string): Promise<string> {
-    const key = `${folder}/${segmentName(number)}-${randomBytes(8).toString('hex')}.${extension}`;
-    await this.#parts.catalog.beginUpload(key);
-    return key;
+  async #withKey(id: number, upload: (key: string) => Promise<void>): Promise<void> {
+    const key = newKey(SEGMENTS, id, 'segment');
+    this.uploading.add(key);
+    try {
+      await this.#parts.catalog.beginUpload(key);
+      await upload(key);
+    } finally {
+      this.uploading.delete(key);
+    }
   }
 }

@@ -66,6 +66,17 @@ export const declarations = {
     default: '10GiB',
     help: 'Keep this much of the archived segments on disk.',
   },
+  deleteDelay: {
+    value: duration(),
+    argument: 'DURATION',
+    default: '10m',
+    help: 'How long an object that nothing needs any more stays in the archive.',
+  },
+  maxUnarchived: {
+    value: size('4KiB'),
+    argument: 'SIZE',
+    help: 'Refuse producers, with an error that they retry, while this much is not archived. Unset, only the disk limits it.',
+  },
   autoCreateTopics: { value: boolean, default: true, help: 'Create a topic when a client first asks for it.' },
   defaultPartitions: {
     value: integer(1, 10_000),

@@ -51,6 +51,7 @@ export class BrokerConfigs {
     return this.#edits.run(scope, edit, {
       read: () => this.#overrides[scope],
       write: async (configs) => {
+        await this.#topics.beforeDrop();
         await this.#catalog.replaceConfigs({ kind: 'broker', name: this.#names[scope] }, configs);
         this.#apply({ ...this.#overrides, [scope]: configs });
       },

@@ -96,10 +96,15 @@ export class Log {
 
   /** Makes a durable offset the partition's first, if it is later than that. Returns the first offset. */
   async deleteBefore(partition: Partition, offset: number): Promise<number> {
-    const { topic, id, runs } = partition;
+    // The archive must not learn of it before it has all that was acknowledged until now.
+    if (offset > partition.startOffset) await this.appender.sealAll();
+    return this.trim(partition, offset);
+  }
+
+  /** As `deleteBefore`, for an offset that was chosen from sealed state alone. */
+  async trim(partition: Partition, offset: number): Promise<number> {
+    const { topic, id } = partition;
     if (offset <= partition.startOffset) return partition.startOffset;
-    // The archive must not learn of a start that lies beyond the records it has.
-    if (runs.some((run) => !run.generation.sealed && run.baseOffset < offset)) await this.appender.sealAll();
     await this.#catalog.trimPartition(id, offset);
     for (const each of [partition, this.partitions.loaded(topic, id.partition)]) {
       if (each) each.startOffset = Math.max(each.startOffset, offset);

@@ -35,6 +35,7 @@ export interface StorageSettings {
   dataDir: string;
   segmentSize: number;
   segmentAge: number;
+  maxUnarchived?: number;
   salvageJournal: boolean;
   journalCapacityBytes?: number;
 }
@@ -97,6 +98,7 @@ export async function openStorage(
   const appender = new Appender({ ...ports, journal, sealer }, { ...settings, leaderEpoch });
   const partitions = new Partitions(catalog, clock);
   const sealed = new SealedReader({ ...ports, segmentFolder });
+  topics.beforeDrop = () => appender.sealAll();
   topics.onDeleted((topic) => partitions.forget(topic));
 
   let cancelSweep: Cancel;

@@ -22,6 +22,11 @@ export interface Topic extends TopicRow {
 
 /** The catalog's topics, loaded on first use. */
 export class Topics {
+  /**
+   * Comes before a change that can drop records. It seals, so that the archive never holds such a change without all
+   * that was acknowledged before it, such as the copy for whose sake a topic is deleted.
+   */
+  beforeDrop: () => Promise<unknown> = () => Promise.resolve();
   readonly #catalog: Catalog;
   readonly #byName = new LRUCache<string, Topic>({ maxSize: CACHED_TOPICS, sizeCalculation: () => 1 });
   /** Also finds a topic that has left the cache but is still held elsewhere. */
@@ -109,6 +114,7 @@ export class Topics {
     return this.#edits.run(topic.id, edit, {
       read: () => topic.configs,
       write: async (configs) => {
+        await this.beforeDrop();
         const isThere = await this.#catalog.configureTopic(topic.id, configs);
         if (!isThere) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
         topic.configs = configs;
@@ -128,6 +134,7 @@ export class Topics {
   }
 
   async delete(topic: Topic): Promise<void> {
+    await this.beforeDrop();
     if (!(await this.#catalog.deleteTopic(topic.id))) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
     topic.deleted = true;
     this.#byName.delete(topic.name);

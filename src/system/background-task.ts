@@ -26,6 +26,10 @@ export class BackgroundTask {
     this.#logger = logger;
   }
 
+  get isStopped(): boolean {
+    return this.#stopped;
+  }
+
   /** Says that there may be work. It does not cut a wait after a failure short. */
   wake(): void {
     this.#wanted = true;

@@ -10,7 +10,7 @@ import { resolveOptions, type BrokerOptionsInput } from '../../src/options.ts';
 import { systemDisk } from '../../src/system/disk.ts';
 
 // Worker threads are slow to load TypeScript. The tests that run the built broker cover them.
-const inProcess = { openCatalog: openSqliteCatalog, disk: { ...systemDisk } };
+const inProcess = { openCatalog: openSqliteCatalog, disk: { ...systemDisk }, retriesAtStop: false };
 
 export async function temporaryFolder(t: ExecutionContext) {
   const folder = await mkdtemp(join(tmpdir(), 'varve-test-'));

@@ -1,4 +1,4 @@
-import type { ExtentReport } from '../../offload/archive.ts';
+import type { ExtentReport } from '../../offload/extent-report.ts';
 import { callAdmin } from '../admin-client.ts';
 import { formatSize, print } from '../output.ts';
 

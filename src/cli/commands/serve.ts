@@ -1,8 +1,6 @@
 import { destination, pino, type Logger } from 'pino';
 import { openBroker } from '../../broker.ts';
-import { resolveSources } from '../../options.ts';
-import { flagOf } from '../../options/declarations.ts';
-import { environmentSource, fileSource } from '../../options/sources.ts';
+import { optionsFrom } from '../broker-options.ts';
 
 /** JSON lines for a collector, and plain lines for a person. Writes are synchronous, so that an exit loses none. */
 async function createLogger(level: string): Promise<Logger> {
@@ -23,13 +21,8 @@ function firstSignal(): Promise<NodeJS.Signals> {
   });
 }
 
-export async function serve({ config, ...flags }: Record<string, string | boolean>): Promise<void> {
-  const file = config ?? (process.env.VARVE_CONFIG || undefined);
-  const options = resolveSources([
-    ...(file === undefined ? [] : [fileSource(String(file))]),
-    environmentSource(process.env),
-    { values: flags, nameOf: flagOf },
-  ]);
+export async function serve(flags: Record<string, string | boolean>): Promise<void> {
+  const options = optionsFrom(flags);
   const signalled = firstSignal();
   const logger = await createLogger(options.logLevel);
   // A start may wait for an archive that is silent, and is safe to end at any point.

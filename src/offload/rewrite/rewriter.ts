@@ -112,7 +112,7 @@ export class Rewriter {
     const offset = Math.min(expired, await catalog.sealedStableOffset(row));
     const partition = await storage.log.partitions.get(topic, row.partition);
     // Whoever has been told that a longer retention is in force must not lose records to the old one.
-    if (partition && topic.settings === settings) await storage.log.deleteBefore(partition, offset);
+    if (partition && topic.settings === settings) await storage.log.trim(partition, offset);
   }
 
   /** Returns nothing if the pass failed, which spoils the job. */

@@ -63,11 +63,11 @@ export class FolderStore implements ObjectStore {
     });
   }
 
-  list(prefix: string, limit = Infinity): Promise<StoredObject[]> {
+  list(prefix: string, limit = Infinity, after = ''): Promise<StoredObject[]> {
     return this.#run(async () => {
       checkListing(prefix, limit);
       const found: StoredObject[] = [];
-      for await (const object of this.#walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix)) {
+      for await (const object of this.#walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix, after)) {
         if (found.length === limit) break;
         found.push(object);
       }
@@ -149,7 +149,7 @@ export class FolderStore implements ObjectStore {
   }
 
   /** `folder` is empty or ends in a slash. So do the names of folders here, which sorts them as their keys sort. */
-  async *#walk(folder: string, prefix: string): AsyncIterable<StoredObject> {
+  async *#walk(folder: string, prefix: string, after: string): AsyncIterable<StoredObject> {
     const entries = await readdir(join(this.#root, folder), { withFileTypes: true }).catch(ignoreAbsent);
     const keys = (entries ?? [])
       .filter((entry) => isKey(entry.name))
@@ -157,9 +157,10 @@ export class FolderStore implements ObjectStore {
       .filter((key) => key.startsWith(prefix));
     for (const key of keys.sort()) {
       if (key.endsWith('/')) {
-        yield* this.#walk(key, prefix);
+        yield* this.#walk(key, prefix, after);
         continue;
       }
+      if (key <= after) continue;
       const stats = await stat(join(this.#root, key)).catch(ignoreAbsent);
       if (stats?.isFile()) yield { key, sizeBytes: stats.size };
     }

@@ -12,7 +12,8 @@ export function testStoreContract(label: string, parent: ArchiveLocation): void 
   const location = { ...parent, url: `${normalizeArchiveUrl(parent.url)}/varve-contract-${randomUUID()}` };
   const folder = location.url.startsWith('file:') ? fileURLToPath(location.url) : undefined;
   const store: ObjectStore = openStore(location);
-  const keysUnder = async (prefix: string, limit?: number) => (await store.list(prefix, limit)).map(({ key }) => key);
+  const keysUnder = async (prefix: string, limit?: number, after?: string) =>
+    (await store.list(prefix, limit, after)).map(({ key }) => key);
   const holds = async (key: string, bytes: Buffer, position = 0) =>
     bytes.equals(await store.get(key, position, bytes.length));
 
@@ -97,6 +98,8 @@ export function testStoreContract(label: string, parent: ArchiveLocation): void 
     t.deepEqual(await keysUnder('order/a', 3), keys.slice(1, 4));
     t.deepEqual(await keysUnder('order/', 0), []);
     t.deepEqual(await keysUnder('order/none/'), []);
+    t.deepEqual(await keysUnder('order/', 2, 'order/a/1'), keys.slice(4, 6));
+    t.deepEqual(await keysUnder('order/', Infinity, 'order/a_'), keys.slice(6));
   });
 
   test.serial(`${label}: lists and deletes more than a thousand objects`, async (t) => {

@@ -36,7 +36,8 @@ export class Objects {
 
   list({ bucket, query }: S3Request): S3Reply {
     const prefix = query.get('prefix') ?? '';
-    const after = Buffer.from(query.get('continuation-token') ?? '', 'base64').toString();
+    const after =
+      Buffer.from(query.get('continuation-token') ?? '', 'base64').toString() || (query.get('start-after') ?? '');
     const keys = [...this.contents.keys()].filter((key) => key.startsWith(prefix) && key > after).sort();
     const page = keys.slice(0, Math.min(Number(query.get('max-keys') ?? MAX_KEYS), MAX_KEYS));
     const isTruncated = page.length < keys.length;

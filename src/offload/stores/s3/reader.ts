@@ -73,13 +73,14 @@ export class Reader {
     );
   }
 
-  async list(keyPrefix: string, limit: number): Promise<StoredObject[]> {
+  async list(keyPrefix: string, limit: number, after: string): Promise<StoredObject[]> {
     const { bucket, prefix } = this.#settings;
     const found: StoredObject[] = [];
     let token: string | undefined;
     do {
       const MaxKeys = Math.min(Math.max(limit - found.length, 1), PAGE_KEYS);
-      const input = { Bucket: bucket, Prefix: prefix + keyPrefix, MaxKeys, ContinuationToken: token };
+      const from = token || !after ? { ContinuationToken: token } : { StartAfter: prefix + after };
+      const input = { Bucket: bucket, Prefix: prefix + keyPrefix, MaxKeys, ...from };
       const page = await this.#pool.retrying({ permission: 'ListBucket', key: keyPrefix }, async (client, options) => {
         const reply = await client.send(new ListObjectsV2Command(input), options);
         const leadsOn = reply.NextContinuationToken && reply.NextContinuationToken !== token;

@@ -49,9 +49,9 @@ export class S3Store implements ObjectStore {
     return new Uint8Array();
   }
 
-  async list(prefix: string, limit = Infinity): Promise<StoredObject[]> {
+  async list(prefix: string, limit = Infinity, after = ''): Promise<StoredObject[]> {
     checkListing(prefix, limit);
-    return this.#reader.list(prefix, limit);
+    return this.#reader.list(prefix, limit, after);
   }
 
   async delete(keys: string[]): Promise<void> {

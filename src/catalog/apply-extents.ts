@@ -1,0 +1,119 @@
+// The changes that add and remove extents. They keep count of what each segment still holds.
+import { raiseMeta } from './meta.ts';
+import type { Extent, PartitionId, Rewrite, Seal, SegmentRow } from './rows.ts';
+import type { Database } from './schema.ts';
+import { chunks, ofPartition } from './statements.ts';
+import { putRows } from './tables.ts';
+
+/** `holedAtMs` of a segment that has lost no extent, and of one whose loss no one has dated yet. */
+export const WHOLE = -1;
+export const UNDATED = 0;
+
+type Sized = Pick<Extent, 'segmentId' | 'sizeBytes'>;
+
+function bytesBySegment(extents: Sized[]): Map<number, number> {
+  const sums = new Map<number, number>();
+  for (const { segmentId, sizeBytes } of extents) sums.set(segmentId, (sums.get(segmentId) ?? 0) + sizeBytes);
+  return sums;
+}
+
+/** A topic may have been deleted while its batches were being written to a segment. */
+async function liveTopicFilter(db: Database, rows: PartitionId[]): Promise<(row: PartitionId) => boolean> {
+  const live = new Set<string>();
+  for (const ids of chunks([...new Set(rows.map(({ topicId }) => topicId))])) {
+    for (const { id } of await db.selectFrom('topics').select('id').where('id', 'in', ids).execute()) live.add(id);
+  }
+  return ({ topicId }) => live.has(topicId);
+}
+
+/** A segment that this broker wrote is on its disk. Any other is in the archive. */
+async function addSegments(db: Database, segments: SegmentRow[], extents: Extent[], isOwn: boolean): Promise<void> {
+  const sums = bytesBySegment(extents);
+  const place = { local: Number(isOwn), published: Number(!isOwn), holedAtMs: WHOLE };
+  const rows = segments.map((each) => ({
+    ...each,
+    ...place,
+    pinned: Number(each.pinned),
+    liveBytes: sums.get(each.id) ?? 0,
+  }));
+  await putRows(db, 'segments', rows);
+  for (const { id, key } of segments) {
+    await raiseMeta(db, 'nextSegmentId', id + 1);
+    if (key && isOwn) await db.deleteFrom('uploads').where('key', '=', key).execute();
+  }
+}
+
+/** Notes that segments no longer hold these extents. */
+async function release(db: Database, extents: Sized[]): Promise<void> {
+  for (const [id, sizeBytes] of bytesBySegment(extents)) {
+    await db
+      .updateTable('segments')
+      .set((eb) => ({
+        liveBytes: eb('liveBytes', '-', sizeBytes),
+        holedAtMs: eb.case().when('holedAtMs', '=', WHOLE).then(UNDATED).else(eb.ref('holedAtMs')).end(),
+      }))
+      .where('id', '=', id)
+      .execute();
+  }
+}
+
+/** Removes the extents that end after `from` and by `to`, and the transactions that were aborted there. */
+async function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Sized[]> {
+  const ended = db.deleteFrom('aborted').where(ofPartition(id)).where('markerOffset', '>=', from);
+  await ended.where('markerOffset', '<', to).execute();
+  const extents = db.deleteFrom('extents').where(ofPartition(id)).where('endOffset', '>', from);
+  return extents.where('endOffset', '<=', to).returning(['segmentId', 'sizeBytes']).execute();
+}
+
+export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promise<void> {
+  const isLive = await liveTopicFilter(db, seal.extents);
+  const extents = seal.extents.filter(isLive);
+  await addSegments(db, seal.segments, seal.extents, isOwn);
+  await release(
+    db,
+    seal.extents.filter((extent) => !isLive(extent)),
+  );
+  await putRows(db, 'extents', extents);
+  const ends = extents.map(({ topicId, partition, endOffset }) => ({ topicId, partition, startOffset: 0, endOffset }));
+  await putRows(db, 'partitions', ends, ['endOffset']);
+  await putRows(db, 'aborted', seal.aborted.filter(isLive));
+  const producers = seal.producers.filter(isLive).map((each) => ({ ...each, batches: JSON.stringify(each.batches) }));
+  await putRows(db, 'producers', producers);
+}
+
+export async function applyRewrite(
+  db: Database,
+  { segments, extents, cleanings }: Rewrite,
+  isOwn: boolean,
+): Promise<void> {
+  await addSegments(db, segments, extents, isOwn);
+  const gone: Sized[][] = [];
+  for (const extent of extents) {
+    const row = await db.selectFrom('partitions').select('startOffset').where(ofPartition(extent)).executeTakeFirst();
+    // Its topic or its records may have been deleted while it was written.
+    const isWanted = row && extent.endOffset > row.startOffset;
+    gone.push(isWanted ? await removeRange(db, extent, extent.baseOffset, extent.endOffset) : [extent]);
+    if (isWanted) await putRows(db, 'extents', [extent]);
+  }
+  await release(db, gone.flat());
+  for (const { passes, dueAtMs, ...id } of cleanings) {
+    const cleaning = JSON.stringify({ passes, dueAtMs });
+    await db.updateTable('partitions').set({ cleaning }).where(ofPartition(id)).execute();
+  }
+}
+
+export async function applyTrim(db: Database, id: PartitionId, startOffset: number): Promise<void> {
+  await db.updateTable('partitions').set({ startOffset }).where(ofPartition(id)).execute();
+  await release(db, await removeRange(db, id, 0, startOffset));
+}
+
+export async function removeTopic(db: Database, id: string): Promise<void> {
+  await db.deleteFrom('topics').where('id', '=', id).execute();
+  for (const table of ['partitions', 'producers', 'aborted'] as const) {
+    await db.deleteFrom(table).where('topicId', '=', id).execute();
+  }
+  await release(
+    db,
+    await db.deleteFrom('extents').where('topicId', '=', id).returning(['segmentId', 'sizeBytes']).execute(),
+  );
+}

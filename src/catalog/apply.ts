@@ -1,0 +1,87 @@
+// What each change does to the catalog: on the broker that makes it, in a restore, and on a broker that follows.
+import { VarveError } from '../system/errors.ts';
+import { applyRewrite, applySeal, applyTrim, removeTopic } from './apply-extents.ts';
+import { logChange, raiseMeta, writeMeta } from './meta.ts';
+import type { Change, Retirement, TableRows } from './rows.ts';
+import type { Database } from './schema.ts';
+import { chunks, foldName } from './statements.ts';
+import { ARCHIVED_TABLES, putRows, type ArchivedTable } from './tables.ts';
+
+/** A change that this broker makes has its number in the change log. One from a manifest has 0. */
+export async function applyChange(db: Database, change: Change, number = 0): Promise<void> {
+  switch (change.type) {
+    case 'topic': {
+      const { topic } = change;
+      return putRows(db, 'topics', [
+        { ...topic, foldedName: foldName(topic.name), configs: JSON.stringify(topic.configs) },
+      ]);
+    }
+    case 'topic-deleted':
+      return removeTopic(db, change.topicId);
+    case 'configs': {
+      const { kind, name, configs } = change;
+      await db.deleteFrom('configs').where('kind', '=', kind).where('name', '=', name).execute();
+      return putRows(
+        db,
+        'configs',
+        Object.keys(configs).length > 0 ? [{ kind, name, body: JSON.stringify(configs) }] : [],
+      );
+    }
+    case 'producer-ids':
+      return raiseMeta(db, 'nextProducerId', change.next);
+    case 'seal':
+      return applySeal(db, change, number > 0);
+    case 'rewrite':
+      return applyRewrite(db, change, number > 0);
+    case 'trim':
+      return applyTrim(db, change, change.startOffset);
+    case 'retire':
+      return retire(db, change, number);
+    case 'checkpoint':
+      await raiseMeta(db, 'nextSegmentId', change.nextSegmentId);
+      return writeMeta(db, { leaderEpoch: change.leaderEpoch, nextProducerId: change.nextProducerId });
+    case 'restored':
+      return writeMeta(db, { leaderEpoch: change.leaderEpoch, nextProducerId: change.nextProducerId });
+    case 'rows':
+      return loadRows(db, change);
+    case 'checkpoint-end':
+    case 'started':
+    case 'stopped':
+      return;
+    default:
+      throw new VarveError('damaged', `There is no change of the type "${String((change as Change).type)}".`);
+  }
+}
+
+/** Makes a change, and logs it for the next manifest. Returns its number. */
+export async function recordChange(db: Database, change: Change): Promise<number> {
+  const number = await logChange(db, change);
+  await applyChange(db, change, number);
+  return number;
+}
+
+async function retire(db: Database, { segmentIds, keys }: Retirement, change: number): Promise<void> {
+  await putRows(
+    db,
+    'garbage',
+    keys.map((key) => ({ key, change })),
+  );
+  for (const ids of chunks(segmentIds)) await db.deleteFrom('segments').where('id', 'in', ids).execute();
+  for (const some of chunks(keys)) {
+    for (const table of ['uploads', 'manifests'] as const)
+      await db.deleteFrom(table).where('key', 'in', some).execute();
+  }
+}
+
+function loadRows(db: Database, { table, columns, rows }: TableRows): Promise<void> {
+  if (!Object.hasOwn(ARCHIVED_TABLES, table)) throw new VarveError('damaged', `There is no table "${table}".`);
+  const known = ARCHIVED_TABLES[table as ArchivedTable].columns.map(
+    ({ name }) => [name, columns.indexOf(name)] as const,
+  );
+  const objects = rows.map((values) => {
+    const row: Record<string, unknown> = {};
+    for (const [name, at] of known) row[name] = values[at];
+    return row;
+  });
+  return putRows(db, table as ArchivedTable, objects);
+}

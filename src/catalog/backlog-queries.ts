@@ -1,0 +1,23 @@
+// What is sealed and not yet in the archive.
+import type { Database } from './schema.ts';
+
+export interface SealedBacklog {
+  segments: number;
+  sizeBytes: number;
+  /** When the oldest of their records was appended, or null if there are none. */
+  sinceMs: number | null;
+}
+
+/** The segments that no stored manifest names. */
+export async function sealedBacklog(db: Database): Promise<SealedBacklog> {
+  const row = await db
+    .selectFrom('segments')
+    .where('published', '=', 0)
+    .select(({ fn }) => [
+      fn.countAll<number>().as('segments'),
+      fn.sum<number | null>('sizeBytes').as('sizeBytes'),
+      fn.min<number | null>('writtenAtMs').as('sinceMs'),
+    ])
+    .executeTakeFirstOrThrow();
+  return { ...row, sizeBytes: row.sizeBytes ?? 0 };
+}

@@ -1,0 +1,76 @@
+// The tables that the archive describes, and a quick way to fill them.
+import { VarveError } from '../system/errors.ts';
+import { CompiledQuery } from './kysely.ts';
+import { parseColumns, type Column, type Database, type Tables } from './schema.ts';
+import { chunks } from './statements.ts';
+
+const PARTITION = 'topicId:text partition';
+
+interface Shape {
+  key: Column[];
+  /** With the key's. */
+  columns: Column[];
+  /** The columns that concern one machine only, and what a new row has there. */
+  local: Record<string, number>;
+}
+
+function shape(key: string, rest: string, local: Shape['local'] = {}): Shape {
+  return { key: parseColumns(key), columns: parseColumns(`${key} ${rest}`), local };
+}
+
+/** A checkpoint holds these, in this order. */
+export const ARCHIVED_TABLES = {
+  topics: shape('id:text', 'name:text foldedName:text partitionCount configs:text'),
+  configs: shape('kind:text name:text', 'body:text'),
+  partitions: shape(PARTITION, 'startOffset endOffset cleaning:text?'),
+  producers: shape(`${PARTITION} producerId`, 'epoch writtenAtMs transactionStart coordinatorEpoch batches:text'),
+  aborted: shape(`${PARTITION} markerOffset`, 'producerId firstOffset stableOffset'),
+  segments: shape('id', 'sizeBytes writtenAtMs pinned liveBytes holedAtMs key:text?', { local: 0, published: 1 }),
+  extents: shape(
+    `${PARTITION} endOffset`,
+    'baseOffset maxTimestamp segmentId position sizeBytes indexPosition indexBytes',
+  ),
+  garbage: shape('key:text', '', { change: 0, publishedAtMs: -1 }),
+} satisfies Partial<Record<keyof Tables, Shape>>;
+
+export type ArchivedTable = keyof typeof ARCHIVED_TABLES;
+
+export function quoted(names: string[]): string {
+  return names.map((name) => `"${name}"`).join(', ');
+}
+
+/** Rows may come from a manifest, and SQLite would store a value of any type. */
+function checked(value: unknown, { name, isText, isOptional }: Column, table: string): unknown {
+  if (isText ? typeof value === 'string' : Number.isFinite(value)) return value;
+  if (isOptional && (value === null || value === undefined)) return null;
+  throw new VarveError('damaged', `A row of ${table} has no valid ${name}.`);
+}
+
+/**
+ * Inserts rows, whose keys differ. Where a key is taken, it updates the columns in `updated`, or else all. The text is
+ * made here, since the query builder would take longer over each value than the database does.
+ */
+export async function putRows<Table extends ArchivedTable>(
+  db: Database,
+  table: Table,
+  rows: Partial<Tables[Table]>[],
+  updated?: (keyof Tables[Table] & string)[],
+): Promise<void> {
+  const { key, columns, local }: Shape = ARCHIVED_TABLES[table];
+  const locals = Object.entries(local);
+  const names = [...columns.map(({ name }) => name), ...Object.keys(local)];
+  const tuple = `(${names.map(() => '?').join(',')})`;
+  const sets = (updated ?? names.slice(key.length)).map((name) => `"${name}" = excluded."${name}"`).join(', ');
+  const onConflict = `on conflict (${quoted(names.slice(0, key.length))}) do update set ${sets}`;
+  for (const some of chunks(rows as Record<string, unknown>[])) {
+    const values = [];
+    for (const row of some) {
+      for (const column of columns) values.push(checked(row[column.name], column, table));
+      for (const [name, preset] of locals) values.push(row[name] ?? preset);
+    }
+    const tuples = Array(some.length).fill(tuple).join(',');
+    await db.executeQuery(
+      CompiledQuery.raw(`insert into "${table}" (${quoted(names)}) values ${tuples} ${onConflict}`, values),
+    );
+  }
+}

@@ -1,0 +1,48 @@
+// Says where each of a topic's extents is.
+import type { Catalog } from '../catalog/catalog.ts';
+import type { PlacedExtent } from '../catalog/rows.ts';
+import type { Storage } from '../storage/storage.ts';
+import type { Topic } from '../storage/topics.ts';
+
+const EXTENTS_PER_QUERY = 1000;
+
+export interface ExtentReport {
+  partition: number;
+  baseOffset: number;
+  /** The offset after its last. */
+  endOffset: number;
+  sizeBytes: number;
+  tier: 'tail' | 'local' | 'both' | 'archive';
+  key: string | null;
+}
+
+function report({ partition, baseOffset, endOffset, sizeBytes, local, key }: PlacedExtent): ExtentReport {
+  return {
+    partition,
+    baseOffset,
+    endOffset,
+    sizeBytes,
+    tier: key === null ? 'local' : local ? 'both' : 'archive',
+    key,
+  };
+}
+
+export async function* extentsOf(
+  { catalog, storage }: { catalog: Catalog; storage: Storage },
+  topic: Topic,
+): AsyncGenerator<ExtentReport> {
+  for (let partition = 0; partition < topic.partitionCount; partition++) {
+    // Taken first: a run that is sealed meanwhile then shows up once, as an extent.
+    const runs = [...(storage.log.partitions.loaded(topic, partition)?.runs ?? [])];
+    let offset = 0;
+    for (;;) {
+      const page = await catalog.extentsFrom({ topicId: topic.id, partition }, { offset }, EXTENTS_PER_QUERY);
+      yield* page.map(report);
+      offset = page.at(-1)?.endOffset ?? offset;
+      if (page.length < EXTENTS_PER_QUERY) break;
+    }
+    for (const { baseOffset, endOffset, sizeBytes } of runs.filter((run) => run.baseOffset >= offset)) {
+      yield { partition, baseOffset, endOffset, sizeBytes, tier: 'tail', key: null };
+    }
+  }
+}

@@ -1,0 +1,32 @@
+// The names of an archive's objects. Each attempt gets a key of its own, since a store may not overwrite safely.
+import { randomBytes } from 'node:crypto';
+import { segmentName } from '../storage/segment/format.ts';
+import type { ObjectStore, StoredObject } from './object-store.ts';
+
+export const SEGMENTS = 'segments/';
+export const MANIFESTS = 'manifests/';
+export const CLAIMS = 'claims/';
+
+export interface NumberedObject extends StoredObject {
+  /** A manifest's sequence, or a claim's number. */
+  number: number;
+  /** The claim under which a manifest was written. */
+  claim: number;
+}
+
+/** Sorts before the keys of this number, and after those of lower ones. */
+export function keyPrefix(folder: string, number: number): string {
+  return folder + segmentName(number);
+}
+
+export function newKey(folder: string, number: number, extension: string, claim = 0): string {
+  return `${keyPrefix(folder, number)}${claim > 0 ? `-c${claim}` : ''}-${randomBytes(8).toString('hex')}.${extension}`;
+}
+
+/** The manifests or claims from a number on, in order. What is named otherwise is not Varve's. */
+export async function listNumbered(store: ObjectStore, folder: string, from = 0): Promise<NumberedObject[]> {
+  return (await store.list(folder, Infinity, keyPrefix(folder, from))).flatMap((object) => {
+    const [, number, claim = 0] = /^\w+\/(\d{12})(?:-c(\d+))?-[\da-f]{16}\.json(?:\.gz)?$/.exec(object.key) ?? [];
+    return number ? [{ ...object, number: Number(number), claim: Number(claim) }] : [];
+  });
+}

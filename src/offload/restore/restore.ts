@@ -1,0 +1,105 @@
+// Rebuilds a catalog from an archive's manifests, and makes it the archive's writer.
+import type { Catalog } from '../../catalog/catalog.ts';
+import type { ReadManifest } from '../../catalog/rows.ts';
+import type { Clock } from '../../system/clock.ts';
+import { isFailure, messageOf, VarveError } from '../../system/errors.ts';
+import type { ChosenArchive } from '../archive-location.ts';
+import { CLAIMS, listNumbered, MANIFESTS, newKey } from '../object-keys.ts';
+import type { ObjectStore } from '../object-store.ts';
+import { Chain } from './chain.ts';
+
+export const CLAIM_VERSION = 1;
+
+export interface RestoreChoices {
+  /** Reads everything, and writes nothing to the archive. */
+  dryRun?: boolean;
+  takeOver?: boolean;
+  /** The key of the manifest to end at, if not the newest. */
+  manifest?: string;
+  onProgress?: (done: number, total: number) => void;
+}
+
+export interface Restored {
+  /** The last manifest that it took in. */
+  manifestKey: string;
+  manifestCount: number;
+  /** Whether the writer stopped cleanly there, so that nothing is missing. */
+  isClosed: boolean;
+}
+
+interface Parts {
+  catalog: Catalog;
+  store: ObjectStore;
+  clock: Clock;
+}
+
+/** A manifest that passes its checksum may still hold what no catalog can take. */
+export async function applyManifest(catalog: Catalog, manifest: ReadManifest): Promise<void> {
+  await catalog.applyManifest(manifest).catch((cause: unknown) => {
+    if (isFailure(cause, 'unavailable')) throw cause;
+    throw new VarveError('damaged', `The manifest ${manifest.key} cannot be applied. ${messageOf(cause)}`, { cause });
+  });
+}
+
+async function openChain(store: ObjectStore, { description }: ChosenArchive, choices: RestoreChoices): Promise<Chain> {
+  const chain = await Chain.open(store, { headKey: choices.manifest });
+  if (!chain) {
+    const cure = 'Check the URL: it is the one that the broker had as --archive, prefix included.';
+    throw new VarveError('missing', `The archive ${description} holds no manifest. ${cure}`);
+  }
+  if (choices.dryRun || choices.takeOver || (chain.isClosed && !choices.manifest)) return chain;
+  throw new VarveError(
+    'usage',
+    `The broker that wrote ${description} ${choices.manifest ? 'may still be running' : 'is still running, or did not stop cleanly'}. ` +
+      'If it is gone for good, add --take-over, which also stops it if it is not. ' +
+      'For a drill, use --dry-run or "varve serve --read-only".',
+  );
+}
+
+/** From this moment the old writer evicts and deletes nothing, so what is read afterwards stays whole. */
+async function writeClaim({ store, clock }: Parts): Promise<{ claim: number; claimKey: string }> {
+  const [claims, manifests] = [await listNumbered(store, CLAIMS), await listNumbered(store, MANIFESTS)];
+  const claim = manifests.reduce((max, each) => Math.max(max, each.claim), claims.at(-1)?.number ?? 0) + 1;
+  const claimKey = newKey(CLAIMS, claim, 'json');
+  await store.put(claimKey, Buffer.from(JSON.stringify({ version: CLAIM_VERSION, claim, atMs: clock.now() })));
+  return { claim, claimKey };
+}
+
+/** Returns the keys that it read. */
+async function load(catalog: Catalog, chain: Chain, { onProgress }: RestoreChoices): Promise<Set<string>> {
+  const keys = new Set<string>();
+  await catalog.startRestore();
+  for await (const manifest of chain.manifests()) {
+    await applyManifest(catalog, manifest);
+    keys.add(manifest.key);
+    onProgress?.(keys.size, chain.head.sequence - chain.head.base + 1);
+  }
+  return keys;
+}
+
+/** Empties `catalog` first. If it fails or is cut short, no broker starts on that catalog, and it can be run again. */
+export async function restore(parts: Parts, archive: ChosenArchive, choices: RestoreChoices = {}): Promise<Restored> {
+  const { catalog, store } = parts;
+  let chain = await openChain(store, archive, choices);
+  const claimed = choices.dryRun ? undefined : await writeClaim(parts);
+  let read: Set<string>;
+  try {
+    if (claimed) chain = await openChain(store, archive, choices);
+    read = await load(catalog, chain, choices);
+  } catch (error) {
+    // Nothing was written under it, and left there it would lock the old data directory out.
+    if (claimed) await store.delete([claimed.claimKey]).catch(() => {});
+    throw error;
+  }
+  const isClosed = chain.isClosed && !choices.manifest;
+  if (claimed) {
+    const otherKeys = chain.keys.filter((key) => !read.has(key));
+    await catalog.finishRestore({
+      ...claimed,
+      archive: archive.stored,
+      restore: isClosed ? 'clean' : 'unclean',
+      otherKeys,
+    });
+  }
+  return { manifestKey: chain.head.key, manifestCount: read.size, isClosed };
+}
