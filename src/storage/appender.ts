@@ -10,6 +10,7 @@ import type { Journal } from './journal/journal.ts';
 import type { Partition } from './partition.ts';
 import { Cut, type Sealer } from './sealer.ts';
 import { Tail } from './tail.ts';
+import { WriteGate } from './write-gate.ts';
 
 /** With more cuts than this waiting, the open generation grows instead. */
 const MAX_WAITING_CUTS = 4;
@@ -17,6 +18,7 @@ const MAX_WAITING_CUTS = 4;
 export interface AppendSettings {
   segmentSize: number;
   segmentAge: number;
+  maxUnarchived?: number;
   leaderEpoch: number;
 }
 
@@ -25,9 +27,16 @@ export interface Appended {
   maxTimestamp: number;
 }
 
+/** Where a batch is stored already, if it is a retry. It throws if the batch is out of turn. */
+function originalOf(partition: Partition, batch: Buffer): Appended | undefined {
+  const original = batchProducerId(batch) >= 0 && partition.knownProducers?.check(batch);
+  return original ? { baseOffset: original[2], maxTimestamp: original[3] } : undefined;
+}
+
 /** The write path: gives batches their offsets, journals them, and has them sealed at a size or an age. */
 export class Appender {
   readonly tail: Tail;
+  readonly gate: WriteGate;
   /** Larger batches are refused whatever their topic allows. */
   readonly maxBatchBytes: number;
   onSealed: () => void = () => {};
@@ -40,6 +49,7 @@ export class Appender {
   readonly #released = new Signal();
   /** Kept free for the internal topics and for markers, so that groups live on when producers have to wait. */
   readonly #headroomBytes: number;
+  readonly #cutBytes: number;
   #cancelAgeTimer: Cancel | undefined;
   #isCutDue = false;
   #isStopping = false;
@@ -52,22 +62,33 @@ export class Appender {
     this.tail = new Tail(ring, end);
     this.maxBatchBytes = Math.ceil(ring.length / 4096 / 4) * 4096;
     this.#headroomBytes = ring.length / 16;
+    // Under a limit, some segments can then be on their way while the next one fills.
+    this.#cutBytes = Math.min(settings.segmentSize, (settings.maxUnarchived ?? Infinity) / 4);
+    this.gate = new WriteGate(parts);
+    this.gate.onChange = () => this.#onGateChange();
     this.#sealing = new BackgroundTask('Sealing', () => this.#sealNext(), parts);
     void parts.journal.failed.promise.then(() => this.#sealing.stop());
   }
 
+  /** When the oldest batch that is not sealed was appended. */
+  get unsealedSinceMs(): number | undefined {
+    return (this.#cuts[0]?.generation ?? this.tail.open).sinceMs;
+  }
+
   /**
    * Appends a checked batch, or finds the original if it is a retry. Either is durable once `synced` resolves.
-   * Returns nothing while the journal is full.
+   * Returns nothing while the batch has to wait for room.
    */
   append(partition: Partition, batch: Buffer): Appended | undefined {
     const journal = this.#journal;
     if (journal.failure) throw new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, journal.failure.message);
     if (this.#isStopping) throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'The broker is stopping.');
     if (batch.length > this.maxBatchBytes) throw new KafkaError(ErrorCode.MESSAGE_TOO_LARGE);
-    const original = batchProducerId(batch) >= 0 && partition.knownProducers?.check(batch);
-    if (original) return { baseOffset: original[2], maxTimestamp: original[3] };
-    if (!journal.hasRoom(batch.length, partition.topic.internal || isControl(batch) ? 0 : this.#headroomBytes)) {
+    const isOwn = partition.topic.internal || isControl(batch);
+    if (this.gate.isShut && !isOwn) return this.#turnAway(partition, batch);
+    const original = originalOf(partition, batch);
+    if (original) return original;
+    if (!journal.hasRoom(batch.length, isOwn ? 0 : this.#headroomBytes)) {
       if (this.#cuts.length === 0) this.#cut();
       return undefined;
     }
@@ -81,8 +102,9 @@ export class Appender {
     this.tail.add(partition, at, this.#clock.now());
 
     const { sizeBytes, startPosition } = this.tail.open;
-    if (sizeBytes >= this.#settings.segmentSize || end - startPosition >= ring.length / 2) this.#cutSoon();
+    if (sizeBytes >= this.#cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
     else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutSoon());
+    this.gate.take(batch.length);
     return { baseOffset, maxTimestamp: batchMaxTimestamp(batch) };
   }
 
@@ -91,7 +113,7 @@ export class Appender {
     return this.#journal.synced();
   }
 
-  /** Resolves when a seal has freed some of the journal, or after `timeoutMs`. */
+  /** Resolves when there may be room again, or after `timeoutMs`. */
   waitForRoom(timeoutMs: number): Promise<void> {
     return this.#released.wait(this.#clock, timeoutMs);
   }
@@ -113,8 +135,27 @@ export class Appender {
 
   async stop(): Promise<void> {
     this.#cancelAgeTimer?.();
+    this.gate.stop();
     await this.#sealing.stop();
     await this.synced().catch(() => {});
+  }
+
+  #turnAway(partition: Partition, batch: Buffer): Appended | undefined {
+    try {
+      const original = originalOf(partition, batch);
+      if (original) return original;
+    } catch {
+      // A batch behind one that was refused is out of turn, but its producer should hear the real cause.
+    }
+    const refusal = this.gate.refusal();
+    if (refusal) throw refusal;
+    return undefined;
+  }
+
+  #onGateChange(): void {
+    // Only what is sealed can be archived and evicted, which is what opens the gate again.
+    if (this.gate.isShut) this.#cutSoon();
+    this.#released.notify();
   }
 
   #cutSoon(): void {
@@ -138,6 +179,7 @@ export class Appender {
     await this.synced();
     await this.#sealer.seal(cut);
     this.#cuts.shift();
+    this.gate.countSealed(cut.generation.sizeBytes);
     this.#journal.release(cut.position);
     if (this.#isCutDue) this.#cut();
     this.#released.notify();

@@ -24,6 +24,8 @@ export interface Generation {
   readonly runs: Run[];
   sizeBytes: number;
   sealed: boolean;
+  /** When its first batch was added. */
+  sinceMs?: number;
 }
 
 /** Indexes the batches in the journal's ring. They stay readable after their seal, until the ring reuses their place. */
@@ -51,6 +53,7 @@ export class Tail {
       run = { partition, generation, baseOffset, endOffset: baseOffset, maxTimestamp: -1, sizeBytes: 0, batches: [] };
       partition.runs.push(run);
       generation.runs.push(run);
+      generation.sinceMs ??= nowMs;
     }
     const sizeBytes = batchSize(ring, at);
     run.batches.push(at);
