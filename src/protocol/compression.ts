@@ -1,8 +1,9 @@
 import { messageOf } from '../system/errors.ts';
 import { Compression } from './batch.ts';
-import { AddonError, isInScratch, type CompressionCodec } from './compression/codec.ts';
+import { AddonError, type CompressionCodec } from './compression/codec.ts';
 import { gzip } from './compression/gzip.ts';
 import { lz4 } from './compression/lz4.ts';
+import { isInScratch } from './compression/scratch.ts';
 import { snappy } from './compression/snappy.ts';
 import { zstd } from './compression/zstd.ts';
 import { ErrorCode, KafkaError } from './errors.ts';

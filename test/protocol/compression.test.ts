@@ -1,11 +1,13 @@
 import { createCipheriv } from 'node:crypto';
+import { gunzipSync } from 'node:zlib';
 import test, { type ExecutionContext } from 'ava';
 import fc from 'fast-check';
 import { compressFrameSync } from 'lz4-napi';
-import { compressSync as rawSnappy } from 'snappy';
+import { compressSync as rawSnappy, uncompressSync } from 'snappy';
 import { Compressor } from 'zstd-napi';
 import { Compression } from '../../src/protocol/batch.ts';
 import { deflate, inflate, inflateBriefly, MAX_INFLATED_BYTES } from '../../src/protocol/compression.ts';
+import { SCRATCH_BYTES } from '../../src/protocol/compression/scratch.ts';
 import { xxhash32 } from '../../src/protocol/compression/xxhash32.ts';
 import { ErrorCode, KafkaError } from '../../src/protocol/errors.ts';
 import { bytes, errorOf, mutated, SEEDED } from './support.ts';
@@ -46,6 +48,21 @@ for (const [name, codec] of Object.entries({ gzip, snappy, lz4, zstd })) {
     );
     const large = Buffer.concat([noise(300_000), Buffer.alloc(9_000_000, TEXT), noise(70_000)]);
     t.true(inflate(codec, deflate(codec, large)).equals(large));
+  });
+
+  test(`${name} keeps every bit of words that read as a NaN`, (t) => {
+    const words = ['010000000000f07f', 'fffff7fffffff7ff', 'ffffffffffffffff', '0000000000000080'].map(hex);
+    const plain = Buffer.concat([...noise(2000)].map((byte) => words[byte % words.length]));
+    const input = deflate(codec, plain);
+    // Often enough for the optimising compiler to take over.
+    t.true(Array.from({ length: 500 }, () => inflateBriefly(codec, input).equals(plain)).every(Boolean));
+  });
+
+  test(`${name} inflates what just fills the scratch, or just does not fit`, (t) => {
+    for (const size of [SCRATCH_BYTES - 1, SCRATCH_BYTES, SCRATCH_BYTES + 1]) {
+      const plain = Buffer.alloc(size, TEXT);
+      t.true(inflate(codec, deflate(codec, plain)).equals(plain));
+    }
   });
 
   test(`${name} output is not overwritten by the next call`, (t) => {
@@ -101,6 +118,30 @@ test('raw Snappy is read, and its claimed size is not believed', (t) => {
   refuses(t, snappy, hex('ffffffff0f 00'), /more than/, ErrorCode.MESSAGE_TOO_LARGE);
   refuses(t, snappy, hex('80808010 00'), /size/);
 });
+
+test('raw Snappy is read at any size, with each form of length and distance', (t) => {
+  for (const plain of [noise(100), noise(60_000), noise(4 << 20), Buffer.alloc(4 << 20, TEXT), noise(6 << 20)]) {
+    t.true(inflate(snappy, rawSnappy(plain)).equals(plain));
+  }
+  t.is(inflate(snappy, hex('0a fc00000000 41 f8000000 42 0102 060100 0708000000')).toString(), 'ABABABBBAB');
+  for (const block of ['01 fcffffffff 41', '02 0041 0301000080', '02 0041 020000', '02 0041 020200', '02 0041 0201']) {
+    refuses(t, snappy, hex(block), /malformed/);
+  }
+});
+
+for (const [name, codec, pack, reference] of [
+  ['gzip', gzip, (plain: Buffer) => deflate(gzip, plain), gunzipSync],
+  ['Snappy', snappy, rawSnappy, uncompressSync],
+] as const) {
+  test(`damaged ${name} is read or refused just as by the library`, (t) => {
+    const inputs = content.filter(({ length }) => length > 0).chain((plain) => mutated(pack(plain)));
+    const agrees = (input: Buffer) =>
+      errorOf(() => reference(input))
+        ? errorOf(() => inflate(codec, input)) instanceof KafkaError
+        : inflate(codec, input).equals(reference(input) as Buffer);
+    t.notThrows(() => fc.assert(fc.property(inputs, agrees), { ...SEEDED, numRuns: 1000 }));
+  });
+}
 
 test('zstd frames need not state their size', (t) => {
   const compressor = new Compressor();

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { ErrorCode, KafkaError } from '../errors.ts';
+import { scratch } from './scratch.ts';
 
 export const MAX_INFLATED_BYTES = 64 * 1024 * 1024;
 
@@ -10,17 +11,20 @@ export interface CompressionCodec {
   deflate(bytes: Buffer, level?: number): Buffer;
 }
 
-/** More than LZ4's largest block. */
-export const SCRATCH_BYTES = 5 * 1024 * 1024;
-let scratch: Buffer | undefined;
-
-/** Memory that every inflation may overwrite. It spares each batch an allocation and a copy. */
-export function scratchBytes(): Buffer {
-  return (scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES));
+/**
+ * For formats that need not state their size. `stream` returns it, and past the end of `output` it wraps around and
+ * only counts. Nearly every batch fits the scratch and needs no second pass.
+ */
+export function inflateTwiceIfLarge(bytes: Buffer, stream: (bytes: Buffer, output: Buffer) => number): Buffer {
+  const size = stream(bytes, scratch);
+  if (size < scratch.length) return scratch.subarray(0, size);
+  // The spare byte lets the stream find its end without wrapping around.
+  const output = Buffer.allocUnsafe(size + 1);
+  return output.subarray(0, stream(bytes, output));
 }
 
-export function isInScratch(bytes: Buffer): boolean {
-  return bytes.buffer === scratch?.buffer;
+export function malformedBlock(): Error {
+  return new Error('a block is malformed');
 }
 
 export function tooLarge(): KafkaError {

@@ -1,25 +1,42 @@
-import { constants, gunzipSync, gzipSync } from 'node:zlib';
-import { systemCode } from '../../system/errors.ts';
-import { MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
+import { constants, createGunzip, gzipSync } from 'node:zlib';
+import { inflateTwiceIfLarge, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
 
-const MAX_CHUNK_BYTES = 4 * 1024 * 1024;
-const MIN_CHUNK_BYTES = 1024;
+/**
+ * The native half of a Gunzip stream. `gunzipSync` makes a new stream and a new output buffer for each call, which
+ * takes about as long as inflating a batch, and Node has no public way to use either again.
+ */
+interface Engine {
+  _handle: {
+    onerror(message: string): void;
+    reset(): void;
+    writeSync(flush: number, from: Buffer, at: number, size: number, to: Buffer, put: number, room: number): void;
+  };
+  /** What the last write left: room in the output, then bytes of input. */
+  _writeState: Uint32Array;
+}
 
-/** The trailer states the size. Believing it, within bounds, lets one chunk take everything without a copy. */
-function chunkSize(bytes: Buffer): number {
-  const stated = bytes.length >= 4 ? bytes.readUInt32LE(bytes.length - 4) : 0;
-  return stated * 2 < bytes.length
-    ? constants.Z_DEFAULT_CHUNK
-    : Math.min(Math.max(stated + 1, MIN_CHUNK_BYTES), MAX_CHUNK_BYTES);
+let engine: Engine | undefined;
+let failure: string | undefined;
+
+function startEngine(): Engine {
+  const started = createGunzip() as unknown as Engine;
+  started._handle.onerror = (message) => (failure = message);
+  return started;
+}
+
+function stream(bytes: Buffer, output: Buffer): number {
+  const { _handle: handle, _writeState: left } = (engine ??= startEngine());
+  handle.reset();
+  failure = undefined;
+  for (let size = 0, unread = bytes.length; ; unread = left[1]!) {
+    handle.writeSync(constants.Z_FINISH, bytes, bytes.length - unread, unread, output, 0, output.length);
+    if (failure !== undefined) throw new Error(failure);
+    if ((size += output.length - left[0]!) > MAX_INFLATED_BYTES) throw tooLarge();
+    if (left[0]! > 0) return size;
+  }
 }
 
 export const gzip: CompressionCodec = {
-  inflate(bytes) {
-    try {
-      return gunzipSync(bytes, { maxOutputLength: MAX_INFLATED_BYTES, chunkSize: chunkSize(bytes) });
-    } catch (error) {
-      throw systemCode(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : error;
-    }
-  },
+  inflate: (bytes) => inflateTwiceIfLarge(bytes, stream),
   deflate: (bytes, level) => gzipSync(bytes, { level }),
 };

@@ -1,77 +1,44 @@
-/** The same memory, for copies of long runs and of single words. */
-export interface Memory {
-  bytes: Buffer;
-  view: DataView;
-}
+import { malformedBlock } from './codec.ts';
+import * as scratch from './scratch.ts';
 
-export function memoryOf(bytes: Buffer): Memory {
-  return { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
-}
+// As constants, these are inlined without a check at each call.
+const { byteAt, copyLiterals, copyMatch, stage, uint16At } = scratch;
 
-/** Short copies move whole words, and so may write this far past their end. */
-export const OVERRUN_BYTES = 8;
-const LONG_COPY_BYTES = 96;
 // The format keeps matches away from a block's end, and the decoder under Java's consumer depends on that.
 const LAST_LITERALS = 5;
 const LAST_MATCH_MARGIN = 12;
 
-function malformed(): Error {
-  return new Error('a block is malformed');
-}
-
-/** Inflates the block from `at` to `end` into `output` at `start`, up to `limit`. Returns where its output ends. */
-export function inflateBlock(
-  input: Memory,
-  at: number,
-  end: number,
-  output: Memory,
-  start: number,
-  limit: number,
-): number {
-  const { bytes: source, view: from } = input;
-  const { bytes: target, view: to } = output;
-  for (let put = start; ;) {
-    const token = source[at++]!;
+/** Inflates a block into the scratch at `start`, up to `limit`. Returns where its output ends. */
+export function inflateLz4Block(block: Buffer, start: number, limit: number): number {
+  let at = stage(block) | 0;
+  const end = (at + block.length) | 0;
+  const literalsEnd = (end - 3 - LAST_LITERALS) | 0;
+  const literalsLimit = (limit - LAST_MATCH_MARGIN) | 0;
+  const matchLimit = (limit - LAST_LITERALS) | 0;
+  for (let put = start | 0; ;) {
+    const token = byteAt(at);
+    at = (at + 1) | 0;
     let literals = token >>> 4;
-    for (let more = literals === 15; more && at < end; more = source[at++] === 255) literals += source[at]!;
-    const isLast = at + literals === end;
-    if (
-      isLast
-        ? put + literals > limit
-        : at + literals + 3 + LAST_LITERALS > end || put + literals + LAST_MATCH_MARGIN > limit
-    ) {
-      throw malformed();
+    if (literals === 15) {
+      for (let more = 255; more === 255 && at < end; at = (at + 1) | 0) literals = (literals + (more = byteAt(at))) | 0;
     }
-    if (isLast) return put + source.copy(target, put, at, end);
-    if (literals >= LONG_COPY_BYTES) source.copy(target, put, at, at + literals);
-    else {
-      for (let i = 0; i < literals; i += 8) {
-        to.setInt32(put + i, from.getInt32(at + i, true), true);
-        to.setInt32(put + i + 4, from.getInt32(at + i + 4, true), true);
-      }
+    if (((at + literals) | 0) > literalsEnd || ((put + literals) | 0) > literalsLimit) {
+      if (at + literals !== end || put + literals > limit) throw malformedBlock();
+      return put + block.copy(scratch.scratch, put, block.length - literals);
     }
-    at += literals;
-    put += literals;
+    copyLiterals(put, at, literals);
+    at = (at + literals) | 0;
+    put = (put + literals) | 0;
 
-    const match = put - from.getUint16(at, true);
-    at += 2;
+    const distance = uint16At(at);
+    at = (at + 2) | 0;
     let size = (token & 15) + 4;
-    for (let more = size === 19; more && at < end; more = source[at++] === 255) size += source[at]!;
-    if (match < start || match === put || at + LAST_LITERALS > end || put + size + LAST_LITERALS > limit)
-      throw malformed();
-    if (size >= LONG_COPY_BYTES) {
-      // A match may overlap its own output, which then repeats: each pass can copy twice as much as the last.
-      for (let done = 0; done < size; done += put + done - match) {
-        target.copyWithin(put + done, match, Math.min(put + done, match + size - done));
-      }
-    } else if (put - match >= 4) {
-      for (let i = 0; i < size; i += 8) {
-        to.setInt32(put + i, to.getInt32(match + i, true), true);
-        to.setInt32(put + i + 4, to.getInt32(match + i + 4, true), true);
-      }
-    } else {
-      for (let i = 0; i < size; i++) target[put + i] = target[match + i]!;
+    if (size === 19) {
+      for (let more = 255; more === 255 && at < end; at = (at + 1) | 0) size = (size + (more = byteAt(at))) | 0;
+      if (at + LAST_LITERALS > end) throw malformedBlock();
     }
-    put += size;
+    if (distance === 0 || distance > ((put - start) | 0) || ((put + size) | 0) > matchLimit) throw malformedBlock();
+    copyMatch(put, distance, size);
+    put = (put + size) | 0;
   }
 }

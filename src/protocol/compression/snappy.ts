@@ -1,5 +1,7 @@
 // Snappy comes as one raw block (librdkafka, sarama) or as blocks in xerial's framing (Java).
-import { lazyAddon, MAX_INFLATED_BYTES, scratchBytes, tooLarge, type CompressionCodec } from './codec.ts';
+import { lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
+import { MAX_BLOCK_BYTES, scratch } from './scratch.ts';
+import { inflateSnappyBlock } from './snappy-block.ts';
 
 const addon = lazyAddon<typeof import('snappy')>('snappy');
 
@@ -25,11 +27,24 @@ function inflatedSize(block: Buffer): number {
   throw new Error('a block does not start with its size');
 }
 
-function inflateBlock(block: Buffer): Buffer {
-  return addon().uncompressSync(block, IN_NODE_MEMORY) as Buffer;
+/** The addon allocates for each block, which costs more than inflating it. So it gets only those that do not fit. */
+function inflateBlock(block: Buffer, output: Buffer, put: number): number {
+  const size = inflatedSize(block);
+  if (Math.max(size, block.length) > MAX_BLOCK_BYTES) {
+    return (addon().uncompressSync(block, IN_NODE_MEMORY) as Buffer).copy(output, put);
+  }
+  const elements = block.subarray(block.findIndex((byte) => byte < 0x80) + 1);
+  const start = output === scratch ? put : 0;
+  inflateSnappyBlock(elements, start, start + size);
+  return output === scratch ? size : scratch.copy(output, put, 0, size);
 }
 
-function* xerialBlocks(bytes: Buffer): Generator<Buffer> {
+function* blocksOf(bytes: Buffer): Generator<Buffer, void, void> {
+  const isFramed =
+    bytes.length >= XERIAL_HEADER.length &&
+    XERIAL_HEADER.compare(bytes, 0, XERIAL_MAGIC_BYTES, 0, XERIAL_MAGIC_BYTES) === 0;
+  if (!isFramed) return yield bytes;
+  if (bytes.readInt32BE(XERIAL_MAGIC_BYTES) < 1) throw new Error('its framing has no valid version');
   for (let at = XERIAL_HEADER.length; at < bytes.length;) {
     const end = at + 4 > bytes.length ? Infinity : at + 4 + bytes.readUInt32BE(at);
     if (end > bytes.length) throw new Error('it ends in the middle of a block');
@@ -38,35 +53,15 @@ function* xerialBlocks(bytes: Buffer): Generator<Buffer> {
   }
 }
 
-function roomFor(size: number): Buffer {
-  const scratch = scratchBytes();
-  return size <= scratch.length ? scratch.subarray(0, size) : Buffer.allocUnsafe(size);
-}
-
-function inflateXerial(bytes: Buffer): Buffer {
-  if (bytes.readInt32BE(XERIAL_MAGIC_BYTES) < 1) throw new Error('its framing has no valid version');
-  let size = 0;
-  for (const block of xerialBlocks(bytes)) size += inflatedSize(block);
-  if (size > MAX_INFLATED_BYTES) throw tooLarge();
-  let output: Buffer | undefined;
-  let at = 0;
-  for (const block of xerialBlocks(bytes)) {
-    const part = inflateBlock(block);
-    if (part.length === size && at === 0 && size > 0) output = part;
-    else part.copy((output ??= roomFor(size)), at);
-    at += part.length;
-  }
-  return output ?? Buffer.alloc(0);
-}
-
 export const snappy: CompressionCodec = {
   inflate(bytes) {
-    const isFramed =
-      bytes.length >= XERIAL_HEADER.length &&
-      XERIAL_HEADER.compare(bytes, 0, XERIAL_MAGIC_BYTES, 0, XERIAL_MAGIC_BYTES) === 0;
-    if (isFramed) return inflateXerial(bytes);
-    inflatedSize(bytes);
-    return inflateBlock(bytes);
+    let size = 0;
+    for (const block of blocksOf(bytes)) size += inflatedSize(block);
+    if (size > MAX_INFLATED_BYTES) throw tooLarge();
+    const output = size <= MAX_BLOCK_BYTES ? scratch : Buffer.allocUnsafe(size);
+    let put = 0;
+    for (const block of blocksOf(bytes)) put += inflateBlock(block, output, put);
+    return output.subarray(0, size);
   },
 
   deflate(bytes) {

@@ -1,5 +1,5 @@
 import type * as Binding from 'zstd-napi/binding.js';
-import { lazyAddon, MAX_INFLATED_BYTES, scratchBytes, tooLarge, type CompressionCodec } from './codec.ts';
+import { inflateTwiceIfLarge, lazyAddon, MAX_INFLATED_BYTES, tooLarge, type CompressionCodec } from './codec.ts';
 
 const addon = lazyAddon<typeof Binding>('zstd-napi/binding.js');
 
@@ -30,7 +30,8 @@ function inflateFrame(context: Binding.DCtx, frame: Buffer, output: Buffer, size
   return size;
 }
 
-function stream(context: Binding.DCtx, bytes: Buffer, output: Buffer): number {
+function stream(bytes: Buffer, output: Buffer): number {
+  const context = (decoder ??= new (addon().DCtx)());
   context.reset(addon().ResetDirective.sessionOnly);
   let size = 0;
   do {
@@ -42,16 +43,7 @@ function stream(context: Binding.DCtx, bytes: Buffer, output: Buffer): number {
 }
 
 export const zstd: CompressionCodec = {
-  inflate(bytes) {
-    const context = (decoder ??= new (addon().DCtx)());
-    const scratch = scratchBytes();
-    // Java's frames state no size, so a first pass finds it. Nearly every batch fits the scratch and needs no second.
-    const size = stream(context, bytes, scratch);
-    if (size <= scratch.length) return scratch.subarray(0, size);
-    const output = Buffer.allocUnsafe(size);
-    stream(context, bytes, output);
-    return output;
-  },
+  inflate: (bytes) => inflateTwiceIfLarge(bytes, stream),
 
   deflate(bytes, level = DEFAULT_LEVEL) {
     const output = Buffer.allocUnsafe(addon().compressBound(bytes.length));
