@@ -74,7 +74,7 @@ export async function assemble(
   const producerIds = new ProducerIds(catalog);
   const transactions = new Transactions({
     stateLog: new InternalTopicLog(TRANSACTIONS_TOPIC, { topics, log }),
-    writeMarkers: (transaction) => writeMarkers({ topics, log, groups, clock }, transaction),
+    writeMarkers: (transaction, shard) => writeMarkers({ topics, log, groups, clock }, transaction, shard),
     ...{ topics, producerIds, clock, logger },
   });
   await transactions.start();

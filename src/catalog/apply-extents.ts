@@ -77,6 +77,7 @@ export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promi
   const ends = extents.map(({ topicId, partition, endOffset }) => ({ topicId, partition, startOffset: 0, endOffset }));
   await putRows(db, 'partitions', ends, ['endOffset']);
   await putRows(db, 'aborted', seal.aborted.filter(isLive));
+  await putRows(db, 'epochs', seal.epochs?.filter(isLive) ?? []);
   const producers = seal.producers.filter(isLive).map((each) => ({ ...each, batches: JSON.stringify(each.batches) }));
   await putRows(db, 'producers', producers);
 }
@@ -105,11 +106,15 @@ export async function applyRewrite(
 export async function applyTrim(db: Database, id: PartitionId, startOffset: number): Promise<void> {
   await db.updateTable('partitions').set({ startOffset }).where(ofPartition(id)).execute();
   await release(db, await removeRange(db, id, 0, startOffset));
+  // The epoch that holds the first offset stays.
+  const begun = db.selectFrom('epochs').where(ofPartition(id)).where('startOffset', '<=', startOffset);
+  const kept = begun.select(({ fn }) => fn.max('startOffset').as('offset'));
+  await db.deleteFrom('epochs').where(ofPartition(id)).where('startOffset', '<', kept).execute();
 }
 
 export async function removeTopic(db: Database, id: string): Promise<void> {
   await db.deleteFrom('topics').where('id', '=', id).execute();
-  for (const table of ['partitions', 'producers', 'aborted'] as const) {
+  for (const table of ['partitions', 'producers', 'aborted', 'epochs'] as const) {
     await db.deleteFrom(table).where('topicId', '=', id).execute();
   }
   await release(

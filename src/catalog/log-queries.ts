@@ -28,7 +28,7 @@ export async function reserveProducerIds(db: Database, count: number): Promise<n
 /** The state of each of these partitions of a topic at the last seal, in the order asked. */
 export async function partitionStates(db: Database, topicId: string, indexes: number[]): Promise<PartitionState[]> {
   const states = new Map<number, PartitionState>(
-    indexes.map((index) => [index, { startOffset: 0, endOffset: 0, producers: [], abortedEnd: 0 }]),
+    indexes.map((index) => [index, { startOffset: 0, endOffset: 0, producers: [], abortedEnd: 0, epochStarts: [] }]),
   );
   for (const some of chunks(indexes)) {
     const ends = db
@@ -47,14 +47,23 @@ export async function partitionStates(db: Database, topicId: string, indexes: nu
       .where('topicId', '=', topicId)
       .where('partition', 'in', some);
     for (const { partition, startOffset, endOffset, lastAborted } of await ends.execute()) {
-      states.set(partition, { startOffset, endOffset, producers: [], abortedEnd: (lastAborted ?? -1) + 1 });
+      Object.assign(states.get(partition)!, { startOffset, endOffset, abortedEnd: (lastAborted ?? -1) + 1 });
     }
+    const epochs = db.selectFrom('epochs').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
+    for (const row of await epochs.orderBy('startOffset').execute()) states.get(row.partition)!.epochStarts.push(row);
     const known = db.selectFrom('producers').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
     for (const row of await known.execute()) {
       states.get(row.partition)!.producers.push({ ...row, batches: JSON.parse(row.batches) as RecentBatch[] });
     }
   }
   return indexes.map((index) => states.get(index)!);
+}
+
+/** Each producer that has a transaction open in a partition, as of the last seal. */
+export function openTransactions(db: Database): Promise<(PartitionId & { producerId: number })[]> {
+  const producers = db.selectFrom('producers').select(['topicId', 'partition', 'producerId']);
+  // A partial index serves only a condition that is written out.
+  return producers.where((eb) => eb('transactionStart', '>=', eb.lit(0))).execute();
 }
 
 /** The sealed aborted transactions that have records between these offsets. */

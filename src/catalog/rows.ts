@@ -77,6 +77,12 @@ export interface AbortedRange extends PartitionId {
   stableOffset: number;
 }
 
+/** The first offset that a leader epoch wrote in a partition. Epoch 0 from offset 0 goes without saying. */
+export interface EpochStart extends PartitionId {
+  epoch: number;
+  startOffset: number;
+}
+
 /** How far a partition is compacted. */
 export interface Cleaning {
   /** The offset that each recent pass reached, and when. Oldest first. */
@@ -99,6 +105,8 @@ export interface PartitionState {
   producers: ProducerRow[];
   /** The offset after the marker of its last aborted transaction, or 0. */
   abortedEnd: number;
+  /** Oldest first. */
+  epochStarts: EpochStart[];
 }
 
 /** Everything that one cut of the journal adds to the catalog. */
@@ -109,6 +117,7 @@ export interface Seal {
   /** The producers that wrote since the cut before. */
   producers: ProducerRow[];
   aborted: AbortedRange[];
+  epochs?: EpochStart[];
 }
 
 export interface StoredArchive {

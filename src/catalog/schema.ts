@@ -1,7 +1,7 @@
 import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely, RawBuilder } from 'kysely';
 import { VarveError } from '../system/errors.ts';
 import { sql } from './kysely.ts';
-import type { AbortedRange, Extent, PartitionId, ProducerRow } from './rows.ts';
+import type { AbortedRange, EpochStart, Extent, PartitionId, ProducerRow } from './rows.ts';
 
 /** Flags are 0 or 1 and structures are JSON text, so that the same queries suit SQLite and PostgreSQL. */
 export interface Tables {
@@ -12,6 +12,7 @@ export interface Tables {
   partitions: PartitionId & { startOffset: number; endOffset: number; cleaning: string | null };
   producers: Omit<ProducerRow, 'batches'> & { batches: string };
   aborted: AbortedRange;
+  epochs: EpochStart;
   segments: {
     id: number;
     sizeBytes: number;
@@ -102,6 +103,9 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await db.schema.createIndex('segmentsByState').on('segments').columns(states).execute();
   },
   async (db) => {
+    await createTable(db, 'epochs', 'topicId:text partition startOffset', 'epoch');
+    const byStart = db.schema.createIndex('openTransactions').on('producers').column('transactionStart');
+    await byStart.where('transactionStart', '>=', 0).execute();
     await createTable(db, 'garbage', 'key:text', 'change publishedAtMs');
     await db.schema.createIndex('garbageByAge').on('garbage').column('publishedAtMs').execute();
     for (const name of ['base', 'checkpointStart']) await addNumber(db, 'manifests', name, 1);

@@ -25,6 +25,7 @@ export const ARCHIVED_TABLES = {
   partitions: shape(PARTITION, 'startOffset endOffset cleaning:text?'),
   producers: shape(`${PARTITION} producerId`, 'epoch writtenAtMs transactionStart coordinatorEpoch batches:text'),
   aborted: shape(`${PARTITION} markerOffset`, 'producerId firstOffset stableOffset'),
+  epochs: shape(`${PARTITION} startOffset`, 'epoch'),
   segments: shape('id', 'sizeBytes writtenAtMs pinned liveBytes holedAtMs key:text?', { local: 0, published: 1 }),
   extents: shape(
     `${PARTITION} endOffset`,

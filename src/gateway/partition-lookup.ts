@@ -36,7 +36,7 @@ export async function loadPartitions(
 }
 
 /** Refuses a client whose idea of the leader's epoch, if it has one, is not this broker's. */
-export function withEpoch(found: Found, clientEpoch: number, { log }: Services): Found {
-  if (typeof found === 'number' || clientEpoch === -1 || clientEpoch === log.leaderEpoch) return found;
-  return clientEpoch < log.leaderEpoch ? ErrorCode.FENCED_LEADER_EPOCH : ErrorCode.UNKNOWN_LEADER_EPOCH;
+export function withEpoch(found: Found, clientEpoch: number): Found {
+  if (typeof found === 'number' || clientEpoch === -1 || clientEpoch === found.leaderEpoch) return found;
+  return clientEpoch < found.leaderEpoch ? ErrorCode.FENCED_LEADER_EPOCH : ErrorCode.UNKNOWN_LEADER_EPOCH;
 }

@@ -19,7 +19,6 @@ export interface AppendSettings {
   segmentSize: number;
   segmentAge: number;
   maxUnarchived?: number;
-  leaderEpoch: number;
 }
 
 export interface Appended {
@@ -97,7 +96,7 @@ export class Appender {
     const at = journal.append(partition, batch, baseOffset + batch.readInt32BE(BatchField.lastOffsetDelta) + 1);
     const { ring, end } = journal;
     writeInt64(ring, baseOffset, at + BatchField.baseOffset);
-    ring.writeInt32BE(this.#settings.leaderEpoch, at + BatchField.leaderEpoch);
+    ring.writeInt32BE(partition.leaderEpoch, at + BatchField.leaderEpoch);
     this.tail.dropBefore(end - ring.length);
     this.tail.add(partition, at, this.#clock.now());
 

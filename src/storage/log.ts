@@ -25,21 +25,23 @@ export interface FoundRecord {
 
 /** Every partition's records, in whichever tier. */
 export class Log {
-  /** The same for all partitions on one machine. */
-  readonly leaderEpoch: number;
   readonly partitions: Partitions;
   readonly appender: Appender;
   readonly sealed: SealedReader;
   readonly #catalog: Catalog;
   readonly #clock: Clock;
 
-  constructor(parts: Pick<Log, 'leaderEpoch' | 'partitions' | 'appender' | 'sealed'>, catalog: Catalog, clock: Clock) {
-    this.leaderEpoch = parts.leaderEpoch;
+  constructor(parts: Pick<Log, 'partitions' | 'appender' | 'sealed'>, catalog: Catalog, clock: Clock) {
     this.partitions = parts.partitions;
     this.appender = parts.appender;
     this.sealed = parts.sealed;
     this.#catalog = catalog;
     this.#clock = clock;
+  }
+
+  /** The present leader epoch of a partition that need not be loaded. */
+  epochOf(topic: Topic, index: number): number {
+    return this.partitions.epochOf(topic, index);
   }
 
   /** The durable batches from the one that holds `offset`, up to `endOffset`, some at a time. */

@@ -1,4 +1,4 @@
-import type { PartitionId, PartitionState } from '../catalog/rows.ts';
+import type { EpochStart, PartitionId, PartitionState } from '../catalog/rows.ts';
 import { entryHeader } from './journal/format.ts';
 import type { Author } from './journal/journal.ts';
 import { ProducerState } from './producer-state.ts';
@@ -14,6 +14,10 @@ export class Partition implements Author {
   readonly entryHeader: Buffer;
   /** Its batches that are still in the journal's ring, oldest first. */
   readonly runs: Run[] = [];
+  /** The epoch that its next batch gets. */
+  leaderEpoch: number;
+  /** Oldest first. An epoch is listed once it has written a batch. */
+  epochStarts: EpochStart[];
   startOffset: number;
   /** No aborted transaction reaches this far. */
   abortedEnd: number;
@@ -26,10 +30,12 @@ export class Partition implements Author {
   #producers: ProducerState | undefined;
   #watchers: Set<Watcher> | undefined;
 
-  constructor(topic: Topic, index: number, state: PartitionState) {
+  constructor(topic: Topic, index: number, state: PartitionState, leaderEpoch: number) {
     this.topic = topic;
     this.id = { topicId: topic.id, partition: index };
     this.entryHeader = entryHeader(topic.id, index);
+    this.leaderEpoch = leaderEpoch;
+    this.epochStarts = state.epochStarts;
     this.startOffset = state.startOffset;
     this.abortedEnd = state.abortedEnd;
     this.endOffset = this.durableOffset = state.endOffset;
@@ -43,6 +49,11 @@ export class Partition implements Author {
   /** The state, unless no idempotent producer has written here. */
   get knownProducers(): ProducerState | undefined {
     return this.#producers;
+  }
+
+  /** The epoch of its last batch, or 0. */
+  get writtenEpoch(): number {
+    return this.epochStarts.at(-1)?.epoch ?? 0;
   }
 
   /** Offsets below this are read from segments. */

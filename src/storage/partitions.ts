@@ -3,6 +3,9 @@ import type { Clock } from '../system/clock.ts';
 import { Partition } from './partition.ts';
 import type { Topic } from './topics.ts';
 
+/** A partition's present leader epoch. */
+export type EpochOf = (topic: Topic, index: number) => number;
+
 interface Group {
   loaded: Map<number, Partition>;
   loading: Map<number, Promise<void>>;
@@ -13,11 +16,13 @@ interface Group {
  * await, before appending to it or watching it.
  */
 export class Partitions {
+  readonly epochOf: EpochOf;
   readonly #catalog: Catalog;
   readonly #clock: Clock;
   readonly #groups = new Map<Topic, Group>();
 
-  constructor(catalog: Catalog, clock: Clock) {
+  constructor(catalog: Catalog, clock: Clock, epochOf: EpochOf) {
+    this.epochOf = epochOf;
     this.#catalog = catalog;
     this.#clock = clock;
   }
@@ -40,7 +45,7 @@ export class Partitions {
         .partitionStates(topic.id, unasked)
         .then((states) => {
           unasked.forEach((index, position) => {
-            const partition = new Partition(topic, index, states[position]!);
+            const partition = new Partition(topic, index, states[position]!, this.epochOf(topic, index));
             partition.knownProducers?.expire(this.#clock.now());
             group.loaded.set(index, partition);
           });

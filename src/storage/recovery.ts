@@ -52,7 +52,8 @@ async function loadNamed(
 
 async function replay(parts: Parts, frames: Frame[]): Promise<Tail> {
   const { ring } = parts.file;
-  const partitions = new Partitions(parts.catalog, parts.clock);
+  // The batches have their epochs already.
+  const partitions = new Partitions(parts.catalog, parts.clock, () => -1);
   const topics = await loadNamed(parts, frames, partitions);
   const tail = new Tail(ring, 0);
   const nowMs = parts.clock.now();

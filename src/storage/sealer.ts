@@ -84,6 +84,7 @@ export class Sealer {
   async #write({ generation, position, producers, ids }: Cut): Promise<Seal> {
     const aborted = generation.runs.flatMap((run) => run.aborted ?? []);
     let seal: Seal = { journalPosition: position, segments: [], extents: [], producers, aborted };
+    if (generation.epochs) seal.epochs = generation.epochs;
     // The internal topics get a segment of their own, since it stays on disk when the rest is evicted.
     for (const pinned of [false, true]) {
       const runs = generation.runs.filter(({ partition: { topic } }) => topic.internal === pinned && !topic.deleted);

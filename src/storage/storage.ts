@@ -95,8 +95,8 @@ export async function openStorage(
       throw error;
     },
   );
-  const appender = new Appender({ ...ports, journal, sealer }, { ...settings, leaderEpoch });
-  const partitions = new Partitions(catalog, clock);
+  const appender = new Appender({ ...ports, journal, sealer }, settings);
+  const partitions = new Partitions(catalog, clock, () => leaderEpoch);
   const sealed = new SealedReader({ ...ports, segmentFolder });
   topics.beforeDrop = () => appender.sealAll();
   topics.onDeleted((topic) => partitions.forget(topic));
@@ -115,6 +115,6 @@ export async function openStorage(
     await closeFiles(sealedPosition);
   }
 
-  const log = new Log({ leaderEpoch, partitions, appender, sealed }, catalog, clock);
+  const log = new Log({ partitions, appender, sealed }, catalog, clock);
   return { topics, log, segmentFolder, segmentFiles, segmentIds, failed: journal.failed.promise, close };
 }

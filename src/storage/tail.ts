@@ -1,5 +1,6 @@
-import type { AbortedRange } from '../catalog/rows.ts';
-import { batchBaseOffset, batchEndOffset, batchMaxTimestamp, batchProducerId, batchSize } from '../protocol/batch.ts';
+import type { AbortedRange, EpochStart } from '../catalog/rows.ts';
+import { batchBaseOffset, batchEndOffset, batchLeaderEpoch, batchMaxTimestamp } from '../protocol/batch.ts';
+import { batchProducerId, batchSize } from '../protocol/batch.ts';
 import { borrowExactly } from '../system/buffer-pool.ts';
 import { copyInto } from '../system/memory.ts';
 import type { Partition } from './partition.ts';
@@ -24,6 +25,8 @@ export interface Generation {
   readonly runs: Run[];
   sizeBytes: number;
   sealed: boolean;
+  /** The leader epochs that wrote their first batch to a partition here. */
+  epochs?: EpochStart[];
   /** When its first batch was added. */
   sinceMs?: number;
 }
@@ -54,6 +57,12 @@ export class Tail {
       partition.runs.push(run);
       generation.runs.push(run);
       generation.sinceMs ??= nowMs;
+    }
+    const epoch = batchLeaderEpoch(ring, at);
+    if (epoch > partition.writtenEpoch) {
+      const start = { ...partition.id, epoch, startOffset: partition.endOffset };
+      partition.epochStarts.push(start);
+      (generation.epochs ??= []).push(start);
     }
     const sizeBytes = batchSize(ring, at);
     run.batches.push(at);

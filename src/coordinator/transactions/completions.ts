@@ -8,8 +8,8 @@ import { isPrepared, type Transaction } from './transaction.ts';
 export const RETRY_MS = 1000;
 
 export interface CompletionParts {
-  /** Resolves once the markers have their places in the journal. */
-  writeMarkers(transaction: Transaction): Promise<void>;
+  /** Resolves once the markers have their places in the journal. `shard` is the partition that holds the id. */
+  writeMarkers(transaction: Transaction, shard: number): Promise<void>;
   clock: Clock;
   logger: Logger;
 }
@@ -76,7 +76,7 @@ export class Completions {
         return transaction && isPrepared(transaction) ? transaction : end();
       });
       if (!prepared) return true;
-      await this.#parts.writeMarkers(prepared);
+      await this.#parts.writeMarkers(prepared, partition);
       await this.#shards.runAhead(partition, (machine) => {
         machine.complete(id);
         end();

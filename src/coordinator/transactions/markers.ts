@@ -1,6 +1,6 @@
 import { buildMarker, type Marker } from '../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError, refusal } from '../../protocol/errors.ts';
-import { OFFSETS_TOPIC } from '../../storage/internal-topics.ts';
+import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../storage/internal-topics.ts';
 import type { Log } from '../../storage/log.ts';
 import type { Topic, Topics } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
@@ -35,8 +35,10 @@ export async function writeMarker(
 const NOTHING_TO_END: ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.INVALID_PRODUCER_EPOCH];
 
 /** Marks every partition of a prepared transaction. It does no harm to do so again after a failure. */
-export async function writeMarkers(parts: MarkerParts, transaction: Transaction): Promise<void> {
-  const marker = { commits: transaction.state === 'PrepareCommit', coordinatorEpoch: parts.log.leaderEpoch };
+export async function writeMarkers(parts: MarkerParts, transaction: Transaction, shard: number): Promise<void> {
+  const states = (await parts.topics.byName(TRANSACTIONS_TOPIC.name))!;
+  const coordinatorEpoch = parts.log.epochOf(states, shard);
+  const marker = { commits: transaction.state === 'PrepareCommit', coordinatorEpoch };
   for (const [name, indexes] of transaction.partitions) {
     // The transaction's offsets may be waiting for their topic to be created.
     if (name === OFFSETS_TOPIC.name) await parts.groups.prepare();

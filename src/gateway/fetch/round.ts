@@ -1,6 +1,7 @@
 // One look at all the partitions of a Fetch.
 import type { AbortedRange } from '../../catalog/rows.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
+import { endOfEpoch, type EpochEnd } from '../../storage/leader-epochs.ts';
 import type { Partition } from '../../storage/partition.ts';
 import type { SealedLoad } from '../../storage/read/sealed-load.ts';
 import type { SealedRead } from '../../storage/read/sealed-reader.ts';
@@ -33,20 +34,23 @@ export interface Outcome {
   /** Batches that compaction has emptied, which the read starts after. */
   skipped?: Batches;
   aborted?: AbortedRange[];
-  /** Set where the consumer has records that this log lacks. */
-  diverges?: true;
+  /** Where the two logs part, if the consumer has records that this one lacks. */
+  diverges?: EpochEnd;
 }
 
-function judge(wanted: Wanted, partition: Found, isCommitted: boolean, services: Services): Outcome {
+function judge(wanted: Wanted, partition: Found, isCommitted: boolean): Outcome {
   const { fetchOffset, currentLeaderEpoch, lastFetchedEpoch } = wanted.query;
   // Only in Fetch does Kafka take every negative epoch for none.
-  const found = withEpoch(partition, Math.max(currentLeaderEpoch, -1), services);
+  const found = withEpoch(partition, Math.max(currentLeaderEpoch, -1));
   if (typeof found === 'number') return { wanted, found, endOffset: -1 };
   const endOffset = found.visibleEnd(isCommitted);
   const isPastEnd = fetchOffset > found.endOffset;
-  if (isPastEnd && lastFetchedEpoch === services.log.leaderEpoch) return { wanted, found, endOffset, diverges: true };
-  const isOutside = isPastEnd || fetchOffset < found.startOffset || lastFetchedEpoch > services.log.leaderEpoch;
-  return { wanted, found: isOutside ? ErrorCode.OFFSET_OUT_OF_RANGE : found, endOffset };
+  const isOutside = fetchOffset < found.startOffset || lastFetchedEpoch > found.leaderEpoch;
+  const mayDiverge = !isOutside && lastFetchedEpoch >= 0 && (isPastEnd || lastFetchedEpoch < found.leaderEpoch);
+  const end = mayDiverge ? endOfEpoch(found, lastFetchedEpoch) : undefined;
+  if (end && (end.epoch < lastFetchedEpoch || end.endOffset < fetchOffset))
+    return { wanted, found, endOffset, diverges: end };
+  return { wanted, found: isOutside || isPastEnd ? ErrorCode.OFFSET_OUT_OF_RANGE : found, endOffset };
 }
 
 /** Finds every partition, loading those that are not in memory. */
@@ -67,7 +71,7 @@ export async function findAll(all: Wanted[], isCommitted: boolean, services: Ser
   );
   const finders = loads.length > 0 ? new Map(await Promise.all(loads)) : undefined;
   return all.map((wanted, i) =>
-    judge(wanted, partitions[i] ?? finders!.get(wanted.ref)!(wanted.query.partition), isCommitted, services),
+    judge(wanted, partitions[i] ?? finders!.get(wanted.ref)!(wanted.query.partition), isCommitted),
   );
 }
 
@@ -79,7 +83,7 @@ function startOf({ wanted, skipped }: Outcome): number {
 export function withMore(outcome: Outcome): Partition | undefined {
   const { found, batches, endOffset } = outcome;
   const nextOffset = batches?.nextOffset ?? startOf(outcome);
-  return typeof found !== 'number' && nextOffset < endOffset ? found : undefined;
+  return typeof found !== 'number' && nextOffset < endOffset && !outcome.diverges ? found : undefined;
 }
 
 /** Only the first batch of a reply may exceed the limit, and a sealed one's size is known only now. */

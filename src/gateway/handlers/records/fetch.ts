@@ -79,7 +79,7 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
   }
 }
 
-function describe(outcome: Outcome, request: FetchRequest, { log }: Services, version: number): PartitionReply {
+function describe(outcome: Outcome, request: FetchRequest, version: number): PartitionReply {
   const { wanted, found, batches, diverges } = outcome;
   const partitionIndex = wanted.query.partition;
   if (typeof found === 'number') {
@@ -93,7 +93,7 @@ function describe(outcome: Outcome, request: FetchRequest, { log }: Services, ve
     highWatermark: found.durableOffset,
     lastStableOffset: found.stableOffset,
     logStartOffset: found.startOffset,
-    divergingEpoch: diverges && { epoch: log.leaderEpoch, endOffset: found.durableOffset },
+    divergingEpoch: diverges,
     abortedTransactions: request.isolationLevel === READ_COMMITTED ? ((batches && outcome.aborted) ?? []) : null,
     records: batches?.bytes ?? [],
   };
@@ -119,7 +119,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
-    responses.at(-1)!.partitions.push(describe(outcome, request, services, call.version));
+    responses.at(-1)!.partitions.push(describe(outcome, request, call.version));
   }
   const borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
   const release = services.replyBudget.hold(totalLength(borrowed));

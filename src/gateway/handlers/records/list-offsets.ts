@@ -7,6 +7,7 @@ import {
 } from '../../../protocol/generated/messages.ts';
 import type { ListOffsetsResponseTopicsPartitionsInput } from '../../../protocol/generated/messages.ts';
 import { READ_COMMITTED } from '../../../protocol/isolation.ts';
+import { epochAt } from '../../../storage/leader-epochs.ts';
 import type { FoundRecord, Log } from '../../../storage/log.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, type Services } from '../../handler.ts';
@@ -27,27 +28,30 @@ interface Form {
   find(partition: Partition, log: Log, endOffset: number): Answer | Promise<Answer>;
 }
 
-function at(offset: number, { leaderEpoch }: Log): Answer {
-  return offset < 0 ? undefined : { offset, leaderEpoch };
+function at(offset: number, partition: Partition): Answer {
+  return offset < 0 ? undefined : { offset, leaderEpoch: epochAt(partition, offset) };
 }
 
 /** What the negative timestamps stand for. */
 const FORMS: Record<number, Form | undefined> = {
   // The end, and the start.
-  [-1]: { firstVersion: 0, find: (_, log, endOffset) => at(endOffset, log) },
-  [-2]: { firstVersion: 0, find: (partition, log) => at(partition.startOffset, log) },
+  [-1]: { firstVersion: 0, find: ({ leaderEpoch }, _, offset) => ({ offset, leaderEpoch }) },
+  [-2]: { firstVersion: 0, find: (partition) => at(partition.startOffset, partition) },
   // The record with the highest time.
   [NEWEST]: { firstVersion: 7, find: (partition, log) => log.findNewest(partition) },
   // The first offset on local disk, the last in the archive, and the first that waits for the archive.
   [-4]: {
     firstVersion: 8,
     find: async (partition, log) =>
-      at(Math.max((await log.summarize(partition)).evictedEnd, partition.startOffset), log),
+      at(Math.max((await log.summarize(partition)).evictedEnd, partition.startOffset), partition),
   },
-  [-5]: { firstVersion: 9, find: async (partition, log) => at((await log.summarize(partition)).archivedEnd - 1, log) },
+  [-5]: {
+    firstVersion: 9,
+    find: async (partition, log) => at((await log.summarize(partition)).archivedEnd - 1, partition),
+  },
   [-6]: {
     firstVersion: 11,
-    find: async (partition, log) => at((await log.summarize(partition)).archivedEnd || -1, log),
+    find: async (partition, log) => at((await log.summarize(partition)).archivedEnd || -1, partition),
   },
 };
 
@@ -91,7 +95,7 @@ export const listOffsets = defineHandler(ListOffsets, [0, 11], async (request, s
     const find = await loadPartitions(services, { key: name, isId: false }, [...queries.keys()]);
     const partitions = Array.from(queries, ([partitionIndex, query]) => {
       if (query === 'twice') return { partitionIndex, errorCode: ErrorCode.INVALID_REQUEST };
-      const found = withEpoch(find(partitionIndex), query.currentLeaderEpoch, services);
+      const found = withEpoch(find(partitionIndex), query.currentLeaderEpoch);
       const reply = { partitionIndex, errorCode: ErrorCode.REQUEST_TIMED_OUT };
       const run = async (): Promise<unknown> =>
         Object.assign(

@@ -1,8 +1,9 @@
 import { OffsetForLeaderEpoch } from '../../../protocol/generated/messages.ts';
+import { endOfEpoch } from '../../../storage/leader-epochs.ts';
 import { defineHandler } from '../../handler.ts';
 import { loadPartitions, withEpoch } from '../../partition-lookup.ts';
 
-/** One machine has one epoch, which ends where the log does. */
+/** A consumer that is past the end of the epoch that it last read has records that this log lacks. */
 export const offsetForLeaderEpoch = defineHandler(OffsetForLeaderEpoch, [0, 4], async (request, services) => {
   const topics = request.topics.map(async ({ topic, partitions }) => {
     const find = await loadPartitions(
@@ -13,10 +14,10 @@ export const offsetForLeaderEpoch = defineHandler(OffsetForLeaderEpoch, [0, 4], 
     return {
       topic,
       partitions: partitions.map(({ partition, currentLeaderEpoch, leaderEpoch }) => {
-        const found = withEpoch(find(partition), currentLeaderEpoch, services);
+        const found = withEpoch(find(partition), currentLeaderEpoch);
         if (typeof found === 'number') return { partition, errorCode: found };
-        if (leaderEpoch !== services.log.leaderEpoch) return { partition };
-        return { partition, leaderEpoch, endOffset: found.durableOffset };
+        const end = endOfEpoch(found, leaderEpoch);
+        return { partition, leaderEpoch: end?.epoch, endOffset: end?.endOffset };
       }),
     };
   });

@@ -53,8 +53,9 @@ async function* lookUp(names: string[], topics: Topics): AsyncGenerator<Found> {
   }
 }
 
-function describe({ name, id, internal }: Topic, start: number, end: number, services: Services): TopicReply {
-  const partitions = describePartitions(start, end, services).map((partition) => ({
+function describe(topic: Topic, start: number, end: number, services: Services): TopicReply {
+  const { name, id, internal } = topic;
+  const partitions = describePartitions(topic, start, end, services).map((partition) => ({
     ...partition,
     eligibleLeaderReplicas: [],
     lastKnownElr: [],

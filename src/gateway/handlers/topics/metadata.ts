@@ -91,21 +91,27 @@ function missing(name: string, errorCode: ErrorCode = ErrorCode.UNKNOWN_TOPIC_OR
   return { errorCode, name, isInternal: isInternalTopic(name) };
 }
 
-function describe({ id, name, partitionCount }: Topic, services: Services): TopicReply {
+function describe(topic: Topic, services: Services): TopicReply {
+  const { id, name, partitionCount } = topic;
   return {
     name,
     topicId: id,
     isInternal: isInternalTopic(name),
-    partitions: describePartitions(0, partitionCount, services),
+    partitions: describePartitions(topic, 0, partitionCount, services),
   };
 }
 
-export function describePartitions(start: number, end: number, { node, log }: Services): PartitionReply[] {
+export function describePartitions(
+  topic: Topic,
+  start: number,
+  end: number,
+  { node, log }: Services,
+): PartitionReply[] {
   const replicas = [node.id];
   return Array.from({ length: end - start }, (_, position) => ({
     partitionIndex: start + position,
     leaderId: node.id,
-    leaderEpoch: log.leaderEpoch,
+    leaderEpoch: log.epochOf(topic, start + position),
     replicaNodes: replicas,
     isrNodes: replicas,
   }));
