@@ -7,6 +7,7 @@ import type { ObjectStore } from './offload/object-store.ts';
 import type { ArchiveLocation } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { crc32cIsNative } from './protocol/crc32c.ts';
+import type { StartCheckThread } from './storage/check-ahead.ts';
 import { systemClock, type Clock } from './system/clock.ts';
 import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
@@ -24,6 +25,7 @@ export interface Ports {
   network?: Network;
   /** Spares the import, whose time no clock controls. */
   wiring?: typeof import('./wiring.ts');
+  startCheckThread?: StartCheckThread;
   journalCapacityBytes?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;

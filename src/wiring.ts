@@ -15,6 +15,7 @@ import { Rewriter } from './offload/rewrite/rewriter.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { BrokerConfigs } from './storage/broker-configs.ts';
+import { CheckAhead } from './storage/check-ahead.ts';
 import { GroupConfigs } from './storage/group-configs.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from './storage/internal-topics.ts';
 import { ProducerIds } from './storage/producer-ids.ts';
@@ -80,11 +81,14 @@ export async function assemble(
   await transactions.start();
   await archive.start(isAtHand);
 
+  const checkAhead = new CheckAhead(logger, ports.startCheckThread);
+  teardown.add(() => checkAhead.stop());
+
   const advertised = { host, port: listener.port, ...options.advertise };
   listener.serve({
     node: { id: NODE_ID, ...advertised, clusterId: state.clusterId },
     settings: { ...options, initialRebalanceDelayMs },
-    ...{ producerIds, transactions },
+    ...{ checkAhead, producerIds, transactions },
     fetchSessions: new FetchSessions(),
     firstSequences: new FirstSequences(),
     replyBudget: new ReplyBudget(),

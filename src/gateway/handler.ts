@@ -3,6 +3,7 @@ import type { Groups } from '../coordinator/groups.ts';
 import type { Transactions } from '../coordinator/transactions/transactions.ts';
 import type { Api } from '../protocol/codec.ts';
 import type { BrokerConfigs } from '../storage/broker-configs.ts';
+import type { CheckAhead } from '../storage/check-ahead.ts';
 import type { GroupConfigs } from '../storage/group-configs.ts';
 import type { Log } from '../storage/log.ts';
 import type { ProducerIds } from '../storage/producer-ids.ts';
@@ -38,6 +39,7 @@ export interface Services {
   brokerConfigs: BrokerConfigs;
   groupConfigs: GroupConfigs;
   log: Log;
+  checkAhead: CheckAhead;
   producerIds: ProducerIds;
   groups: Groups;
   transactions: Transactions;

@@ -79,18 +79,36 @@ function checkHeader(batch: Buffer, settings: TopicSettings): void {
   }
 }
 
+/** What a topic asks of each record at some moment. */
+export interface RecordLimits {
+  earliest: number;
+  latest: number;
+  needsKeys: boolean;
+  /** Of a record in a compressed batch, once inflated. */
+  maxRecordBytes: number;
+}
+
+export function recordLimits(settings: TopicSettings, nowMs: number): RecordLimits {
+  return {
+    earliest: settings.logAppendTime ? -Infinity : nowMs - settings.timestampBeforeMaxMs,
+    latest: settings.logAppendTime ? Infinity : nowMs + settings.timestampAfterMaxMs,
+    needsKeys: settings.compacted,
+    maxRecordBytes: settings.maxInflatedRecordBytes,
+  };
+}
+
 /** As in Kafka, the length that starts a record does not count. */
-function checkInflatedSize({ encoded }: RecordCursor, { maxInflatedRecordBytes: limit }: TopicSettings): void {
+function checkInflatedSize({ encoded }: RecordCursor, limit: number): void {
   const sizeBytes = encoded.length - 1 - encoded.findIndex((byte) => byte < 0x80);
   if (sizeBytes <= limit) return;
   throw invalid(`A record inflates to ${sizeBytes} bytes, and the topic's max.decompressed.message.bytes is ${limit}.`);
 }
 
-/** Returns the highest time that the producer gave. */
-function checkRecords(record: RecordCursor, isCompressed: boolean, settings: TopicSettings, nowMs: number): number {
-  const mayBeTooLarge = isCompressed && record.bytes.length > settings.maxInflatedRecordBytes;
-  const earliest = settings.logAppendTime ? -Infinity : nowMs - settings.timestampBeforeMaxMs;
-  const latest = settings.logAppendTime ? Infinity : nowMs + settings.timestampAfterMaxMs;
+/** Returns the highest time that the producer gave, and the memory of the records until anything else is inflated. */
+export function checkRecords(batch: Buffer, limits: RecordLimits): { highest: number; bytes: Buffer } {
+  const { earliest, latest, needsKeys, maxRecordBytes } = limits;
+  const record = new RecordCursor(batch, inflateBriefly);
+  const mayBeTooLarge = record.bytes !== batch && record.bytes.length > maxRecordBytes;
   let maxTimestamp = NO_TIMESTAMP;
   let faults: RecordError[] | undefined;
   let code: ErrorCode = ErrorCode.INVALID_RECORD;
@@ -98,8 +116,8 @@ function checkRecords(record: RecordCursor, isCompressed: boolean, settings: Top
     const time = record.createTime;
     if (time > maxTimestamp) maxTimestamp = time;
     if (record.offsetDelta !== index) throw invalid(`Record ${index} has offset delta ${record.offsetDelta}.`);
-    if (mayBeTooLarge) checkInflatedSize(record, settings);
-    const lacksKey = settings.compacted && record.keySize < 0;
+    if (mayBeTooLarge) checkInflatedSize(record, maxRecordBytes);
+    const lacksKey = needsKeys && record.keySize < 0;
     if (!lacksKey && ((time >= earliest && time <= latest) || time === NO_TIMESTAMP)) continue;
     const batchIndexErrorMessage = lacksKey
       ? 'A compacted topic takes no record without a key.'
@@ -108,27 +126,30 @@ function checkRecords(record: RecordCursor, isCompressed: boolean, settings: Top
     if ((faults ??= []).push({ batchIndex: index, batchIndexErrorMessage }) === MAX_RECORD_ERRORS) break;
   }
   if (faults) throw new RecordsError(code, faults);
-  return maxTimestamp;
+  return { highest: maxTimestamp, bytes: record.bytes };
 }
 
 /**
  * Throws Kafka's error for a bad batch. A good one is stored as it came, unless its topic names a codec or stamps the
- * time, or its header misstates its highest time. It may be changed in place.
+ * time, or its header misstates its highest time. It may be changed in place. `passed` is the highest time that
+ * `checkRecords` found, if that has run on another thread.
  */
-export function checkBatch(batch: Buffer, settings: TopicSettings, nowMs: number): Buffer {
+export function checkBatch(batch: Buffer, settings: TopicSettings, nowMs: number, passed?: number): Buffer {
   checkHeader(batch, settings);
   const given = batchAttributes(batch);
   const codec = given & Attribute.compression;
-  const cursor = new RecordCursor(batch, inflateBriefly);
-  const highest = checkRecords(cursor, codec !== Compression.none, settings, nowMs);
-
   const compression = settings.compression ?? codec;
+  const { highest, bytes } =
+    passed === undefined || compression !== codec
+      ? checkRecords(batch, recordLimits(settings, nowMs))
+      : { highest: passed, bytes: batch };
+
   const timeType = settings.logAppendTime ? Attribute.logAppendTime : 0;
   const attributes = (given & ~(Attribute.compression | Attribute.logAppendTime)) | compression | timeType;
   const maxTimestamp = settings.logAppendTime ? nowMs : highest;
   if (attributes === given && maxTimestamp === batchMaxTimestamp(batch)) return batch;
 
-  const records = codec === Compression.none ? batch.subarray(BATCH_HEADER_BYTES) : cursor.bytes;
+  const records = codec === Compression.none ? batch.subarray(BATCH_HEADER_BYTES) : bytes;
   const stored =
     compression === codec ? batch : withRecords(batch, records, compression as Compression, settings.compressionLevel);
   checkSize(stored, settings);

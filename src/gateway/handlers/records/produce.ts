@@ -3,6 +3,7 @@ import type { Claim } from '../../../coordinator/transactions/enlist.ts';
 import { Attribute, batchAttributes, Compression } from '../../../protocol/batch.ts';
 import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
+import type { Offer } from '../../../storage/check-ahead.ts';
 import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../storage/check-batch.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
@@ -31,6 +32,8 @@ class Write {
   records: Buffer | null;
   /** Of a transactional batch. */
   claim: Claim | undefined = undefined;
+  /** Of a batch that another thread may check first. */
+  offer: Offer | undefined = undefined;
   #isOpened = false;
   #isChecked = false;
 
@@ -89,7 +92,8 @@ class Write {
   #check(partition: Partition, services: Services, version: number): void {
     // As in Kafka, only a batch that gets this far is told where the log starts.
     this.logStartOffset = partition.startOffset;
-    this.records = checkBatch(this.records!, partition.topic.settings, services.clock.now());
+    const { settings } = partition.topic;
+    this.records = checkBatch(this.records!, settings, services.clock.now(), this.offer?.withdraw(settings));
     if (this.claim) checkFirstSequence(partition, this.records, services, version);
     this.#isChecked = true;
   }
@@ -104,10 +108,16 @@ interface TopicWrites {
 type Delayed = { ref: TopicRef; writes: Write[] }[];
 
 /**
- * The slow path: partitions that are not in memory or in their transaction yet, a journal that is full, or a request
- * that outlasts its turn.
+ * The slow path: partitions that are not in memory or in their transaction yet, a journal that is full, a request
+ * that outlasts its turn, or batches on offer to the checking thread. Resolves to when its last turn ends.
  */
-async function appendDelayed(delayed: Delayed, request: ProduceRequest, services: Services, call: Call): Promise<void> {
+async function appendDelayed(
+  delayed: Delayed,
+  request: ProduceRequest,
+  services: Services,
+  call: Call,
+  turnEndMs: number,
+): Promise<number> {
   const { clock, log } = services;
   const deadlineMs = clock.now() + Math.min(Math.max(request.timeoutMs, MIN_WAIT_MS), MAX_WAIT_MS);
   const load = ({ ref, writes }: Delayed[number]): ReturnType<typeof loadPartitions> =>
@@ -117,7 +127,6 @@ async function appendDelayed(delayed: Delayed, request: ProduceRequest, services
       writes.map(({ index }) => index),
     );
   const finders = await Promise.all(delayed.map(load));
-  let turnEndMs = clock.now() + TURN_MS;
   let waiting = delayed.flatMap(({ writes }, position) => writes.map((write) => ({ write, find: finders[position]! })));
   while (waiting.length > 0) {
     const unverified: typeof waiting = [];
@@ -133,7 +142,7 @@ async function appendDelayed(delayed: Delayed, request: ProduceRequest, services
       if (progress === 'full') write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.');
       if (progress === 'unverified') unverified.push(each);
     }
-    if (unverified.length === 0) return;
+    if (unverified.length === 0) break;
     const claims = unverified.map(({ write }) => write.claim!);
     const refused =
       clock.now() < deadlineMs
@@ -141,6 +150,28 @@ async function appendDelayed(delayed: Delayed, request: ProduceRequest, services
         : new KafkaError(ErrorCode.REQUEST_TIMED_OUT);
     if (refused) for (const { write } of unverified) write.fail(refused.code, refused.message);
     waiting = refused ? [] : unverified;
+  }
+  return turnEndMs;
+}
+
+/** By connection, which a signal stands for: the appends of its last request on the slow path, until they are done. */
+const unfinished = new WeakMap<AbortSignal, Promise<number>>();
+
+/** Takes the slow path once the connection's earlier requests have, in what is left of their turn. */
+async function appendInOrder(delayed: Delayed, request: ProduceRequest, services: Services, call: Call): Promise<void> {
+  const offers = delayed.flatMap(({ writes }) => writes.map(({ offer }) => offer));
+  // Offers gather for a turn, so that the thread is woken once for many, and one sync still serves them all.
+  const gather = (): Promise<void> => (offers.some(Boolean) ? nextTurn() : Promise.resolve());
+  const ready = unfinished.get(call.signal) ?? gather().then(() => services.clock.now() + TURN_MS);
+  const appended = ready.then((turnEndMs) => appendDelayed(delayed, request, services, call, turnEndMs));
+  unfinished.set(call.signal, appended);
+  // The room for offers bounds what waits behind this request.
+  if (offers.every(Boolean)) call.admitNext();
+  try {
+    await appended;
+  } finally {
+    if (unfinished.get(call.signal) === appended) unfinished.delete(call.signal);
+    for (const offer of offers) offer?.release();
   }
 }
 
@@ -171,17 +202,20 @@ function answer(
 export const produce = defineHandler(Produce, [0, 13], (request, services, call) => {
   const isId = call.version >= FIRST_WITH_TOPIC_IDS;
   const delayed: Delayed = [];
-  const turnEndMs = services.clock.now() + TURN_MS;
+  const isFirst = !unfinished.has(call.signal);
+  const nowMs = services.clock.now();
+  const turnEndMs = nowMs + TURN_MS;
   const responses = request.topicData.map(({ name, topicId, partitionData }): TopicWrites => {
     const ref = { key: isId ? topicId : name, isId };
     const topic = cachedTopic(services, ref);
     const partitionResponses = partitionData.map(({ index, records }) => {
       const write = new Write(index, records);
-      const isFast = topic && delayed.length === 0 && services.clock.now() <= turnEndMs;
+      write.offer = topic && records ? services.checkAhead.offer(records, topic.settings, nowMs) : undefined;
+      const isFast = topic && isFirst && !write.offer && delayed.length === 0 && services.clock.now() <= turnEndMs;
       const partition = isFast && services.log.partitions.loaded(topic, index);
       if (partition && write.attempt(partition, request, services, call.version) === 'done') return write;
       // The request's memory is reused once this returns.
-      write.records &&= Buffer.from(write.records);
+      write.records &&= write.offer?.records ?? Buffer.from(write.records);
       if (delayed.at(-1)?.ref === ref) delayed.at(-1)!.writes.push(write);
       else delayed.push({ ref, writes: [write] });
       return write;
@@ -189,5 +223,5 @@ export const produce = defineHandler(Produce, [0, 13], (request, services, call)
     return { name, topicId, partitionResponses };
   });
   if (delayed.length === 0) return answer(responses, request.acks, services, call);
-  return appendDelayed(delayed, request, services, call).then(() => answer(responses, request.acks, services, call));
+  return appendInOrder(delayed, request, services, call).then(() => answer(responses, request.acks, services, call));
 });
