@@ -8,10 +8,10 @@ import type { ObjectStore } from '../../../src/offload/object-store.ts';
 import { normalizeArchiveUrl, openStore, type ArchiveLocation } from '../../../src/offload/stores/open-store.ts';
 import { fails, MIB, temporaryFile } from './support.ts';
 
-export function testStoreContract(label: string, parent: ArchiveLocation): void {
+export function testStoreContract(label: string, parent: ArchiveLocation, open = openStore): void {
   const location = { ...parent, url: `${normalizeArchiveUrl(parent.url)}/varve-contract-${randomUUID()}` };
   const folder = location.url.startsWith('file:') ? fileURLToPath(location.url) : undefined;
-  const store: ObjectStore = openStore(location);
+  const store: ObjectStore = open(location);
   const keysUnder = async (prefix: string, limit?: number, after?: string) =>
     (await store.list(prefix, limit, after)).map(({ key }) => key);
   const holds = async (key: string, bytes: Buffer, position = 0) =>
@@ -134,7 +134,7 @@ export function testStoreContract(label: string, parent: ArchiveLocation): void 
   });
 
   test.serial(`${label}: shows one store's objects to the next, and takes no calls once closed`, async (t) => {
-    const other = openStore(location);
+    const other = open(location);
     await other.put('shared/key', Buffer.from('shared')).finally(() => other.close());
     t.true(await holds('shared/key', Buffer.from('shared')));
     await fails(t, other.get('shared/key', 0, 1), 'unavailable', /closed|stopping/);

@@ -1,0 +1,83 @@
+// One seed: load, a few mishaps among the faults, and then a calm in which everything must come right.
+import assert from 'node:assert/strict';
+import { checkAllEnded } from '../model/audit.ts';
+import { findLeftover, findStray } from '../model/leftovers.ts';
+import type { World } from '../world/world.ts';
+import { crash, fillDisk, outage, restart, rotCopy, rotForGood, rotJournal } from './mishaps.ts';
+import { prepareDrill } from './restore.ts';
+import { Stage } from './stage.ts';
+import { loseDisk, move, startStaleCopy, takeOver } from './successions.ts';
+
+const EPISODES = {
+  crash,
+  restart,
+  outage,
+  fillDisk,
+  rotJournal,
+  rotCopy,
+  rotForGood,
+  loseDisk,
+  move,
+  takeOver,
+  startStaleCopy,
+};
+const WEIGHTS: Record<keyof typeof EPISODES, number> = {
+  ...{ crash: 12, restart: 2, outage: 3, fillDisk: 3, rotJournal: 2, rotCopy: 2, rotForGood: 1 },
+  ...{ loseDisk: 3, move: 1, takeOver: 2, startStaleCopy: 1 },
+};
+const MINUTE_MS = 60_000;
+/** The calm passes in leaps, each followed by a moment in which the broker works. */
+const LEAPS_MS = [...Array(6).fill(MINUTE_MS), ...Array(4).fill(11 * MINUTE_MS), ...Array(6).fill(6 * 60 * MINUTE_MS)];
+const WORK_MS = 1500;
+
+async function converge(stage: Stage): Promise<void> {
+  const { world, site } = stage;
+  world.faults.isOn = false;
+  world.note('The faults stop');
+  await stage.stopLoad();
+  await site.gateway();
+  // Offload is not asked for: it has to catch up by itself.
+  const loadEndedAt = world.next();
+  let leftover: string | undefined;
+  for (const [count, leapMs] of LEAPS_MS.entries()) {
+    world.clock.skip(leapMs);
+    await world.clock.sleep(WORK_MS);
+    leftover = findLeftover(site.machine, site.history);
+    if (count > 0 && (!leftover || world.hasLastingDamage)) break;
+  }
+  assert(!leftover || world.hasLastingDamage, leftover);
+  site.history.archivedAt = loadEndedAt;
+  checkAllEnded(await site.audit(), world);
+  // The file of a commit in doubt stays until the next start.
+  if (!findStray(site.machine) || world.hasLastingDamage) return;
+  await site.restart();
+  await world.clock.sleep(WORK_MS);
+  assert.equal(findStray(site.machine), undefined, 'A file that is not needed stays on disk');
+}
+
+export async function tell(world: World): Promise<void> {
+  const { dice, clock } = world;
+  const stage = new Stage(world);
+  // Of all the moments that are offered, each has the same chance to be the one whose bucket is restored.
+  let drill: (() => Promise<void>) | undefined;
+  let offers = 0;
+  stage.setup.custody.onChange = () => {
+    if (stage.isSettled && dice.below(++offers) === 0) drill = prepareDrill(stage.site);
+  };
+
+  world.faults.isOn = true;
+  if (dice.chance(0.1)) void stage.site.machine.doom('power loss', /./, dice.below(80));
+  await stage.enter(stage.site.start());
+  for (let left = 1 + dice.below(3); left > 0; left--) {
+    await clock.sleep(dice.below(2500));
+    await stage.site.gateway();
+    await EPISODES[dice.weighted(WEIGHTS)](stage);
+  }
+  await clock.sleep(dice.below(1000));
+  stage.site.machine.reprieve();
+  await converge(stage);
+
+  const chosen = dice.chance(0.5) && drill ? drill : prepareDrill(stage.site);
+  await stage.site.retire(false);
+  await chosen();
+}
