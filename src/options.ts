@@ -31,7 +31,8 @@ function unknownOption(key: string, source: Source): VarveError {
   return new VarveError('usage', `Unknown option ${source.nameOf(key)}. ${hint}`);
 }
 
-function checkTogether({ host, port, adminPort, advertise, allowAnonymous }: BrokerOptions): void {
+function checkTogether(options: BrokerOptions): void {
+  const { host, port, adminPort, advertise, allowAnonymous } = options;
   const refuse = (message: string): never => {
     throw new VarveError('usage', message);
   };
@@ -45,6 +46,9 @@ function checkTogether({ host, port, adminPort, advertise, allowAnonymous }: Bro
     refuse(
       `Clients cannot connect to ${advertise?.host ?? host}. Give --advertise HOST[:PORT] an address that they can reach.`,
     );
+  }
+  if (options.readOnly && options.moveArchive) {
+    refuse('A read-only broker moves nothing. To follow an archive that has moved, give its new --archive alone.');
   }
   if (port !== 0 && port === adminPort) refuse(`--port and --admin-port are both ${port}. Change one of them.`);
 }

@@ -18,7 +18,7 @@ function bytesBySegment(extents: Sized[]): Map<number, number> {
 }
 
 /** A topic may have been deleted while its batches were being written to a segment. */
-async function liveTopicFilter(db: Database, rows: PartitionId[]): Promise<(row: PartitionId) => boolean> {
+export async function liveTopicFilter(db: Database, rows: PartitionId[]): Promise<(row: PartitionId) => boolean> {
   const live = new Set<string>();
   for (const ids of chunks([...new Set(rows.map(({ topicId }) => topicId))])) {
     for (const { id } of await db.selectFrom('topics').select('id').where('id', 'in', ids).execute()) live.add(id);

@@ -10,12 +10,12 @@ import { chunks, ofPartition } from './statements.ts';
 export async function commitSeal(db: Database, seal: Seal, producersExpireAtMs: number): Promise<void> {
   if ((await readMeta(db, 'journalPosition')) >= seal.journalPosition) return;
   if (seal.segments.length > 0) await recordChange(db, { type: 'seal', ...seal });
-  await db
-    .deleteFrom('producers')
-    .where('writtenAtMs', '<', producersExpireAtMs)
-    .where('transactionStart', '<', 0)
-    .execute();
+  await expireProducers(db, producersExpireAtMs);
   await writeMeta(db, { journalPosition: seal.journalPosition });
+}
+
+export async function expireProducers(db: Database, silentSinceMs: number): Promise<void> {
+  await db.deleteFrom('producers').where('writtenAtMs', '<', silentSinceMs).where('transactionStart', '<', 0).execute();
 }
 
 /** Returns the first of `count` ids that will never be given out again. */

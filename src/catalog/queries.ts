@@ -2,7 +2,9 @@
 export * from './config-queries.ts';
 export * from './log-queries.ts';
 export { logCheckpoint, logCheckpointIfDue } from './checkpoint-queries.ts';
+export * from './follow-queries.ts';
 export * from './garbage-queries.ts';
+export * from './move-queries.ts';
 export * from './manifest-queries.ts';
 export { brokerState, updateBrokerState } from './meta.ts';
 export * from './restore-queries.ts';

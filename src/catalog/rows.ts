@@ -126,7 +126,25 @@ export interface StoredArchive {
   endpoint: string | null;
 }
 
+/** The manifest that a read-only broker has taken in last. */
+export type Following = Pick<ReadManifest, 'clusterId' | 'claim' | 'sequence' | 'hash' | 'key'>;
+
+/** A move of the archive that has not ended. */
+export interface Move {
+  from: StoredArchive;
+  to: StoredArchive;
+  /** The AWS profile that reaches the old archive, if the usual settings do not. */
+  fromProfile: string | null;
+  /** Once it is, only the notes in both archives are left to write. */
+  isSwitched: boolean;
+  /** How many segments were damaged or missing in the old archive. Counted at the switch. */
+  faultCount: number;
+}
+
 export interface BrokerState {
+  /** Set if the data directory is a read-only broker's. */
+  following: Following | null;
+  move: Move | null;
   clusterId: string;
   archive: StoredArchive | null;
   /** All of the journal before this is sealed. 0 until the journal exists. */

@@ -40,6 +40,10 @@ export interface Tables {
   };
   /** Keys to delete, with the change that says so and when that was published, or -1. */
   garbage: { key: string; change: number; publishedAtMs: number };
+  /** The manifests' changes from which a read-only broker is about to start over. */
+  staged: { number: number; body: string };
+  /** The keys that a move has written to the new archive, or has begun to. */
+  copies: { key: string; state: 'begun' | 'whole' | 'damaged' | 'lacking'; sizeBytes: number };
 }
 
 export type Database = Kysely<Tables>;
@@ -106,6 +110,8 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'epochs', 'topicId:text partition startOffset', 'epoch');
     const byStart = db.schema.createIndex('openTransactions').on('producers').column('transactionStart');
     await byStart.where('transactionStart', '>=', 0).execute();
+    await createTable(db, 'staged', 'number', 'body:text');
+    await createTable(db, 'copies', 'key:text', 'state:text sizeBytes');
     await createTable(db, 'garbage', 'key:text', 'change publishedAtMs');
     await db.schema.createIndex('garbageByAge').on('garbage').column('publishedAtMs').execute();
     for (const name of ['base', 'checkpointStart']) await addNumber(db, 'manifests', name, 1);

@@ -48,6 +48,21 @@ export const declarations = {
     argument: 'URL',
     help: 'An S3 server other than AWS. Keys and region come from the usual AWS variables and profiles.',
   },
+  moveArchive: {
+    value: boolean,
+    default: false,
+    help: 'Move to the --archive that is given, by copying the old one in the background. Nothing is deleted there.',
+  },
+  moveFromProfile: {
+    value: text('the name of an AWS profile', (name) => name !== ''),
+    argument: 'NAME',
+    help: 'The AWS profile for the old bucket in a move, if the new one has other keys.',
+  },
+  readOnly: {
+    value: boolean,
+    default: false,
+    help: "Serve another broker's --archive to consumers and follow it, without ever writing to it.",
+  },
   segmentSize: {
     value: size('4KiB', '80MiB'),
     argument: 'SIZE',

@@ -15,16 +15,16 @@ export class Partition implements Author {
   /** Its batches that are still in the journal's ring, oldest first. */
   readonly runs: Run[] = [];
   /** The epoch that its next batch gets. */
-  leaderEpoch: number;
+  leaderEpoch = 0;
   /** Oldest first. An epoch is listed once it has written a batch. */
-  epochStarts: EpochStart[];
-  startOffset: number;
+  epochStarts: EpochStart[] = [];
+  startOffset = 0;
   /** No aborted transaction reaches this far. */
-  abortedEnd: number;
+  abortedEnd = 0;
   /** The offset that the next record gets. */
-  endOffset: number;
+  endOffset = 0;
   /** Consumers see the offsets below this: Kafka's high watermark. */
-  durableOffset: number;
+  durableOffset = 0;
   /** Whether it has been asked for since the last sweep for idle partitions. */
   used = true;
   #producers: ProducerState | undefined;
@@ -34,12 +34,7 @@ export class Partition implements Author {
     this.topic = topic;
     this.id = { topicId: topic.id, partition: index };
     this.entryHeader = entryHeader(topic.id, index);
-    this.leaderEpoch = leaderEpoch;
-    this.epochStarts = state.epochStarts;
-    this.startOffset = state.startOffset;
-    this.abortedEnd = state.abortedEnd;
-    this.endOffset = this.durableOffset = state.endOffset;
-    if (state.producers.length > 0) this.#producers = new ProducerState(this.id, state.producers);
+    this.reset(state, leaderEpoch);
   }
 
   get producers(): ProducerState {
@@ -78,6 +73,16 @@ export class Partition implements Author {
   /** Makes readers go to the segments for sealed offsets that have been rewritten there. */
   dropRunsBefore(offset: number): void {
     while (this.runs[0] && this.runs[0].endOffset <= offset) this.runs.shift();
+  }
+
+  /** Takes on what the catalog says. Once it is loaded, that suits only a partition that another broker writes. */
+  reset(state: PartitionState, leaderEpoch: number): void {
+    this.leaderEpoch = leaderEpoch;
+    this.epochStarts = state.epochStarts;
+    this.startOffset = state.startOffset;
+    this.abortedEnd = state.abortedEnd;
+    this.endOffset = this.durableOffset = state.endOffset;
+    this.#producers = state.producers.length > 0 ? new ProducerState(this.id, state.producers) : undefined;
   }
 
   watch(watcher: Watcher): void {

@@ -61,6 +61,29 @@ export class Partitions {
     return this.loaded(topic, index);
   }
 
+  /** The topics that have partitions in memory. */
+  get topics(): Topic[] {
+    return [...this.#groups.keys()];
+  }
+
+  /**
+   * Reads partitions again that another broker writes, and wakes their fetches. `arrivals` gives each one's new bytes,
+   * and without it all are read. The catalog is asked at once, so no later answer of its finds them out of date.
+   */
+  async reload(topic: Topic, arrivals?: ReadonlyMap<number, number>): Promise<void> {
+    const group = this.#groups.get(topic);
+    if (!group) return;
+    const { loaded, loading } = group;
+    const named = arrivals?.keys() ?? new Set([...loaded.keys(), ...loading.keys()]);
+    const indexes = [...named].filter((index) => loaded.has(index) || loading.has(index));
+    if (indexes.length === 0) return;
+    const states = await this.#catalog.partitionStates(topic.id, indexes);
+    indexes.forEach((index, position) => {
+      loaded.get(index)?.reset(states[position]!, this.epochOf(topic, index));
+      loaded.get(index)?.wake(arrivals?.get(index) ?? Infinity);
+    });
+  }
+
   /** Drops a deleted topic, and ends the fetches that wait on it. */
   forget(topic: Topic): void {
     const group = this.#groups.get(topic);

@@ -136,10 +136,14 @@ export class Topics {
   async delete(topic: Topic): Promise<void> {
     await this.beforeDrop();
     if (!(await this.#catalog.deleteTopic(topic.id))) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
-    topic.deleted = true;
-    this.#byName.delete(topic.name);
-    this.#byId.delete(topic.id);
-    for (const listener of this.#deletionListeners) listener(topic);
+    this.#drop(topic);
+  }
+
+  /** Learns what another broker's manifests have done to the catalog. */
+  takeIn({ changed, deleted }: Record<'changed' | 'deleted', TopicRow[]>): void {
+    for (const row of deleted) this.#drop(this.#adopt(row));
+    for (const row of changed)
+      this.#announce(Object.assign(this.#adopt(row), row, { settings: this.#settingsOf(row) }));
   }
 
   onDeleted(listener: (topic: Topic) => void): void {
@@ -149,6 +153,13 @@ export class Topics {
   /** Tells of each topic that has been created or has grown, once that is durable. */
   onChanged(listener: (topic: Topic) => void): void {
     this.#changeListeners.push(listener);
+  }
+
+  #drop(topic: Topic): void {
+    topic.deleted = true;
+    this.#byName.delete(topic.name);
+    this.#byId.delete(topic.id);
+    for (const listener of this.#deletionListeners) listener(topic);
   }
 
   #announce(topic: Topic): Topic {

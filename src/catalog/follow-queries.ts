@@ -1,0 +1,108 @@
+// A read-only broker's catalog: another broker's topics, as manifests tell them, beside one topic of its own.
+import { liveTopicFilter } from './apply-extents.ts';
+import { applyChange } from './apply.ts';
+import { readMeta, writeMeta } from './meta.ts';
+import type { Change, Following, PartitionId, TableRows, TopicRow } from './rows.ts';
+import type { Database } from './schema.ts';
+import { chunks } from './statements.ts';
+import { ARCHIVED_TABLES, type ArchivedTable } from './tables.ts';
+import { allTopics, topicById, topicLike } from './topic-queries.ts';
+
+/** Far beyond any id that the source reaches, and still twelve digits. */
+const FIRST_OWN_SEGMENT_ID = 900_000_000_000;
+const IDS_PER_CALL = 1000;
+
+/** What a broker that holds topics in memory has to learn. */
+export interface Followed {
+  changed: TopicRow[];
+  deleted: TopicRow[];
+  leaderEpoch: number;
+}
+
+/** A checkpoint lists its topics first, so rows of any other topic belong to one that was left out. */
+async function ofKnownTopics(db: Database, { columns, rows }: TableRows): Promise<unknown[][]> {
+  const at = columns.indexOf('topicId');
+  if (at < 0) return rows;
+  const idOf = (row: unknown[]): PartitionId => ({ topicId: row[at] as string, partition: 0 });
+  const isLive = await liveTopicFilter(db, rows.map(idOf));
+  return rows.filter((row) => isLive(idOf(row)));
+}
+
+async function applyAll(db: Database, changes: Change[]): Promise<void> {
+  for (const change of changes) {
+    await applyChange(db, change.type === 'rows' ? { ...change, rows: await ofKnownTopics(db, change) } : change);
+  }
+}
+
+async function compare(db: Database, before: TopicRow[], after: TopicRow[]): Promise<Followed> {
+  const old = new Map(before.map((topic) => [topic.id, JSON.stringify(topic)]));
+  const kept = new Set(after.map(({ id }) => id));
+  return {
+    changed: after.filter((topic) => old.get(topic.id) !== JSON.stringify(topic)),
+    deleted: before.filter(({ id }) => !kept.has(id)),
+    leaderEpoch: await readMeta(db, 'leaderEpoch'),
+  };
+}
+
+async function topicsNamedBy(db: Database, changes: Change[]): Promise<TopicRow[]> {
+  const ids = changes.flatMap((each) =>
+    each.type === 'topic' ? each.topic.id : each.type === 'topic-deleted' ? each.topicId : [],
+  );
+  const topics = [];
+  for (const id of new Set(ids)) topics.push(await topicById(db, id));
+  return topics.filter((topic) => topic !== undefined);
+}
+
+/** Takes in the changes that lead to `following`. */
+export async function follow(db: Database, changes: Change[], following: Following): Promise<Followed> {
+  const before = await topicsNamedBy(db, changes);
+  await applyAll(db, changes);
+  await writeMeta(db, { following });
+  return compare(db, before, await topicsNamedBy(db, changes));
+}
+
+/** Sets changes aside for `followStaged`. Number 0 drops what an earlier attempt left. */
+export async function stageChanges(db: Database, number: number, changes: Change[]): Promise<void> {
+  if (number === 0) await db.deleteFrom('staged').execute();
+  await db
+    .insertInto('staged')
+    .values({ number, body: JSON.stringify(changes) })
+    .execute();
+}
+
+async function dropSource(db: Database, ownTopicId: string): Promise<void> {
+  await db.deleteFrom('topics').where('id', '<>', ownTopicId).execute();
+  await db.deleteFrom('segments').where('id', '<', FIRST_OWN_SEGMENT_ID).execute();
+  await db.deleteFrom('configs').execute();
+  for (const [table, { key }] of Object.entries(ARCHIVED_TABLES)) {
+    if (key[0]!.name !== 'topicId') continue;
+    await db
+      .deleteFrom(table as ArchivedTable)
+      .where('topicId', '<>', ownTopicId)
+      .execute();
+  }
+  const nextSegmentId = Math.max(await readMeta(db, 'nextSegmentId'), FIRST_OWN_SEGMENT_ID);
+  await writeMeta(db, { leaderEpoch: 0, nextSegmentId });
+}
+
+/** Replaces all of the source by what is staged. It is one transaction, so no reader and no crash sees half a log. */
+export async function followStaged(db: Database, ownTopic: string, following: Following): Promise<Followed> {
+  const before = await allTopics(db);
+  await dropSource(db, (await topicLike(db, ownTopic))?.id ?? '');
+  for (let number = 0; ; number++) {
+    const row = await db.deleteFrom('staged').where('number', '=', number).returning('body').executeTakeFirst();
+    if (!row) break;
+    await applyAll(db, JSON.parse(row.body) as Change[]);
+  }
+  await writeMeta(db, { following });
+  return compare(db, before, await allTopics(db));
+}
+
+/** No manifest takes a follower's own changes. Returns some own segments that are empty now, and forgets them. */
+export async function forgetOwnPast(db: Database): Promise<number[]> {
+  await db.deleteFrom('changes').execute();
+  const emptied = db.selectFrom('segments').select('id').where('liveBytes', '=', 0).where('published', '=', 0);
+  const ids = (await emptied.limit(IDS_PER_CALL).execute()).map(({ id }) => id);
+  for (const some of chunks(ids)) await db.deleteFrom('segments').where('id', 'in', some).execute();
+  return ids;
+}
