@@ -1,5 +1,9 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
+import { archiveMetrics, diskMetrics } from './admin/metrics.ts';
+import { join } from 'node:path';
+import { CATALOG_FILE } from './catalog/catalog.ts';
 import { Groups } from './coordinator/groups.ts';
+import { settleRestore } from './coordinator/restore/settle.ts';
 import { writeMarkers } from './coordinator/transactions/markers.ts';
 import { Transactions } from './coordinator/transactions/transactions.ts';
 import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
@@ -10,6 +14,8 @@ import { systemNetwork } from './network.ts';
 import { ArchiveGuard } from './offload/archive-guard.ts';
 import { adoptArchive, chooseArchive, warnOfSharedDisk } from './offload/archive-location.ts';
 import { Archive } from './offload/archive.ts';
+import { Backlog } from './offload/backlog.ts';
+import { guardAgainstCopies, identifyFile } from './offload/copy-guard.ts';
 import { Evictor } from './offload/evictor.ts';
 import { Rewriter } from './offload/rewrite/rewriter.ts';
 import { openStore } from './offload/stores/open-store.ts';
@@ -51,18 +57,23 @@ export async function assemble(
   logger.info(`The archive is ${chosen.description}`);
   const guard = new ArchiveGuard({ store, catalog }, chosen);
   const isAtHand = await adoptArchive({ guard, catalog, disk, clock }, dataDir, chosen, state.archive);
+  const identity = await (ports.identifyFile ?? identifyFile)(join(dataDir, CATALOG_FILE));
+  const recordStop = await guardAgainstCopies(catalog, state, identity, options);
   await warnOfSharedDisk(chosen, dataDir, logger);
   const evictor = new Evictor({ catalog, store, guard, disk, logger }, segmentFolderOf(dataDir));
   const makeRoom = (): Promise<boolean> => evictor.makeRoom();
 
   const settings = { ...options, journalCapacityBytes: ports.journalCapacityBytes };
   const storage = await openStorage({ catalog, coldStore: store, disk, clock, logger, makeRoom }, settings, state);
-  teardown.add(() => storage.close());
+  teardown.add(() => storage.close().then(recordStop));
   const { topics, log } = storage;
   const groupConfigs = new GroupConfigs(catalog);
   const brokerConfigs = new BrokerConfigs(catalog, topics, NODE_ID);
   await brokerConfigs.load();
-  const archive = new Archive({ ...ports, catalog, store, guard, storage, evictor }, chosen, options);
+  const backlog = new Backlog({ catalog, appender: log.appender, clock, logger }, options);
+  teardown.add(() => backlog.stop());
+  await backlog.start();
+  const archive = new Archive({ ...ports, catalog, store, guard, storage, evictor, backlog }, chosen, options);
   teardown.add(() => archive.stop());
   void guard.ousted.then(() => log.appender.refuseWrites());
   const rewriter = new Rewriter({ ...ports, catalog, storage }, options, () => archive.wake());
@@ -78,6 +89,7 @@ export async function assemble(
     writeMarkers: (transaction, shard) => writeMarkers({ topics, log, groups, clock }, transaction, shard),
     ...{ topics, producerIds, clock, logger },
   });
+  await settleRestore({ catalog, topics, log, groups, transactions, clock, logger }, state);
   await transactions.start();
   await archive.start(isAtHand);
 
@@ -101,7 +113,8 @@ export async function assemble(
     await transactions.stop();
     await listener.stop();
   });
-  const admin = await network.startAdmin({ host, port: options.adminPort, archive, topics, logger });
+  const metrics = [archiveMetrics(backlog, archive), diskMetrics(storage)];
+  const admin = await network.startAdmin({ host, port: options.adminPort, metrics, archive, topics, logger });
   teardown.add(() => admin.stop());
   rewriter.start();
 

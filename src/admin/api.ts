@@ -37,7 +37,7 @@ async function* jsonLines(items: AsyncIterable<object>): AsyncGenerator<string> 
 }
 
 /** Everything on the admin port but `/ready`. */
-export async function createApi({ archive, topics, logger }: AdminServices): Promise<RequestListener> {
+export async function createApi({ archive, topics, logger, metrics = [] }: AdminServices): Promise<RequestListener> {
   function fail(error: FastifyError | VarveError, reply: FastifyReply): void {
     const send = (status: number, kind: string, message: string): void =>
       void reply.code(status).type('application/json').send({ error: kind, message });
@@ -63,8 +63,13 @@ export async function createApi({ archive, topics, logger }: AdminServices): Pro
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler<FastifyError | VarveError>((error, _request, reply) => fail(error, reply));
   app.setNotFoundHandler(({ method, url }) => {
-    const known = 'GET /ready, POST /offload and GET /topics/NAME/segments';
+    const known = 'GET /ready, GET /metrics, POST /offload and GET /topics/NAME/segments';
     throw new VarveError('missing', `There is no ${method} ${url}. Varve's admin port serves ${known}.`);
+  });
+
+  app.get('/metrics', async (_request, reply) => {
+    const { contentType, text } = await (await import('./metrics-text.ts')).scrape(metrics);
+    return reply.type(contentType).send(text);
   });
 
   app.post('/offload', async (request) => {

@@ -1,9 +1,11 @@
 import type { Logger } from 'pino';
 import type { Archive } from '../offload/archive.ts';
 import type { Topics } from '../storage/topics.ts';
+import type { MetricSource } from './metrics.ts';
 
 export interface AdminServices {
   archive: Pick<Archive, 'offload' | 'extents'>;
   topics: Pick<Topics, 'byName'>;
+  metrics?: MetricSource[];
   logger: Logger;
 }

@@ -5,7 +5,7 @@ import type { Partition } from '../storage/partition.ts';
 const MAX_ENTRIES = 100_000;
 
 /**
- * A partition takes any sequence from a producer that it does not know. So if a transaction's first batch is turned
+ * A partition takes any sequence from a producer that it does not know. So if a producer's first batch is turned
  * away for a retry, one sent behind it could go in first. This remembers the lowest sequence that such a producer tried.
  */
 export class FirstSequences {

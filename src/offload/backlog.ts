@@ -79,9 +79,14 @@ export class Backlog {
     return this.#state();
   }
 
-  /** In whole sentences. It does not fail: without the catalog, it goes by the last measurement. */
+  /** It does not fail: without the catalog, it goes by the last measurement. */
+  latest(): Promise<BacklogState> {
+    return this.measure().catch(() => this.#state());
+  }
+
+  /** In whole sentences. */
   async describe(): Promise<string> {
-    return inWords(await this.measure().catch(() => this.#state()));
+    return inWords(await this.latest());
   }
 
   async stop(): Promise<void> {

@@ -5,15 +5,32 @@ import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { writeInt64 } from '../protocol/int64.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Cancel, Clock } from '../system/clock.ts';
+import { DISK_BLOCK_BYTES } from '../system/disk.ts';
+import { VarveError } from '../system/errors.ts';
 import { Signal } from '../system/signal.ts';
+import { MIN_AHEAD_BYTES, type Allocator } from './journal/allocator.ts';
+import { Confirmer } from './journal/confirmer.ts';
 import type { Journal } from './journal/journal.ts';
 import type { Partition } from './partition.ts';
+import type { DiskRoom } from './room/disk-room.ts';
 import { Cut, type Sealer } from './sealer.ts';
 import { Tail } from './tail.ts';
-import { WriteGate } from './write-gate.ts';
+import type { WriteGate } from './write-gate.ts';
 
 /** With more cuts than this waiting, the open generation grows instead. */
 const MAX_WAITING_CUTS = 4;
+/** More than a frame adds to its batch, in headers and padding. */
+const FRAME_BYTES = 2 * DISK_BLOCK_BYTES;
+
+interface Parts {
+  journal: Journal;
+  allocator: Allocator;
+  sealer: Sealer;
+  gate: WriteGate;
+  room: DiskRoom;
+  clock: Clock;
+  logger: Logger;
+}
 
 export interface AppendSettings {
   segmentSize: number;
@@ -40,6 +57,9 @@ export class Appender {
   readonly maxBatchBytes: number;
   onSealed: () => void = () => {};
   readonly #journal: Journal;
+  readonly #allocator: Allocator;
+  readonly #confirmer: Confirmer;
+  readonly #room: DiskRoom;
   readonly #sealer: Sealer;
   readonly #settings: AppendSettings;
   readonly #clock: Clock;
@@ -53,7 +73,7 @@ export class Appender {
   #isCutDue = false;
   #isStopping = false;
 
-  constructor(parts: { journal: Journal; sealer: Sealer; clock: Clock; logger: Logger }, settings: AppendSettings) {
+  constructor(parts: Parts, settings: AppendSettings) {
     const { ring, end } = (this.#journal = parts.journal);
     this.#sealer = parts.sealer;
     this.#clock = parts.clock;
@@ -63,7 +83,11 @@ export class Appender {
     this.#headroomBytes = ring.length / 16;
     // Under a limit, some segments can then be on their way while the next one fills.
     this.#cutBytes = Math.min(settings.segmentSize, (settings.maxUnarchived ?? Infinity) / 4);
-    this.gate = new WriteGate(parts);
+    this.#room = parts.room;
+    this.#allocator = parts.allocator;
+    this.#allocator.onChange = () => this.#released.notify();
+    this.#confirmer = new Confirmer(parts.journal, parts.clock, () => this.#confirm());
+    this.gate = parts.gate;
     this.gate.onChange = () => this.#onGateChange();
     this.#sealing = new BackgroundTask('Sealing', () => this.#sealNext(), parts);
     void parts.journal.failed.promise.then(() => this.#sealing.stop());
@@ -91,6 +115,10 @@ export class Appender {
       if (this.#cuts.length === 0) this.#cut();
       return undefined;
     }
+    if (!this.#allocator.covers(journal.end + batch.length + (isOwn ? FRAME_BYTES : MIN_AHEAD_BYTES))) {
+      if (this.#allocator.isStuck && !isOwn) throw new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, this.#room.explain());
+      return undefined;
+    }
 
     const baseOffset = partition.endOffset;
     const at = journal.append(partition, batch, baseOffset + batch.readInt32BE(BatchField.lastOffsetDelta) + 1);
@@ -104,6 +132,7 @@ export class Appender {
     if (sizeBytes >= this.#cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
     else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutSoon());
     this.gate.take(batch.length);
+    this.#confirmer.wake();
     return { baseOffset, maxTimestamp: batchMaxTimestamp(batch) };
   }
 
@@ -117,10 +146,10 @@ export class Appender {
     return this.#released.wait(this.#clock, timeoutMs);
   }
 
-  /** Seals all that has been appended, and returns the journal's position after it. */
+  /** Seals all that has been appended, and returns the position up to which the journal is sealed. */
   async sealAll(): Promise<number> {
     this.#cut();
-    const position = this.#journal.end;
+    const position = this.tail.open.startPosition;
     const last = this.#cuts.at(-1);
     await this.#sealing.runUntil(() => last?.generation.sealed ?? true);
     return position;
@@ -134,8 +163,8 @@ export class Appender {
 
   async stop(): Promise<void> {
     this.#cancelAgeTimer?.();
-    this.gate.stop();
-    await this.#sealing.stop();
+    this.#confirmer.stop();
+    await Promise.all([this.#sealing.stop(), this.#allocator.stop()]);
     await this.synced().catch(() => {});
   }
 
@@ -154,7 +183,22 @@ export class Appender {
   #onGateChange(): void {
     // Only what is sealed can be archived and evicted, which is what opens the gate again.
     if (this.gate.isShut) this.#cutSoon();
+    else this.#resume();
     this.#released.notify();
+  }
+
+  /** What failed for want of room need not sit out its wait. */
+  #resume(): void {
+    const first = this.#cuts[0];
+    if (first) this.#sealing.runUntil(() => first.generation.sealed).catch(() => {});
+    void this.#allocator.grow();
+  }
+
+  #confirm(): void {
+    const journal = this.#journal;
+    if (!this.#allocator.covers(journal.end + DISK_BLOCK_BYTES)) return;
+    journal.confirm();
+    this.tail.dropBefore(journal.end - journal.ring.length);
   }
 
   #cutSoon(): void {
@@ -176,12 +220,16 @@ export class Appender {
     const cut = this.#cuts[0];
     if (!cut) return false;
     await this.synced();
+    if (!cut.written && !(await this.#room.claim(cut.generation.sizeBytes))) {
+      throw new VarveError('unavailable', `The journal keeps its records meanwhile. ${this.#room.explain()}`);
+    }
     await this.#sealer.seal(cut);
     this.#cuts.shift();
     this.gate.countSealed(cut.generation.sizeBytes);
     this.#journal.release(cut.position);
     if (this.#isCutDue) this.#cut();
     this.#released.notify();
+    this.#room.wake();
     this.onSealed();
     return true;
   }

@@ -8,16 +8,22 @@ import { systemDisk, type Disk } from '../system/disk.ts';
 import { VarveError } from '../system/errors.ts';
 import { spawnService } from '../system/worker.ts';
 import { Appender } from './appender.ts';
-import { JOURNAL_CAPACITY_BYTES, JournalFile } from './journal/journal-file.ts';
+import { Allocator } from './journal/allocator.ts';
+import { FRAME_HEADER_BYTES } from './journal/format.ts';
+import { JournalFile, type Findings } from './journal/journal-file.ts';
+import type { Journal } from './journal/journal.ts';
 import { Log } from './log.ts';
 import { Partitions } from './partitions.ts';
 import { SealedReader } from './read/sealed-reader.ts';
 import type { ColdStore } from './read/tiers.ts';
 import { recover } from './recovery.ts';
+import { DiskRoom } from './room/disk-room.ts';
+import { journalCapacityFor } from './room/sizes.ts';
 import { Sealer, type SegmentWork } from './sealer.ts';
 import { SegmentFiles } from './segment/segment-files.ts';
 import { SegmentIds } from './segment/segment-ids.ts';
 import { Topics } from './topics.ts';
+import { WriteGate } from './write-gate.ts';
 
 const SWEEP_INTERVAL_MS = 5 * 60 * 1000;
 
@@ -46,6 +52,7 @@ export interface Storage {
   segmentFolder: string;
   segmentFiles: SegmentWork;
   segmentIds: SegmentIds;
+  room: DiskRoom;
   /** Settles if the journal fails. */
   failed: Promise<Error>;
   /** Seals what it can. Whatever it cannot stays in the journal for the next start. */
@@ -70,13 +77,21 @@ async function prepareSegmentFolder(disk: Disk, folder: string, { journalPositio
   }
 }
 
+/** Recovery seals what the journal holds and writes to the catalog, also on a disk that is full. */
+async function makeRoomToRecover(room: DiskRoom, file: JournalFile, { frames, end, problem }: Findings): Promise<void> {
+  await room.open();
+  const sizeBytes = frames.reduce((sum, frame) => sum + frame.sizeBytes - FRAME_HEADER_BYTES, 0);
+  if (!(await room.claim(sizeBytes)) && sizeBytes === 0 && !problem) await file.shed(frames[0]?.previousEnd ?? end);
+}
+
 export async function openStorage(
   ports: StoragePorts,
   settings: StorageSettings,
   state: BrokerState,
 ): Promise<Storage> {
   const { catalog, disk, clock } = ports;
-  const { dataDir, journalCapacityBytes = JOURNAL_CAPACITY_BYTES } = settings;
+  const { dataDir } = settings;
+  const { journalCapacityBytes = journalCapacityFor(dataDir, (await disk.space(dataDir)).totalBytes) } = settings;
   const { clusterId, leaderEpoch } = state;
   const segmentFolder = segmentFolderOf(dataDir);
   await prepareSegmentFolder(disk, segmentFolder, state);
@@ -88,14 +103,24 @@ export async function openStorage(
 
   const topics = new Topics(catalog);
   const segmentIds = new SegmentIds(state.nextSegmentId);
-  const sealer = new Sealer({ ...ports, files: segmentFiles }, segmentIds);
-  const journal = await recover({ ...ports, topics, file, sealer }, findings, settings.salvageJournal).catch(
-    async (error: unknown) => {
-      await closeFiles();
-      throw error;
-    },
-  );
-  const appender = new Appender({ ...ports, journal, sealer }, settings);
+  const gate = new WriteGate(ports);
+  const room = new DiskRoom({ ...ports, gate, evict: ports.makeRoom }, dataDir, file.ring.length);
+  const sealer = new Sealer({ ...ports, files: segmentFiles, makeRoom: () => room.makeRoom() }, segmentIds);
+
+  async function startJournal(): Promise<{ journal: Journal; allocator: Allocator }> {
+    await makeRoomToRecover(room, file, findings);
+    const journal = await recover({ ...ports, topics, file, sealer }, findings, settings.salvageJournal);
+    const allocator = new Allocator(journal, await file.openAgain(), room);
+    await Promise.all([allocator.grow(), room.start()]);
+    return { journal, allocator };
+  }
+
+  const { journal, allocator } = await startJournal().catch(async (error: unknown) => {
+    await room.stop();
+    await closeFiles();
+    throw error;
+  });
+  const appender = new Appender({ ...ports, journal, allocator, sealer, gate, room }, settings);
   const partitions = new Partitions(catalog, clock, () => leaderEpoch);
   const sealed = new SealedReader({ ...ports, segmentFolder });
   topics.beforeDrop = () => appender.sealAll();
@@ -112,9 +137,10 @@ export async function openStorage(
     appender.refuseWrites();
     const sealedPosition = journal.failure ? undefined : await appender.sealAll().catch(() => undefined);
     await appender.stop();
+    await room.stop();
     await closeFiles(sealedPosition);
   }
 
   const log = new Log({ partitions, appender, sealed }, catalog, clock);
-  return { topics, log, segmentFolder, segmentFiles, segmentIds, failed: journal.failed.promise, close };
+  return { topics, log, segmentFolder, segmentFiles, segmentIds, room, failed: journal.failed.promise, close };
 }

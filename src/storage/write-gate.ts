@@ -34,6 +34,7 @@ export class WriteGate {
   #sealedBytes = 0;
   #ceiling = Infinity;
   #isRefusing = false;
+  #isStopped = false;
   #cancelPatience: Cancel | undefined;
 
   constructor({ clock, logger }: { clock: Clock; logger: Logger }) {
@@ -76,11 +77,12 @@ export class WriteGate {
   }
 
   stop(): void {
+    this.#isStopped = true;
     this.#cancelPatience?.();
   }
 
   #update(): void {
-    if (this.isShut === this.#takenBytes >= this.#ceiling) return;
+    if (this.#isStopped || this.isShut === this.#takenBytes >= this.#ceiling) return;
     this.isShut = !this.isShut;
     if (this.#isRefusing) this.#logger.info('Producers may write again');
     this.#isRefusing = false;

@@ -57,6 +57,14 @@ export function alignedMemory(sizeBytes: number): Buffer {
   return Buffer.from(new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true }).buffer, 0, sizeBytes);
 }
 
+let zeroMemory: Buffer | undefined;
+
+/** Aligned zeros to write. They take up no memory, since nothing changes them. */
+export function zeros(sizeBytes: number): Buffer {
+  if (!zeroMemory || zeroMemory.length < sizeBytes) zeroMemory = alignedMemory(Math.max(sizeBytes, 4 * 1024 * 1024));
+  return zeroMemory.subarray(0, sizeBytes);
+}
+
 // The callback forms cost less per call than a FileHandle's.
 const writeAt = promisify(write);
 const syncData = promisify(fdatasync);

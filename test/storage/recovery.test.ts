@@ -4,20 +4,23 @@ import test from 'ava';
 import Sqlite from 'better-sqlite3';
 import { DeleteTopics, InitProducerId } from '../../src/protocol/generated/messages.ts';
 import { readHeader, writeHeader } from '../../src/storage/journal/format.ts';
+import { QUIET_MS } from '../../src/storage/journal/confirmer.ts';
 import { startTestBroker } from '../support/broker.ts';
 import { crashCopy, flipBit } from '../support/data-files.ts';
+import { FakeClock } from '../support/fake-clock.ts';
 import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
 
 /** A crashed broker with one sealed record and three more in the journal, each in a flush of its own. */
 async function crashed(t) {
-  const broker = await startTestBroker(t, {}, { journalCapacityBytes: 64 * 4096 });
+  const clock = new FakeClock(Date.now());
+  const broker = await startTestBroker(t, {}, { clock, journalCapacityBytes: 64 * 4096 });
   const wire = await broker.connect();
   await createTopic(wire, 't');
   await produce(wire, 't', 0, batchOf(['sealed']));
   await broker.offload();
   for (const value of ['first', 'second', 'third']) await produce(wire, 't', 0, batchOf([value]));
   const dataDir = await crashCopy(t, broker.dataDir);
-  return { broker, wire, dataDir, journal: join(dataDir, 'journal') };
+  return { broker, wire, clock, dataDir, journal: join(dataDir, 'journal') };
 }
 
 async function valuesAfterStart(t, options) {
@@ -43,6 +46,17 @@ test('a torn last flush is dropped and reported', async (t) => {
   const { values, log } = await valuesAfterStart(t, { dataDir });
   t.deepEqual(values, ['sealed', 'first', 'second']);
   t.regex(log, /Dropped the last flush/);
+});
+
+test('once appends have paused, damage to the last flush is no longer taken for a tear', async (t) => {
+  const { broker, wire, clock } = await crashed(t);
+  clock.advance(2 * QUIET_MS);
+  // Any reply to a Produce waits for the journal, and one that is refused adds nothing to it.
+  await produce(wire, 't', 9, batchOf(['nowhere']));
+  const [whole, rotten] = [await crashCopy(t, broker.dataDir), await crashCopy(t, broker.dataDir)];
+  t.is((await valuesAfterStart(t, { dataDir: whole })).values.length, 4);
+  flipBit(join(rotten, 'journal'), 'third');
+  await t.throwsAsync(startTestBroker(t, { dataDir: rotten }), { message: /is damaged at/ });
 });
 
 for (const [name, harm, message, kept] of [

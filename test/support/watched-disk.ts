@@ -6,6 +6,8 @@ export interface DiskStep {
   /** Of a write. */
   bytes?: Uint8Array;
   position?: number;
+  /** Of a truncation. */
+  sizeBytes?: number;
 }
 
 /** The system's disk, with every step that changes it passed through `around`, which may delay, fail or note it. */
@@ -19,7 +21,7 @@ export function watchedDisk(around: <T>(step: DiskStep, run: () => Promise<T>) =
         ...file,
         write: (bytes, position) =>
           around({ action: 'write', path, bytes, position }, () => file.write(bytes, position)),
-        truncate: (sizeBytes) => around({ action: 'truncate', path }, () => file.truncate(sizeBytes)),
+        truncate: (sizeBytes) => around({ action: 'truncate', path, sizeBytes }, () => file.truncate(sizeBytes)),
         sync: () => around({ action: 'sync', path }, () => file.sync()),
       };
     },

@@ -25,8 +25,9 @@ export class JournalFile {
   #memory: Buffer | undefined;
   #capacityBytes: number;
   #file: DiskFile | undefined;
+  #secondHandle: DiskFile | undefined;
 
-  /** `capacityBytes` applies to a new journal. */
+  /** `capacityBytes` applies unless the last run may have left frames. */
   constructor(disk: Disk, path: string, clusterId: string, capacityBytes: number) {
     this.#disk = disk;
     this.path = path;
@@ -52,7 +53,7 @@ export class JournalFile {
       const header = readHeader(block);
       if (!header) return nothing(isNew ? undefined : 'has a damaged header');
       this.#check(header, journalPosition);
-      this.#capacityBytes = header.capacityBytes;
+      if (!header.closed) this.#capacityBytes = header.capacityBytes;
       if (header.startPosition < journalStart) return nothing('is from an earlier run than the catalog');
       if (header.closed) return nothing();
       const scan = await scanJournal(file, this.ring, header, Math.max(journalPosition, header.startPosition));
@@ -84,12 +85,26 @@ export class JournalFile {
     return new Journal(this.#file!, this.ring, header);
   }
 
+  /** For a start on a full disk, when all is sealed up to this position: gives the ring's blocks back. */
+  async shed(sealedPosition: number): Promise<void> {
+    // Closed first, or a crash here would leave a journal that is cut short.
+    await this.#writeHeader(sealedPosition, true);
+    await this.#file!.truncate(HEADER_BYTES);
+    await this.#file!.truncate(HEADER_BYTES + this.ring.length);
+    await this.#file!.sync();
+  }
+
+  /** It is closed with this. */
+  async openAgain(): Promise<DiskFile> {
+    return (this.#secondHandle = await this.#disk.open(this.path, 'synced'));
+  }
+
   /** `sealedPosition` is given when all is sealed, and spares the next start its scan. */
   async close(sealedPosition?: number): Promise<void> {
     try {
       if (sealedPosition !== undefined) await this.#writeHeader(sealedPosition, true);
     } finally {
-      await this.#file?.close();
+      await Promise.all([this.#file?.close(), this.#secondHandle?.close()]);
     }
   }
 

@@ -1,4 +1,4 @@
-import { alignUp, type DiskFile } from '../../system/disk.ts';
+import { alignUp, DISK_BLOCK_BYTES, type DiskFile } from '../../system/disk.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
 import { copyInto } from '../../system/memory.ts';
 import { deferred, type Deferred } from '../../system/signal.ts';
@@ -80,6 +80,21 @@ export class Journal {
     return at + ENTRY_HEADER_BYTES;
   }
 
+  /** Adds a frame without entries, unless all is sealed. It shows a scan that the frame before it was synced. */
+  confirm(): void {
+    if (!this.#failure && this.#floor < this.end && this.hasRoom(DISK_BLOCK_BYTES, 0)) this.#startFrame(0);
+  }
+
+  /** After a failed sync no one knows what the disk holds, so it is never retried. */
+  fail(cause: unknown): void {
+    const cure = 'No acknowledged record is lost. Free or mend the disk, then start the broker again.';
+    const message = `Writing the journal failed: ${messageOf(cause)}. ${cure}`;
+    this.#failure ??= new VarveError('unavailable', message, { cause });
+    this.cut();
+    for (const each of this.#closed.splice(0)) each.synced.reject(this.#failure);
+    this.failed.resolve(this.#failure);
+  }
+
   /** Resolves once all that has been appended is on stable storage. */
   synced(): Promise<void> {
     return this.#lastSynced;
@@ -135,23 +150,13 @@ export class Journal {
       try {
         await this.#file.write(bytes.fill(0, flush.sizeBytes), HEADER_BYTES + at);
       } catch (error) {
-        return this.#fail(flush, error);
+        this.fail(error);
+        return flush.synced.reject(this.#failure);
       }
       const { authors, marks } = flush;
       for (let i = 0; i < authors.length; i++) authors[i]!.onDurable(marks[2 * i]!, marks[2 * i + 1]!);
       flush.synced.resolve();
     }
     this.#writing = false;
-  }
-
-  /** After a failed sync no one knows what the disk holds, so it is never retried. */
-  #fail(flush: Flush, cause: unknown): void {
-    const cure = 'No acknowledged record is lost. Free or mend the disk, then start the broker again.';
-    this.#failure = new VarveError('unavailable', `Writing the journal failed: ${messageOf(cause)}. ${cure}`, {
-      cause,
-    });
-    this.cut();
-    for (const each of [flush, ...this.#closed]) each.synced.reject(this.#failure);
-    this.failed.resolve(this.#failure);
   }
 }

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Claim } from '../../../coordinator/transactions/enlist.ts';
-import { Attribute, batchAttributes, Compression } from '../../../protocol/batch.ts';
+import { Attribute, batchAttributes, batchProducerId, Compression } from '../../../protocol/batch.ts';
 import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
 import type { Offer } from '../../../storage/check-ahead.ts';
@@ -11,6 +11,7 @@ import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../pa
 import { admit, checkFirstSequence, claimOf, isVerified } from '../transactions/produce-guard.ts';
 
 const FIRST_WITH_BATCHES = 3;
+const FIRST_WITH_STORAGE_ERROR = 4;
 const FIRST_WITH_ZSTD = 7;
 const FIRST_WITH_TOPIC_IDS = 13;
 /** How long a request waits for room in the journal, whatever it asks for. */
@@ -55,7 +56,11 @@ class Write {
       if (found.topic.settings.logAppendTime) this.logAppendTimeMs = appended.maxTimestamp;
     } catch (error) {
       const { code, message } = refusal(error);
-      this.fail(code, message);
+      const isForRoom = code === ErrorCode.KAFKA_STORAGE_ERROR || code === ErrorCode.NOT_ENOUGH_REPLICAS;
+      // The refusals may end before the producer's next batch arrives.
+      if (isForRoom && batchProducerId(this.records!) >= 0) services.firstSequences.note(found, this.records!);
+      const isUnknownToClient = code === ErrorCode.KAFKA_STORAGE_ERROR && version < FIRST_WITH_STORAGE_ERROR;
+      this.fail(isUnknownToClient ? ErrorCode.NOT_LEADER_OR_FOLLOWER : code, message);
       if (code === ErrorCode.CORRUPT_MESSAGE || code === ErrorCode.MESSAGE_TOO_LARGE) this.logStartOffset = -1;
       if (error instanceof RecordsError) this.recordErrors = error.recordErrors;
     }
@@ -94,7 +99,7 @@ class Write {
     this.logStartOffset = partition.startOffset;
     const { settings } = partition.topic;
     this.records = checkBatch(this.records!, settings, services.clock.now(), this.offer?.withdraw(settings));
-    if (this.claim) checkFirstSequence(partition, this.records, services, version);
+    if (batchProducerId(this.records) >= 0) checkFirstSequence(partition, this.records, services, version);
     this.#isChecked = true;
   }
 }

@@ -1,5 +1,6 @@
 import type { Claim } from '../../../coordinator/transactions/enlist.ts';
 import { BatchField, batchProducerId } from '../../../protocol/batch.ts';
+import { isTransactional } from '../../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import type { Services } from '../../handler.ts';
@@ -30,7 +31,7 @@ export function checkFirstSequence(partition: Partition, batch: Buffer, services
   if (!services.firstSequences.admits(partition, batch)) {
     throw new KafkaError(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, 'An earlier batch has yet to be sent again.');
   }
-  if (version < FIRST_TO_ENLIST || batch.readInt32BE(BatchField.baseSequence) === 0) return;
+  if (version < FIRST_TO_ENLIST || !isTransactional(batch) || batch.readInt32BE(BatchField.baseSequence) === 0) return;
   if (partition.knownProducers?.all.has(batchProducerId(batch))) return;
   throw new KafkaError(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, "A producer's first batch must have sequence 0.");
 }
