@@ -1,10 +1,19 @@
-import { destination, pino, type Logger } from 'pino';
+import { destination, pino, type DestinationStream, type Logger } from 'pino';
 import { openBroker } from '../../broker.ts';
 import { optionsFrom } from '../broker-options.ts';
 
+const MAX_UNWRITTEN_LOG_BYTES = 1024 * 1024;
+
+/** It may be a file on a disk that fills, which must not end the broker. Lines then wait, up to a limit. */
+function standardOutput(): DestinationStream {
+  const stream = destination({ sync: true, maxLength: MAX_UNWRITTEN_LOG_BYTES });
+  // Only a write makes it try again, and one that is dropped does not count.
+  return stream.on('error', () => {}).on('drop', () => stream.write(''));
+}
+
 /** JSON lines for a collector, and plain lines for a person. Writes are synchronous, so that an exit loses none. */
 async function createLogger(level: string): Promise<Logger> {
-  if (!process.stdout.isTTY) return pino({ level }, destination({ sync: true }));
+  if (!process.stdout.isTTY) return pino({ level }, standardOutput());
   const { default: pretty } = await import('pino-pretty');
   return pino({ level }, pretty({ sync: true, singleLine: true, ignore: 'pid,hostname' }));
 }
