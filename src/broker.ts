@@ -1,7 +1,7 @@
 // Opens a broker on a data directory.
 import { join } from 'node:path';
 import { pino, type Logger } from 'pino';
-import { spawnCatalog, type Catalog } from './catalog/catalog.ts';
+import { CATALOG_FILE, spawnCatalog, type Catalog } from './catalog/catalog.ts';
 import type { Network } from './network.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import type { ArchiveLocation } from './offload/stores/open-store.ts';
@@ -12,8 +12,6 @@ import { systemClock, type Clock } from './system/clock.ts';
 import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
 import { Teardown } from './system/teardown.ts';
-
-export const CATALOG_FILE = 'catalog.db';
 
 /** What a broker takes from outside. Tests replace these to drive time and to inject faults. */
 export interface Ports {
@@ -26,6 +24,7 @@ export interface Ports {
   /** Spares the import, whose time no clock controls. */
   wiring?: typeof import('./wiring.ts');
   startCheckThread?: StartCheckThread;
+  identifyFile?: (path: string) => Promise<string[]>;
   journalCapacityBytes?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;

@@ -1,7 +1,7 @@
 // Restores a data directory from an archive.
 import { join } from 'node:path';
-import { CATALOG_FILE, type Ports } from './broker.ts';
-import type { Catalog } from './catalog/catalog.ts';
+import type { Ports } from './broker.ts';
+import { CATALOG_FILE, type Catalog } from './catalog/catalog.ts';
 import { chooseArchive, type ArchiveChoice } from './offload/archive-location.ts';
 import { restore, type RestoreChoices, type Restored } from './offload/restore/restore.ts';
 import { openStore } from './offload/stores/open-store.ts';

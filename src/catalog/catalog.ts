@@ -2,6 +2,8 @@ import { spawnService, type Closeable } from '../system/worker.ts';
 import type * as queries from './queries.ts';
 import type { Database } from './schema.ts';
 
+export const CATALOG_FILE = 'catalog.db';
+
 type Bound<Query> = Query extends (db: Database, ...args: infer Args) => infer Result
   ? (...args: Args) => Result
   : never;

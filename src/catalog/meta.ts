@@ -15,7 +15,7 @@ interface Meta extends BrokerState {
 const INITIAL: Omit<Meta, 'clusterId'> = {
   ...{ archive: null, journalPosition: 0, journalStart: 0, claim: 0, claimKey: null, restore: null },
   ...{ following: null, move: null },
-  ...{ leaderEpoch: 0, nextProducerId: 0, nextSegmentId: 1, nextChange: 1 },
+  ...{ leaderEpoch: 0, nextProducerId: 0, nextSegmentId: 1, nextChange: 1, runningIn: null },
   ...{ checkpointEnd: 0, checkpointAtMs: 0, weights: { checkpointBytes: 0, laterBytes: 0 } },
 };
 

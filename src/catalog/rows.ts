@@ -48,7 +48,12 @@ export interface SegmentRow {
   sizeBytes: number;
   /** Never evicted. */
   pinned: boolean;
+  /** For a rewritten segment, when the newest of its records was sealed. */
   writtenAtMs: number;
+  /** How often its extents have been merged, or -1 if they are not to be. 0 if absent, unless it is pinned. */
+  level?: number;
+  /** Names the segments that one merge wrote, and orders them by age. Its own id if absent. */
+  run?: number;
   /** Set once it is uploaded. */
   key?: string;
 }
@@ -93,6 +98,8 @@ export interface Cleaning {
 
 /** New extents that replace all that covered the same offsets. */
 export interface Rewrite {
+  /** A move keeps aborted records, and so their ranges. Compaction drops both, and is what format 1 knows. */
+  kind?: 'compaction' | 'move';
   segments: SegmentRow[];
   extents: Extent[];
   /** For the partitions whose pass ends with these extents. */
@@ -157,6 +164,8 @@ export interface BrokerState {
   /** The restore that made this catalog the archive's writer: 0 and null for the first writer. */
   claim: number;
   claimKey: string | null;
+  /** Tells the catalog's file from its copies, until the broker stops cleanly. */
+  runningIn: string[] | null;
   /** Set by a restore, and cleared by the first start after it. `unclean` means that the end of the log may be lost. */
   restore: 'unfinished' | 'clean' | 'unclean' | null;
 }

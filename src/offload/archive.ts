@@ -7,6 +7,7 @@ import { isFailure, messageOf } from '../system/errors.ts';
 import { Signal } from '../system/signal.ts';
 import { within } from '../system/within.ts';
 import type { ChosenArchive } from './archive-location.ts';
+import type { Backlog } from './backlog.ts';
 import { Collector, type CollectorParts } from './collector.ts';
 import type { Evicted, Evictor } from './evictor.ts';
 import { extentsOf, type ExtentReport } from './extent-report.ts';
@@ -35,6 +36,7 @@ export interface OffloadResult extends Evicted {
 
 interface Parts extends UploadParts, CollectorParts {
   evictor: Evictor;
+  backlog: Backlog;
   /** False in tests, whose stops need not wait for an archive that fails. */
   retriesAtStop?: boolean;
 }
@@ -123,7 +125,7 @@ export class Archive {
 
   /** Archives all that it can in 30 s, then closes the store, which cuts an upload short. */
   async stop(): Promise<void> {
-    const { store, clock, logger } = this.#parts;
+    const { store, backlog, clock, logger } = this.#parts;
     const collected = Promise.all(this.#collecting.map((task) => task.stop()));
     if (this.#cancelTimer) {
       this.#cancelTimer();
@@ -131,7 +133,8 @@ export class Archive {
       const onFailure = (error: unknown): false => ((cause = messageOf(error)), false);
       const finishing = collected.then(() => this.#finish(onFailure));
       if (!(await within(finishing, STOP_MS, clock).catch(onFailure))) {
-        logger.warn(`Not all is archived yet. The rest is on disk, and the next start offloads it. ${cause}`);
+        const rest = `${await backlog.describe()} The next start goes on from there.`;
+        logger.warn(`Stopped before the archive was up to date. ${cause} ${rest}`);
       }
     }
     const stopped = this.#offloading.stop();

@@ -9,7 +9,7 @@ import type { ObjectStore } from './object-store.ts';
 import type { Uploader } from './uploader.ts';
 
 /** About 256 small manifests. */
-const MIN_CHECKPOINT_BYTES = 16 * 1024 * 1024;
+export const MIN_CHECKPOINT_BYTES = 16 * 1024 * 1024;
 
 export interface CollectorParts {
   catalog: Catalog;

@@ -63,6 +63,11 @@ export const declarations = {
     default: false,
     help: "Serve another broker's --archive to consumers and follow it, without ever writing to it.",
   },
+  takeOver: {
+    value: boolean,
+    default: false,
+    help: 'Start a copy of a data directory whose broker did not stop cleanly. If that still runs, this stops it.',
+  },
   segmentSize: {
     value: size('4KiB', '80MiB'),
     argument: 'SIZE',

@@ -36,7 +36,9 @@ for (const method of ['putFile', 'put']) {
     await send('a');
     await broker.offload({ evict: true });
     const stored = ['segments', 'manifests'].flatMap((name) => filesIn(folder, name));
-    await (await startTestBroker(t, { dataDir: copy })).stop();
+    await t.throwsAsync(startTestBroker(t, { dataDir: copy, deleteDelay: 0 }, { identifyFile: undefined }), {
+      message: /stale/,
+    });
     const after = ['segments', 'manifests'].flatMap((name) => filesIn(folder, name));
     t.deepEqual(
       stored.filter((path) => !after.includes(path)),
@@ -45,21 +47,6 @@ for (const method of ['putFile', 'put']) {
     t.deepEqual(await readValues(wire, 't'), ['a']);
   });
 }
-
-test('a copy that has fallen behind neither publishes nor evicts, and the original goes on', async (t) => {
-  const { broker, send, folder } = await setUp(t);
-  const dataDir = await crashCopy(t, broker.dataDir);
-  await send('a');
-  await broker.offload();
-  const manifests = filesIn(folder, 'manifests');
-  const copy = await startTestBroker(t, { dataDir });
-  await produce(await copy.connect(), 't', 0, batchOf(['other']));
-  await t.throwsAsync(copy.offload({ evict: true }), { message: /another broker's data/ });
-  t.deepEqual(filesIn(folder, 'manifests'), manifests);
-  t.is(filesIn(dataDir, 'segments').length, 1);
-  await send('b');
-  t.like(await broker.offload({ evict: true }), { evictedSegments: 2 });
-});
 
 test('a segment that the archive has lost is not evicted', async (t) => {
   const { broker, wire, send, folder } = await setUp(t);

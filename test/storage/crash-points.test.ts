@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import test from 'ava';
 import { startTestBroker, temporaryFolder } from '../support/broker.ts';
 import { crashCopy, filesIn } from '../support/data-files.ts';
-import { archivedKeys } from '../support/manifests.ts';
+import { archivedChanges, archivedKeys } from '../support/manifests.ts';
 import { recorder } from '../support/power-cuts.ts';
 import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
 
@@ -66,6 +66,11 @@ test('a power cut after any step loses, moves and doubles no acknowledged record
     await broker.stop();
     t.deepEqual(filesIn(folder, 'segments'), [], where);
     const stored = filesIn(folder, 'archive/segments').map((path) => `segments/${basename(path)}`);
-    t.deepEqual(stored, archivedKeys(join(folder, 'archive')), where);
+    const retired = archivedChanges(join(folder, 'archive')).flatMap(({ keys = [] }) => keys);
+    t.deepEqual(
+      stored.filter((key) => !retired.includes(key)),
+      archivedKeys(join(folder, 'archive')),
+      where,
+    );
   }
 });

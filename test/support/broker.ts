@@ -9,8 +9,10 @@ import { Connection } from '../../src/client/connection.ts';
 import { resolveOptions, type BrokerOptionsInput } from '../../src/options.ts';
 import { systemDisk } from '../../src/system/disk.ts';
 
+// A copy of a data directory stands for the directory after a crash.
+const identifyFile = async () => ['the same'];
 // Worker threads are slow to load TypeScript. The tests that run the built broker cover them.
-const inProcess = { openCatalog: openSqliteCatalog, disk: { ...systemDisk }, retriesAtStop: false };
+const inProcess = { openCatalog: openSqliteCatalog, disk: { ...systemDisk }, retriesAtStop: false, identifyFile };
 
 export async function temporaryFolder(t: ExecutionContext) {
   const folder = await mkdtemp(join(tmpdir(), 'varve-test-'));

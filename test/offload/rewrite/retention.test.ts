@@ -78,7 +78,7 @@ test('DeleteRecords moves the start into a batch, durably, and reaches the archi
   await rig.broker.offload();
   t.deepEqual(
     archivedChanges(join(rig.broker.dataDir, 'archive')).map(({ type }) => type),
-    ['topic', 'seal', 'trim'],
+    ['started', 'topic', 'seal', 'trim'],
   );
 
   const again = await (await startTestBroker(t, { dataDir: await crashCopy(t, rig.broker.dataDir) })).connect();
