@@ -137,6 +137,11 @@ export class Groups {
     return this.#runtime.run(groupId, (machine) => machine.delete(groupId));
   }
 
+  /** Runs a step on every shard. */
+  runOnAll<Reply>(step: Step<GroupMachine, Reply>): Promise<Reply[]> {
+    return this.#runtime.runOnAll(step);
+  }
+
   /** The empty id may hold offsets, but never members. */
   #asMember<Reply>(groupId: string, unknown: Reply, step: Step<Group, Reply>): Promise<Reply> {
     if (groupId === '') return Promise.reject(new KafkaError(ErrorCode.INVALID_GROUP_ID));

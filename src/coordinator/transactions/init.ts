@@ -1,7 +1,7 @@
 import { ErrorCode } from '../../protocol/errors.ts';
 import type { TransactionMachine } from './machine.ts';
 import { NEEDS_PRODUCER_ID, type Outcome, type Sender } from './request.ts';
-import { FENCING_EPOCH, isPrepared, LAST_EPOCH, NO_PARTITIONS, type Transaction } from './transaction.ts';
+import { FENCING_EPOCH, isOpen, LAST_EPOCH, NO_PARTITIONS, type Transaction } from './transaction.ts';
 
 /** As Kafka's `transaction.max.timeout.ms`. */
 export const MAX_TIMEOUT_MS = 15 * 60_000;
@@ -30,7 +30,7 @@ export function initProducer(machine: TransactionMachine, init: Init, freshId?: 
   const isPrevious = init.producerId === known.previousProducerId && claimedEpoch >= LAST_EPOCH;
   if (!isNew && init.producerId !== known.producerId && !isPrevious) return ErrorCode.PRODUCER_FENCED;
   if (known.state === 'Ongoing') machine.fence(id);
-  if (known.state === 'Ongoing' || isPrepared(known)) return ErrorCode.CONCURRENT_TRANSACTIONS;
+  if (isOpen(known)) return ErrorCode.CONCURRENT_TRANSACTIONS;
 
   const { producerEpoch, lastEpoch } = known;
   if (isNew || claimedEpoch === producerEpoch) {

@@ -1,6 +1,13 @@
 import type { Cancel } from '../../system/clock.ts';
 import type { Context, Machine } from '../runtime/machine.ts';
-import { FENCING_EPOCH, isPrepared, NO_PARTITIONS, type Transaction, type TransactionRecord } from './transaction.ts';
+import {
+  FENCING_EPOCH,
+  isOpen,
+  isPrepared,
+  NO_PARTITIONS,
+  type Transaction,
+  type TransactionRecord,
+} from './transaction.ts';
 
 /** As Kafka's `transactional.id.expiration.ms`, and the interval at which it looks. */
 export const ID_EXPIRY_MS = 7 * 24 * 60 * 60_000;
@@ -95,9 +102,8 @@ export class TransactionMachine implements Machine<TransactionRecord> {
   #expireLater(): void {
     this.context.after(EXPIRY_INTERVAL_MS, () => {
       for (const [id, transaction] of this.#transactions) {
-        const isIdle = transaction.state !== 'Ongoing' && !isPrepared(transaction);
         const isOld = this.context.now() - transaction.updatedAtMs >= ID_EXPIRY_MS;
-        if (isIdle && isOld) this.context.emit([{ id, value: null }]);
+        if (isOld && !isOpen(transaction)) this.context.emit([{ id, value: null }]);
       }
       this.#expireLater();
     });

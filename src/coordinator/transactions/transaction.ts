@@ -60,6 +60,10 @@ export function isPrepared({ state }: Transaction): boolean {
   return state === 'PrepareCommit' || state === 'PrepareAbort';
 }
 
+export function isOpen(transaction: Transaction): boolean {
+  return transaction.state === 'Ongoing' || isPrepared(transaction);
+}
+
 function encodeValue(transaction: Transaction): Buffer {
   const { state, partitions } = transaction;
   const value = {

@@ -12,10 +12,12 @@ import { enlist, verify, type Claim, type TopicPartitions } from './enlist.ts';
 import { initProducer, MAX_TIMEOUT_MS, type Init } from './init.ts';
 import { TransactionMachine } from './machine.ts';
 import { NEEDS_PRODUCER_ID, type Outcome, type Sender } from './request.ts';
-import { transactionRecordFormat, type Transaction, type TransactionRecord } from './transaction.ts';
+import { isOpen, transactionRecordFormat, type Transaction, type TransactionRecord } from './transaction.ts';
 
 /** How long a request waits for the markers of the transaction before it. Then it gets CONCURRENT_TRANSACTIONS. */
 export const COMPLETION_WAIT_MS = 1000;
+
+const END_ALL_WAIT_MS = 60_000;
 
 export interface TransactionsOptions extends CompletionParts {
   stateLog: StateLog;
@@ -102,6 +104,39 @@ export class Transactions {
 
   async list(): Promise<[string, Transaction][]> {
     return (await this.#runtime.runOnAll(({ transactions }) => [...transactions])).flat();
+  }
+
+  /** Completes the prepared transactions and aborts the ongoing ones, while no producer is served. */
+  async endAll(): Promise<{ committed: number; aborted: number }> {
+    const { clock } = this.#options;
+    const open: string[] = [];
+    let committed = 0;
+    await this.#runtime.runOnAll((machine) => {
+      for (const [id, transaction] of machine.transactions) {
+        if (isOpen(transaction)) open.push(id);
+        if (transaction.state === 'PrepareCommit') committed++;
+        if (transaction.state === 'Ongoing') machine.fence(id);
+      }
+    });
+    const deadlineMs = clock.now() + END_ALL_WAIT_MS;
+    await Promise.all(open.map((id) => this.#completions.ended(id, deadlineMs - clock.now())));
+    const left = (await this.list()).find(([, transaction]) => isOpen(transaction));
+    if (left) throw new Error(`The transaction of "${left[0]}" does not end.`);
+    return { committed, aborted: open.length - committed };
+  }
+
+  /**
+   * Gives every id a producer id that no one holds, once no transaction is open. That fences the present producers for
+   * good, which a higher epoch would not: theirs may be higher still. Returns how many ids there are.
+   */
+  async renewProducerIds(): Promise<number> {
+    const fresh = new Map<string, number>();
+    for (const [id] of await this.list()) fresh.set(id, await this.#options.producerIds.next());
+    const blank = { state: 'Empty', producerEpoch: 0, previousProducerId: -1, lastEpoch: -1, startedAtMs: -1 } as const;
+    await this.#runtime.runOnAll((machine) => {
+      for (const id of machine.transactions.keys()) machine.update(id, { ...blank, producerId: fresh.get(id)! });
+    });
+    return fresh.size;
   }
 
   async #request<Reply>(

@@ -1,0 +1,76 @@
+// The first start after a restore: makes the coordinators' state safe for the clients that outlived the old broker.
+import type { Logger } from 'pino';
+import type { Catalog } from '../../catalog/catalog.ts';
+import type { BrokerState } from '../../catalog/rows.ts';
+import type { Log } from '../../storage/log.ts';
+import type { Topics } from '../../storage/topics.ts';
+import type { Clock } from '../../system/clock.ts';
+import { messageOf, VarveError } from '../../system/errors.ts';
+import type { Groups } from '../groups.ts';
+import { writeMarker } from '../transactions/markers.ts';
+import type { Transactions } from '../transactions/transactions.ts';
+import { clampOffsets } from './clamp-offsets.ts';
+import { dismissMembers } from './dismiss-members.ts';
+
+interface Parts {
+  catalog: Catalog;
+  topics: Topics;
+  log: Log;
+  groups: Groups;
+  transactions: Transactions;
+  clock: Clock;
+  logger: Logger;
+}
+
+/** Aborts what a partition has open although the coordinator has ended all that it knows. Returns how many. */
+async function abortStrays(parts: Parts): Promise<number> {
+  const { catalog, topics, log } = parts;
+  const strays = new Set<number>();
+  for (const { topicId, partition: index, producerId } of await catalog.openTransactions()) {
+    const topic = await topics.byId(topicId);
+    const partition = topic && (await log.partitions.get(topic, index));
+    const known = partition?.knownProducers?.all.get(producerId);
+    if (!partition || !known || known.transactionStart < 0) continue;
+    const marker = { commits: false, coordinatorEpoch: partition.leaderEpoch };
+    await writeMarker(parts, [partition.topic, index], { producerId, producerEpoch: known.epoch }, marker);
+    strays.add(producerId);
+  }
+  return strays.size;
+}
+
+async function settle(parts: Parts, mayHaveLost: boolean): Promise<string> {
+  const { groups, transactions, log } = parts;
+  // This loads the groups either way, so that no marker waits for a shard that cannot be read.
+  const dismissed = await groups.runOnAll((machine) => (mayHaveLost ? dismissMembers(machine) : 0));
+  const { committed, aborted } = await transactions.endAll();
+  const strays = await abortStrays(parts);
+  // After the markers, since a commit makes its offsets count.
+  const clamped = await clampOffsets(parts);
+  const counts = {
+    'transactions committed': committed,
+    'transactions aborted': aborted + strays,
+    'group offsets moved back': clamped,
+    'group members that must join again': dismissed.reduce((sum, count) => sum + count),
+    'transactional ids whose producers must start anew': mayHaveLost ? await transactions.renewProducerIds() : 0,
+  };
+  await log.appender.synced();
+  return Object.entries(counts)
+    .map(([what, count]) => `${what}: ${count}`)
+    .join(', ');
+}
+
+/** Runs before any client is served. A crash only repeats it, and a failure stops the coordinators. */
+export async function settleRestore(parts: Parts, { restore }: BrokerState): Promise<void> {
+  if (restore === null) return;
+  try {
+    const done = await settle(parts, restore === 'unclean');
+    await parts.catalog.updateBrokerState({ restore: null });
+    parts.logger.info(`First start after ${restore === 'unclean' ? 'an unclean' : 'a clean'} restore; ${done}`);
+  } catch (cause) {
+    parts.groups.stop();
+    await parts.transactions.stop();
+    const problem = `The first start after a restore could not settle groups and transactions. ${messageOf(cause)}`;
+    const cure = 'It reads them from the archive: check that with "varve verify", and start again.';
+    throw new VarveError('unavailable', `${problem} ${cure}`, { cause });
+  }
+}
