@@ -135,8 +135,10 @@ export class Topics {
 
   async delete(topic: Topic): Promise<void> {
     await this.beforeDrop();
-    if (!(await this.#catalog.deleteTopic(topic.id))) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
-    this.#drop(topic);
+    const wasThere = await this.#catalog.deleteTopic(topic.id);
+    // An earlier try may have been committed although it failed.
+    if (!topic.deleted) this.#drop(topic);
+    if (!wasThere) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
   }
 
   /** Learns what another broker's manifests have done to the catalog. */

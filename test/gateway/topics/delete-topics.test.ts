@@ -1,6 +1,10 @@
 import test from 'ava';
+import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { DeleteTopics, type DeleteTopicsRequestTopicsInput } from '../../../src/protocol/generated/messages.ts';
+import { VarveError } from '../../../src/system/errors.ts';
+import { startTestBroker } from '../../support/broker.ts';
+import { batchOf, createTopic, produce } from '../../support/records.ts';
 import { codes, everyVersion, open, UNKNOWN_ID } from './support.ts';
 
 test('every version deletes by name, and the name then gets a new id', async (t) => {
@@ -56,4 +60,20 @@ test('of clients that race to delete a topic, one succeeds', async (t) => {
   const replies = await Promise.all(connections.map((each) => each.call(DeleteTopics, 5, { topicNames: ['orders'] })));
   const results = replies.flatMap(({ responses }) => codes(responses));
   t.deepEqual(results.sort(), [ErrorCode.NONE, ErrorCode.UNKNOWN_TOPIC_OR_PARTITION]);
+});
+
+test('a retry ends a topic whose deletion was committed but reported as failed', async (t) => {
+  async function openCatalog(path: string) {
+    const catalog = await openSqliteCatalog(path);
+    const deleteTopic = async (id: string) =>
+      (await catalog.deleteTopic(id)) && Promise.reject(new VarveError('unavailable', 'In doubt.'));
+    return { ...catalog, deleteTopic };
+  }
+  const broker = await startTestBroker(t, {}, { openCatalog });
+  const [first, second] = [await broker.connect(), await broker.connect()];
+  const errorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+  await createTopic(first, 'orders');
+  await t.throwsAsync(first.call(DeleteTopics, 5, { topicNames: ['orders'] }), { message: /closed/ });
+  t.like((await second.call(DeleteTopics, 5, { topicNames: ['orders'] })).responses, [{ errorCode }]);
+  t.like(await produce(second, 'orders', 0, batchOf(['a'])), { errorCode });
 });
