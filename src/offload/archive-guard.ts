@@ -36,13 +36,14 @@ export class ArchiveGuard {
   /** Fails unless the archive ends where the catalog says it does, and no restore has claimed it since. */
   async check(): Promise<void> {
     if (this.#verdict) throw this.#verdict;
-    const { newest, claim, claimKey, lastChange } = await this.#catalog.archiveProgress();
+    const { newest, claim, lastChange } = await this.#catalog.archiveProgress();
     const sequence = newest?.sequence ?? 0;
     const [claims, manifests] = await Promise.all([
       listNumbered(this.#store, CLAIMS, claim),
       listNumbered(this.#store, MANIFESTS, sequence),
     ]);
-    const rivalClaim = claims.findLast(({ key }) => key !== claimKey);
+    // A failed restore's claim may land late, with this number. A real rival of that number shows by its manifests.
+    const rivalClaim = claims.findLast(({ number }) => number > claim);
     // What a writer publishes after a restore has taken over counts for nothing.
     const current = manifests.filter((each) => each.claim >= claim).map(({ key }) => key);
     const rival = await this.#catalog.unknownManifest(sequence, current);
