@@ -1,4 +1,5 @@
 // Creates, changes, trims and deletes topics, and runs `offload`.
+import assert from 'node:assert/strict';
 import * as api from '../../../src/protocol/generated/messages.ts';
 import { TOMBSTONE_RETENTION_MS, type Fact, type Topic } from '../model/history.ts';
 import { SETTING } from '../model/survey.ts';
@@ -16,8 +17,6 @@ const KINDS = [
   { 'retention.ms': 6000 },
   { 'retention.bytes': 3000 },
 ];
-/** A failure of the catalog has no error of its own in Kafka's protocol. */
-const CATALOG_FAILED = /^UNKNOWN_SERVER_ERROR$/;
 
 function newSetting(moment: number) {
   return { askedAt: moment, value: String(2_000_000 + moment) };
@@ -66,17 +65,14 @@ export class Operator {
     await this.#ask(creation, api.CreateTopics, 7, { topics }, (reply) => reply.topics[0], 'TOPIC_ALREADY_EXISTS');
   }
 
-  #delete(topic: Topic): Promise<void> {
-    topic.deletion = { askedAt: this.#clients.world.next() };
-    const request = { topicNames: [topic.name] };
-    return this.#ask(
-      topic.deletion,
-      api.DeleteTopics,
-      5,
-      request,
-      (reply) => reply.responses[0],
-      'UNKNOWN_TOPIC_OR_PARTITION',
-    );
+  async #delete(topic: Topic): Promise<void> {
+    const { name } = topic;
+    const deletion: Fact = (topic.deletion = { askedAt: this.#clients.world.next() });
+    const resultOf = (reply) => reply.responses[0];
+    await this.#ask(deletion, api.DeleteTopics, 5, { topicNames: [name] }, resultOf, 'UNKNOWN_TOPIC_OR_PARTITION');
+    const gateway = deletion.knownAt ? await this.#clients.site.gateway() : undefined;
+    const reply = await gateway?.call(api.Metadata, 12, { topics: [{ name }] });
+    assert(reply?.topics[0].errorCode !== 0, `The deleted topic ${name} is still served`);
   }
 
   async #trim([topic, partition]: Target): Promise<void> {
@@ -112,8 +108,7 @@ export class Operator {
       const reply = await gateway.call(called, version, { ...request, timeoutMs: 5000 });
       return reply ? resultOf(reply).errorCode : undefined;
     });
-    if (!(error === doneBefore && tries > 1) && !clients.succeeded(called.name, error, undefined, CATALOG_FAILED))
-      return;
+    if (!(error === doneBefore && tries > 1) && !clients.succeeded(called.name, error)) return;
     fact.knownAt ??= clients.world.next();
     clients.world.count(called.name);
   }

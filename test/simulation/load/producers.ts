@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Attribute } from '../../../src/protocol/batch.ts';
+import { Attribute, Compression } from '../../../src/protocol/batch.ts';
 import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { InitProducerId, Produce } from '../../../src/protocol/generated/messages.ts';
 import { at } from '../model/audit.ts';
@@ -62,6 +62,7 @@ export class Producer {
     const headers = [{ key: 'batch', value: Buffer.from(String(id)) }];
     const stream = `${this.producerId} ${this.producerEpoch} ${topic.name} ${partition.index}`;
     const baseSequence = this.producerId < 0 ? -1 : (this.#sequences.get(stream) ?? 0);
+    const compression = dice.chance(0.1) ? Compression.lz4 : Compression.none;
     const bytes = buildBatch(
       records.map(({ key }, i) => ({
         key: Buffer.from(key),
@@ -69,7 +70,7 @@ export class Producer {
         headers,
         timestamp,
       })),
-      { ...this.sender, baseSequence, attributes: transaction ? Attribute.transactional : 0 },
+      { ...this.sender, baseSequence, compression, attributes: transaction ? Attribute.transactional : 0 },
     );
     const batch: Batch = { id, askedAt: id, timestamp, records, sizeBytes: bytes.length, transaction };
     partition.batches.set(id, batch);

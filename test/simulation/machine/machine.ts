@@ -14,6 +14,8 @@ import { storePort } from './store-port.ts';
 
 export const DATA_DIR = '/data';
 export const CATALOG_PATH = `${DATA_DIR}/catalog.db`;
+/** A copy passes for its original, as a snapshot of the whole disk would. */
+const identifyFile = async () => ['the same'];
 
 /** What a machine is plugged into, and how its broker is set. */
 export interface Setup {
@@ -72,7 +74,7 @@ export class Machine {
   serve(): { life: Life; gateway: Gateway; opening: Promise<Broker> } {
     const { life, ports } = this.launch();
     const gateway = new Gateway(life);
-    return { life, gateway, opening: openBroker(this.setup.options, { ...ports, network: gateway }) };
+    return { life, gateway, opening: openBroker(this.setup.options, { identifyFile, ...ports, network: gateway }) };
   }
 
   /** Ends a process in the middle of some call whose label matches, so that short windows are hit too. */

@@ -34,7 +34,7 @@ export class MemoryFile {
   durable: Buffer = Buffer.alloc(0);
   /** If it is a catalog. SQLite's own files are not simulated: a commit is whole and durable, or absent. */
   database: Database | undefined;
-  /** Where the last few writes went, oldest first. */
+  /** Where the last few writes went, oldest first, but for those of zeros. */
   recentWrites: { start: number; end: number }[] = [];
   #unsynced: Change[] = [];
 
@@ -42,7 +42,7 @@ export class MemoryFile {
     const change = { position, bytes: source && Buffer.from(source) };
     this.content = applied(this.content, change);
     this.#unsynced.push(change);
-    if (source)
+    if (source?.subarray(0, 16).some(Boolean))
       this.recentWrites = [...this.recentWrites.slice(-7), { start: position, end: position + source.length }];
   }
 

@@ -82,6 +82,19 @@ function checkStart(topic: Topic, partition: Partition, start: number, reading: 
   assert(isOld && topic.retentionMs < Infinity, `Records before ${start} have expired unasked`);
 }
 
+/** In one reply, a key's last record may lack a later one only if that was aborted. Or a deleted key would be back. */
+function checkNewest(partition: Partition, seen: Set<number>, nextOffset: number): void {
+  const isNewestSeen = new Map<string, boolean>();
+  for (const batch of placedBatches(partition).sort((a, b) => a.baseOffset! - b.baseOffset!)) {
+    if (endOf(batch) > nextOffset || (batch.transaction && batch.transaction.commit?.knownAt === undefined)) continue;
+    batch.records.forEach(({ key }, index) => {
+      const isSeen = seen.has(batch.baseOffset! + index);
+      if (isSeen || isNewestSeen.has(key)) isNewestSeen.set(key, isSeen);
+    });
+  }
+  for (const [key, isSeen] of isNewestSeen) assert(isSeen, `An old record of ${key} has outlived the newest`);
+}
+
 export function checkFetch(topic: Topic, partition: Partition, reading: Reading): void {
   const { fetched, offset, answeredAt } = reading;
   assert(fetched.highWatermark >= reading.knownEnd, `Records from ${fetched.highWatermark} on are lost`);
@@ -115,6 +128,7 @@ export function checkFetch(topic: Topic, partition: Partition, reading: Reading)
     next = batchEndOffset(bytes);
   }
   assert(next === offset || next <= fetched.highWatermark, `Wrong bytes: offset ${next - 1} is beyond the end`);
+  if (reading.isCommitted && next === fetched.highWatermark) checkNewest(partition, seen, next);
   const from = Math.max(offset, fetched.logStartOffset);
   for (const batch of placedBatches(partition)) {
     for (let at = Math.max(batch.baseOffset!, from); at < Math.min(endOf(batch), next); at++) {

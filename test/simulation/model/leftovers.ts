@@ -2,11 +2,10 @@ import type { Machine } from '../machine/machine.ts';
 import { FOREIGN_KEYS } from './custody.ts';
 import type { History } from './history.ts';
 
-/** Names something that the broker has yet to do, if there is any. */
-export function findLeftover(machine: Machine, history: History): string | undefined {
+/** Names something that the broker has yet to do, if there is any. The manifests before `base` are not needed. */
+export function findLeftover(machine: Machine, history: History, base: number): string | undefined {
   const { bucket, custody } = machine.setup;
   if (machine.peek('select number from changes').length > 0) return 'A change is not in the archive';
-  const [base] = machine.peek<number>('select max(base) from manifests');
   const deleted = history.topics.filter(({ deletion }) => deletion?.knownAt);
   for (const [key, bytes] of bucket.objects) {
     if (FOREIGN_KEYS.includes(key) || key.startsWith('claims/') || custody.isOrphan(key)) continue;

@@ -77,14 +77,16 @@ export class Surveyor {
   async #topic(topic: Topic): Promise<TopicSurvey> {
     const partitions = await Promise.all(topic.partitions.map((partition) => this.#partition(topic, partition)));
     const offsets: TopicSurvey['offsets'] = new Map();
-    for (const groupId of this.#world.hasLastingDamage ? [] : topic.offsets.keys()) {
+    for (const groupId of topic.offsets.keys()) {
+      let failures = 0;
       const { errorCode, committedOffset, metadata } = await this.#insist(`The offsets of ${groupId}`, async () => {
         const topics = [{ name: topic.name, partitionIndexes: [0] }];
         const reply = await this.#gateway.call(api.OffsetFetch, 7, { groupId, requireStable: true, topics });
-        const found = reply?.errorCode === ErrorCode.NONE ? reply.topics[0].partitions[0] : undefined;
-        return !found?.errorCode || found.errorCode === ErrorCode.UNSTABLE_OFFSET_COMMIT ? found : undefined;
+        const found = reply && { ...reply.topics[0]?.partitions[0], ...(reply.errorCode ? reply : {}) };
+        if (!found?.errorCode || found.errorCode === ErrorCode.UNSTABLE_OFFSET_COMMIT) return found;
+        return this.#world.hasLastingDamage && ++failures >= TRIES_AT_DAMAGE && found;
       });
-      const value = committedOffset < 0 ? undefined : offsetValue({ committedOffset, committedMetadata: metadata });
+      const value = committedOffset! < 0 ? undefined : offsetValue({ committedOffset, committedMetadata: metadata });
       if (!errorCode) offsets.set(groupId, value);
     }
     const setting = await this.#insist(`The configs of ${topic.name}`, async () => {

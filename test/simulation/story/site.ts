@@ -5,7 +5,7 @@ import { deferred } from '../../../src/system/signal.ts';
 import { isExplained, type Gateway } from '../machine/gateway.ts';
 import type { Life } from '../machine/life.ts';
 import type { Machine } from '../machine/machine.ts';
-import { audit, rollBack } from '../model/audit.ts';
+import { audit, checkAllEnded, rollBack } from '../model/audit.ts';
 import type { History } from '../model/history.ts';
 import { Surveyor, type Survey } from '../model/survey.ts';
 import type { World } from '../world/world.ts';
@@ -122,6 +122,7 @@ export class Site {
     const survey = await new Surveyor(this.world, gateway).survey(this.history);
     if (this.isRestored) rollBack(this.history, survey);
     audit(this.history, survey, this.world.next());
+    if (this.isRestored) checkAllEnded(survey, this.world);
     this.world.happened('audit');
     this.isRestored = this.#wantsAudit = false;
     return survey;

@@ -6,7 +6,7 @@ import type { World } from '../world/world.ts';
 import { crash, fillDisk, outage, restart, rotCopy, rotForGood, rotJournal } from './mishaps.ts';
 import { prepareDrill } from './restore.ts';
 import { Stage } from './stage.ts';
-import { loseDisk, move, startStaleCopy, takeOver } from './successions.ts';
+import { loseDisk, move, startStaleCopy, startStranger, takeOver } from './successions.ts';
 
 const EPISODES = {
   crash,
@@ -20,10 +20,11 @@ const EPISODES = {
   move,
   takeOver,
   startStaleCopy,
+  startStranger,
 };
 const WEIGHTS: Record<keyof typeof EPISODES, number> = {
   ...{ crash: 12, restart: 2, outage: 3, fillDisk: 3, rotJournal: 2, rotCopy: 2, rotForGood: 1 },
-  ...{ loseDisk: 3, move: 1, takeOver: 2, startStaleCopy: 1 },
+  ...{ loseDisk: 3, move: 1, takeOver: 2, startStaleCopy: 1, startStranger: 1 },
 };
 const MINUTE_MS = 60_000;
 /** The calm passes in leaps, each followed by a moment in which the broker works. */
@@ -39,10 +40,13 @@ async function converge(stage: Stage): Promise<void> {
   // Offload is not asked for: it has to catch up by itself.
   const loadEndedAt = world.next();
   let leftover: string | undefined;
+  let base = 0;
   for (const [count, leapMs] of LEAPS_MS.entries()) {
     world.clock.skip(leapMs);
     await world.clock.sleep(WORK_MS);
-    leftover = findLeftover(site.machine, site.history);
+    // Checkpoints go on in a quiet archive, so the newest always has some manifests to replace.
+    base ||= site.machine.peek<number>('select max(base) from manifests')[0];
+    leftover = findLeftover(site.machine, site.history, base);
     if (count > 0 && (!leftover || world.hasLastingDamage)) break;
   }
   assert(!leftover || world.hasLastingDamage, leftover);

@@ -65,6 +65,16 @@ export async function takeOver(stage: Stage): Promise<void> {
   await mustStop(old);
 }
 
+/** A broker with an empty disk is given the same archive. */
+export async function startStranger({ world, setup }: Stage): Promise<void> {
+  world.happened('new broker on the same archive');
+  const machine = Object.assign(new Machine(`m${world.next()}`, setup), { deposedAt: world.next() });
+  const { life, opening } = machine.serve();
+  const outcome = await opening.catch((error: Error) => error);
+  life.end();
+  assert(outcome instanceof Error, 'A new broker has started on an archive that is in use');
+}
+
 /** A copy of the data directory is started, with clients of its own, after the original has moved on. */
 export async function startStaleCopy(stage: Stage): Promise<void> {
   const { site, world, setup } = stage;
