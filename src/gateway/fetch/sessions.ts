@@ -17,8 +17,9 @@ const NO_SESSION_EPOCH = -1;
 export interface Wanted {
   readonly ref: TopicRef;
   query: FetchRequestTopicsPartitions;
-  /** The sum of the three offsets that the consumer was last told. Each only grows, so any change shows. */
-  told: number;
+  /** The high watermark that the consumer was last told, or -1 after an error. */
+  toldEnd: number;
+  toldStart: number;
 }
 
 export class FetchSession {
@@ -62,7 +63,7 @@ export class FetchSession {
     }
     const known = topic.partitions.get(query.partition);
     if (known) return void (known.query = query);
-    const wanted = { ref: topic.ref, query, told: -1 };
+    const wanted = { ref: topic.ref, query, toldEnd: -1, toldStart: -1 };
     topic.partitions.set(query.partition, wanted);
     this.wanted.add(wanted);
   }

@@ -1,7 +1,8 @@
 import test from 'ava';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
-import { Produce } from '../../../src/protocol/generated/messages.ts';
-import { batchOf, produce } from '../../support/records.ts';
+import { CreatePartitions, DeleteRecords, DeleteTopics, Produce } from '../../../src/protocol/generated/messages.ts';
+import { batchOf, createTopic, produce } from '../../support/records.ts';
+import { Transactor } from '../transactions/support.ts';
 import { fetchFrom, offsetsIn, partitionsOf, produceRequest, range, startWithTopic } from './support.ts';
 
 const batch = batchOf(['a']);
@@ -81,4 +82,39 @@ test('a long topic name is held once, however many partitions it lists', async (
   const { first, sessionId } = await openSession(wire, Array(50_000).fill(0), { topic: 'x'.repeat(32_000) });
   t.is(partitionsOf(first).length, 50_000);
   t.not(sessionId, 0);
+});
+
+test('a partition that was unknown when the session began takes its turn after the others', async (t) => {
+  const { wire } = await startWithTopic(t);
+  const topics = [{ topic: 't', partitions: [1, 0].map((partition) => ({ partition, partitionMaxBytes: 1 << 20 })) }];
+  const { next } = await openSession(wire, {}, { topics, maxBytes: 0 });
+  await wire.call(CreatePartitions, 3, { topics: [{ name: 't', count: 2, assignments: null }] });
+  await wire.call(Produce, 9, produceRequest([batch, batch]));
+  const reply = await next({}, { topics: [] });
+  t.deepEqual(
+    [indexesOf(reply), partitionsOf(reply).map(offsetsIn)],
+    [
+      [0, 1],
+      [[0], []],
+    ],
+  );
+});
+
+test('under a reused topic name, only another start or end of the log is news', async (t) => {
+  const { wire } = await startWithTopic(t);
+  async function recreate(values: string[]) {
+    await wire.call(DeleteTopics, 4, { topicNames: ['t'] });
+    await createTopic(wire, 't');
+    await produce(wire, 't', 0, batchOf(values));
+  }
+  await produce(wire, 't', 0, batch);
+  await (await Transactor.start(wire)).send('open');
+  const { first, next } = await openSession(wire, [2], { maxWaitMs: 0 });
+  t.like(partitionsOf(first), [{ highWatermark: 2, lastStableOffset: 1 }]);
+  await recreate(['a', 'b']);
+  t.deepEqual(indexesOf(await next()), []);
+  await wire.call(DeleteRecords, 2, { topics: [{ name: 't', partitions: [{ partitionIndex: 0, offset: 2 }] }] });
+  t.like(partitionsOf(await next()), [{ logStartOffset: 2, highWatermark: 2 }]);
+  await recreate(['a', 'b', 'c']);
+  t.like(partitionsOf(await next({ 0: 3 })), [{ logStartOffset: 0, highWatermark: 3 }]);
 });

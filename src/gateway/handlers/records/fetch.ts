@@ -10,6 +10,7 @@ import type { Batches } from '../../../storage/tail.ts';
 import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
 import type { FetchSession, Wanted } from '../../fetch/sessions.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
+import type { Found } from '../../partition-lookup.ts';
 
 const FIRST_WITH_BATCHES = 4;
 const FIRST_WITH_STORAGE_ERROR = 6;
@@ -99,6 +100,14 @@ function describe(outcome: Outcome, request: FetchRequest, version: number): Par
   };
 }
 
+/** Notes the offsets that a reply gives. Returns whether they are news, which an error always is. */
+function tell(wanted: Wanted, found: Found): boolean {
+  const { toldStart, toldEnd } = wanted;
+  wanted.toldStart = typeof found === 'number' ? -1 : found.startOffset;
+  wanted.toldEnd = typeof found === 'number' ? -1 : found.durableOffset;
+  return typeof found === 'number' || wanted.toldStart !== toldStart || wanted.toldEnd !== toldEnd;
+}
+
 /** Versions below 4 want the old record formats and get an error. There are no replicas, so every caller is a consumer. */
 export const fetch = defineHandler(Fetch, [0, 18], async (request, services, call): Promise<FetchResponseInput> => {
   const session = services.fetchSessions.open(request, call.version >= FIRST_WITH_TOPIC_IDS);
@@ -112,10 +121,10 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   for (const outcome of outcomes) {
     if (outcome.skipped && !outcome.batches?.bytes.length) outcome.batches = outcome.skipped;
     const { wanted, found, batches, diverges } = outcome;
-    const told = typeof found === 'number' ? -1 : found.startOffset + found.stableOffset + found.durableOffset;
-    if (session.epoch > 0 && told >= 0 && told === wanted.told && !batches?.bytes.length && !diverges) continue;
-    wanted.told = told;
-    if (session.epoch > 0 && batches?.bytes.length) session.moveToEnd(wanted);
+    if (!tell(wanted, found) && !batches?.bytes.length && !diverges) continue;
+    // As in Kafka, a session starts with its unknown partitions last.
+    const goesLast = session.epoch > 0 ? batches?.bytes.length : typeof found === 'number' && UNKNOWN.includes(found);
+    if (goesLast) session.moveToEnd(wanted);
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
