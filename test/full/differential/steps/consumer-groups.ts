@@ -11,6 +11,8 @@ export interface ConsumerMember {
   memberId: string;
   instanceId: string | null;
   memberEpoch: number;
+  /** Whether its last reply raised its epoch. Only then does Kafka surely take the epoch before for a lost reply. */
+  hasRisen?: boolean;
   assigned: { topicId: string; partitions: number[] }[];
 }
 
@@ -86,7 +88,7 @@ function nextHeartbeat(world: World, member: ConsumerMember, serverAssignor: str
     { memberEpoch: LEAVE },
     { memberEpoch: LEAVE_FOR_NOW },
     { memberEpoch: memberEpoch + 5 },
-    { memberEpoch: Math.max(memberEpoch - 1, 1), ...random.pick([acknowledge, {}]) },
+    { memberEpoch: Math.max(memberEpoch - 1, 1), ...random.pick([member.hasRisen ? acknowledge : {}, {}]) },
     { memberEpoch: -3 },
     { memberId: 'stranger' },
     { memberId: '' },
@@ -106,6 +108,7 @@ export const consumerSteps: Record<string, Step> = {
       nextHeartbeat(world, member, serverAssignor),
     );
     if (reply?.errorCode !== ErrorCode.NONE) return;
+    member.hasRisen = reply.memberEpoch > member.memberEpoch;
     member.memberEpoch = reply.memberEpoch;
     member.assigned = reply.assignment?.topicPartitions ?? member.assigned;
   },

@@ -39,6 +39,9 @@ export async function initProducer(world: World, key: string, version: number, c
   await settleTransaction(world, transactionalId);
   if (reply?.errorCode !== 0) return;
   const { producerId, producerEpoch } = reply;
+  // A retried request gets the same epoch again, whose sequences go on.
+  const known = world.producers.get(key);
+  if (known?.producerId === producerId && known.producerEpoch === producerEpoch) return;
   world.producers.set(key, { transactionalId, producerId, producerEpoch, written: new Map() });
 }
 
