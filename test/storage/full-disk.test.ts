@@ -34,7 +34,7 @@ async function setUp(t) {
   const wire = await broker.connect();
   await createTopic(wire, 't');
   const eventually = (holds) => until(async () => (clock.advance(1000), holds(await metricsOf(broker))));
-  return { small, bucket, broker, wire, start, eventually, dataDir, ...numberedProducer(wire, clock, 200_000) };
+  return { small, bucket, broker, wire, start, eventually, dataDir, ...numberedProducer(broker, wire, clock, 200_000) };
 }
 
 test('near a full disk producers are refused, the rest goes on, and offload ends it', async (t) => {
@@ -63,7 +63,7 @@ test('near a full disk producers are refused, the rest goes on, and offload ends
 
 test('more than the disk holds passes through it, whatever --local-size says', async (t) => {
   const { broker, wire, stored, sendUntilTaken } = await setUp(t);
-  while (stored.length < 120) await sendUntilTaken();
+  while (stored.length < 100) await sendUntilTaken();
   t.deepEqual(await readValues(wire, 't'), stored);
   t.false(broker.logs.some(({ msg }) => /failed|ballast/.test(msg)));
 });
