@@ -60,7 +60,7 @@ export class Machine {
     const link = {
       isAway: () => bucket.isAway || this.isCutOff,
       onStored: (key: string) => custody.onStored(this, key),
-      beforeDeletion: (key: string) => custody.beforeDeletion(key),
+      beforeDeletion: (key: string) => custody.beforeDeletion(this, key),
     };
     const ports: Ports = {
       ...{ ...limits, wiring, clock: life.clock, logger: this.#logger() },

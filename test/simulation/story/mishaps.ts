@@ -1,4 +1,7 @@
 // What befalls a machine that keeps its disk.
+import { isInternalTopic } from '../../../src/storage/internal-topics.ts';
+import { segmentPath } from '../../../src/storage/segment/segment-files.ts';
+import { segmentFolderOf } from '../../../src/storage/storage.ts';
 import { DATA_DIR, type Death } from '../machine/machine.ts';
 import type { Stage } from './stage.ts';
 
@@ -66,30 +69,37 @@ export async function rotJournal(stage: Stage): Promise<void> {
   site.onRefused = () => {};
 }
 
-function localSegments({ site }: Stage): string[] {
-  const { files } = site.machine.disk;
-  return [...files.keys()].filter((path) => path.endsWith('.segment') && files.get(path)!.durable.length > 0);
+/** One of the segments that hold records and meet a condition in the catalog. */
+function pickSegment({ site: { machine }, world }: Stage, where: string) {
+  const id = world.dice.oneOf(machine.peek<number>(`select id from segments where liveBytes > 0 and ${where}`));
+  if (id === undefined) return undefined;
+  const path = segmentPath(segmentFolderOf(DATA_DIR), id);
+  const holders = 'select name from topics where id in (select topicId from extents where segmentId = ?)';
+  const isInternal = machine.peek<string>(holders, id).some(isInternalTopic);
+  return { path, isInternal, file: machine.disk.files.get(path), key: machine.neededKeys('id = ?', id)[0] };
 }
 
 /** Damages a local copy of what the archive has too. Nothing may be lost by it. */
 export async function rotCopy(stage: Stage): Promise<void> {
-  const { site, world, setup } = stage;
-  const archived = site.machine.peek<number>('select id from segments where published = 1');
-  const path = world.dice.oneOf(localSegments(stage).filter((each) => archived.includes(Number(/\d+/.exec(each)))));
-  if (!path) return;
-  world.happened('flipped bit in a local copy');
-  setup.custody.rotten.add(path);
-  site.machine.disk.find(path).rot(world.dice);
+  const segment = pickSegment(stage, 'published = 1 and local = 1');
+  if (!segment?.file) return;
+  stage.world.happened('flipped bit in a local copy');
+  stage.setup.custody.rotten.add(segment.path);
+  segment.file.rot(stage.world.dice);
 }
 
-/** Damages what may be the only copy, on disk or in the bucket. */
+/** Damages a segment before its upload, or in the bucket. */
 export async function rotForGood(stage: Stage): Promise<void> {
-  const { site, world, setup } = stage;
-  const { objects } = setup.bucket;
-  const victim = world.dice.oneOf([...localSegments(stage), ...site.machine.neededKeys('key is not ?', null)]);
-  if (!victim) return;
+  const { world } = stage;
+  const { objects } = stage.setup.bucket;
+  const segment = pickSegment(stage, 'key is null') ?? pickSegment(stage, 'key is not null');
+  if (!segment) return;
   world.happened('flipped bit in an only copy');
   world.hasLastingDamage = true;
-  if (!objects.has(victim)) return void site.machine.disk.find(victim).rot(world.dice);
-  world.dice.flipBit(objects.set(victim, Buffer.from(objects.get(victim)!)).get(victim)!);
+  stage.isRestorable &&= !segment.isInternal;
+  if (!segment.key) return void segment.file!.rot(world.dice);
+  // A drill's copy of the bucket shares the old bytes.
+  const bytes = Buffer.from(objects.get(segment.key)!);
+  world.dice.flipBit(bytes);
+  objects.set(segment.key, bytes);
 }

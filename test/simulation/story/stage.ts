@@ -19,6 +19,8 @@ export class Stage {
   site: Site;
   /** Whether a restore of the bucket would go on from this site's history. */
   isSettled = false;
+  /** A restored broker does not start if part of an internal topic cannot be read. */
+  isRestorable = true;
   readonly #maxValueBytes: number;
   #stopLoad: () => Promise<unknown> = async () => {};
 

@@ -3,29 +3,13 @@ import assert from 'node:assert/strict';
 import { checkAllEnded } from '../model/audit.ts';
 import { findLeftover, findStray } from '../model/leftovers.ts';
 import type { World } from '../world/world.ts';
-import { crash, fillDisk, outage, restart, rotCopy, rotForGood, rotJournal } from './mishaps.ts';
+import * as mishaps from './mishaps.ts';
 import { prepareDrill } from './restore.ts';
 import { Stage } from './stage.ts';
-import { loseDisk, move, startStaleCopy, startStranger, takeOver } from './successions.ts';
+import * as successions from './successions.ts';
 
-const EPISODES = {
-  crash,
-  restart,
-  outage,
-  fillDisk,
-  rotJournal,
-  rotCopy,
-  rotForGood,
-  loseDisk,
-  move,
-  takeOver,
-  startStaleCopy,
-  startStranger,
-};
-const WEIGHTS: Record<keyof typeof EPISODES, number> = {
-  ...{ crash: 12, restart: 2, outage: 3, fillDisk: 3, rotJournal: 2, rotCopy: 2, rotForGood: 1 },
-  ...{ loseDisk: 3, move: 1, takeOver: 2, startStaleCopy: 1, startStranger: 1 },
-};
+const MISHAPS = { crash: 12, restart: 2, outage: 3, fillDisk: 3, rotJournal: 2, rotCopy: 2, rotForGood: 1 };
+const SUCCESSIONS = { loseDisk: 3, move: 1, takeOver: 2, startStaleCopy: 1, startStranger: 1 };
 const MINUTE_MS = 60_000;
 /** The calm passes in leaps, each followed by a moment in which the broker works. */
 const LEAPS_MS = [...Array(6).fill(MINUTE_MS), ...Array(4).fill(11 * MINUTE_MS), ...Array(6).fill(6 * 60 * MINUTE_MS)];
@@ -62,11 +46,13 @@ async function converge(stage: Stage): Promise<void> {
 export async function tell(world: World): Promise<void> {
   const { dice, clock } = world;
   const stage = new Stage(world);
-  // Of all the moments that are offered, each has the same chance to be the one whose bucket is restored.
+  // Any state of the bucket may be the one that is restored, and more likely one that must not be ahead of its turn.
   let drill: (() => Promise<void>) | undefined;
   let offers = 0;
-  stage.setup.custody.onChange = () => {
-    if (stage.isSettled && dice.below(++offers) === 0) drill = prepareDrill(stage.site);
+  stage.setup.custody.onChange = (isDropping) => {
+    const weight = isDropping ? 10 : 1;
+    if (stage.isSettled && stage.isRestorable && dice.below((offers += weight)) < weight)
+      drill = prepareDrill(stage.site);
   };
 
   world.faults.isOn = true;
@@ -75,13 +61,14 @@ export async function tell(world: World): Promise<void> {
   for (let left = 1 + dice.below(3); left > 0; left--) {
     await clock.sleep(dice.below(2500));
     await stage.site.gateway();
-    await EPISODES[dice.weighted(WEIGHTS)](stage);
+    const name = dice.weighted({ ...MISHAPS, ...(stage.isRestorable && SUCCESSIONS) });
+    await { ...mishaps, ...successions }[name](stage);
   }
   await clock.sleep(dice.below(1000));
   stage.site.machine.reprieve();
   await converge(stage);
 
-  const chosen = dice.chance(0.5) && drill ? drill : prepareDrill(stage.site);
+  const chosen = stage.isRestorable && (!drill || dice.chance(0.3)) ? prepareDrill(stage.site) : drill;
   await stage.site.retire(false);
-  await chosen();
+  await chosen?.();
 }

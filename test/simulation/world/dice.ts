@@ -41,11 +41,7 @@ export class Dice {
     return Buffer.from(Array.from({ length: count }, () => this.below(256)));
   }
 
-  /** Returns what undoes it. */
-  flipBit(bytes: Uint8Array): () => void {
-    const [at, bit] = [this.below(bytes.length), 1 << this.below(8)];
-    const flip = () => void (bytes[at] ^= bit);
-    flip();
-    return flip;
+  flipBit(bytes: Uint8Array): void {
+    bytes[this.below(bytes.length)] ^= 1 << this.below(8);
   }
 }
