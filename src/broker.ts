@@ -4,6 +4,7 @@ import { pino, type Logger } from 'pino';
 import { CATALOG_FILE, spawnCatalog, type Catalog } from './catalog/catalog.ts';
 import type { Network } from './network.ts';
 import type { ObjectStore } from './offload/object-store.ts';
+import type { MergeLimits } from './offload/rewrite/parts.ts';
 import type { ArchiveLocation } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { crc32cIsNative } from './protocol/crc32c.ts';
@@ -28,6 +29,8 @@ export interface Ports {
   journalCapacityBytes?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;
+  /** When extents are merged, and up to what size. */
+  mergeLimits?: Partial<MergeLimits>;
   /** How much a restore may have to read beyond a checkpoint before another is written. */
   minCheckpointBytes?: number;
   /** Whether a stop keeps trying an archive that fails. */

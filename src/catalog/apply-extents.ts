@@ -8,6 +8,12 @@ import { putRows } from './tables.ts';
 /** `holedAtMs` of a segment that has lost no extent, and of one whose loss no one has dated yet. */
 export const WHOLE = -1;
 export const UNDATED = 0;
+/** The `level` of a segment that takes no further part in merging. */
+export const SETTLED = -1;
+/** A segment's `origin`. One that is passing was rewritten from evicted data, and leaves the disk once it is published. */
+export const SEALED = 0;
+export const REWRITTEN = 1;
+export const PASSING = 2;
 
 type Sized = Pick<Extent, 'segmentId' | 'sizeBytes'>;
 
@@ -31,6 +37,9 @@ async function addSegments(db: Database, segments: SegmentRow[], extents: Extent
   const sums = bytesBySegment(extents);
   const place = { local: Number(isOwn), published: Number(!isOwn), holedAtMs: WHOLE };
   const rows = segments.map((each) => ({
+    // Compaction merges the internal topics.
+    level: each.pinned ? SETTLED : 0,
+    run: each.id,
     ...each,
     ...place,
     pinned: Number(each.pinned),
@@ -57,12 +66,21 @@ async function release(db: Database, extents: Sized[]): Promise<void> {
   }
 }
 
-/** Removes the extents that end after `from` and by `to`, and the transactions that were aborted there. */
-async function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Sized[]> {
+/** Forgets the transactions that were aborted between two offsets. */
+async function removeAborted(db: Database, id: PartitionId, from: number, to: number): Promise<void> {
   const ended = db.deleteFrom('aborted').where(ofPartition(id)).where('markerOffset', '>=', from);
   await ended.where('markerOffset', '<', to).execute();
+}
+
+/** Removes the extents that end after `from` and by `to`. */
+function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Sized[]> {
   const extents = db.deleteFrom('extents').where(ofPartition(id)).where('endOffset', '>', from);
   return extents.where('endOffset', '<=', to).returning(['segmentId', 'sizeBytes']).execute();
+}
+
+/** An extent that starts with deleted records keeps its size, but is a hole in its segment all the same. */
+function cutFront(extent: Extent | undefined, startOffset: number): Sized[] {
+  return extent && extent.baseOffset < startOffset ? [{ segmentId: extent.segmentId, sizeBytes: 0 }] : [];
 }
 
 export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promise<void> {
@@ -84,18 +102,24 @@ export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promi
 
 export async function applyRewrite(
   db: Database,
-  { segments, extents, cleanings }: Rewrite,
+  { kind, segments, extents, cleanings }: Rewrite,
   isOwn: boolean,
 ): Promise<void> {
   await addSegments(db, segments, extents, isOwn);
   const gone: Sized[][] = [];
+  const wanted: Extent[] = [];
   for (const extent of extents) {
     const row = await db.selectFrom('partitions').select('startOffset').where(ofPartition(extent)).executeTakeFirst();
     // Its topic or its records may have been deleted while it was written.
-    const isWanted = row && extent.endOffset > row.startOffset;
-    gone.push(isWanted ? await removeRange(db, extent, extent.baseOffset, extent.endOffset) : [extent]);
-    if (isWanted) await putRows(db, 'extents', [extent]);
+    if (!row || extent.endOffset <= row.startOffset) {
+      gone.push([extent]);
+      continue;
+    }
+    wanted.push(extent);
+    gone.push(await removeRange(db, extent, extent.baseOffset, extent.endOffset), cutFront(extent, row.startOffset));
+    if (kind !== 'merge') await removeAborted(db, extent, extent.baseOffset, extent.endOffset);
   }
+  await putRows(db, 'extents', wanted);
   await release(db, gone.flat());
   for (const { passes, dueAtMs, ...id } of cleanings) {
     const cleaning = JSON.stringify({ passes, dueAtMs });
@@ -105,7 +129,10 @@ export async function applyRewrite(
 
 export async function applyTrim(db: Database, id: PartitionId, startOffset: number): Promise<void> {
   await db.updateTable('partitions').set({ startOffset }).where(ofPartition(id)).execute();
-  await release(db, await removeRange(db, id, 0, startOffset));
+  await removeAborted(db, id, 0, startOffset);
+  const gone = await removeRange(db, id, 0, startOffset);
+  const first = db.selectFrom('extents').selectAll().where(ofPartition(id)).orderBy('endOffset').limit(1);
+  await release(db, [...gone, ...cutFront(await first.executeTakeFirst(), startOffset)]);
   // The epoch that holds the first offset stays.
   const begun = db.selectFrom('epochs').where(ofPartition(id)).where('startOffset', '<=', startOffset);
   const kept = begun.select(({ fn }) => fn.max('startOffset').as('offset'));

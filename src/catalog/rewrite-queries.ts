@@ -1,4 +1,5 @@
 // Removes and replaces extents.
+import { PASSING, REWRITTEN } from './apply-extents.ts';
 import { recordChange } from './apply.ts';
 import type { Cleaning, PartitionId, Rewrite } from './rows.ts';
 import type { Database } from './schema.ts';
@@ -10,12 +11,16 @@ export interface SealedPartition extends PartitionId, Cleaning {
   endOffset: number;
 }
 
+export function parseCleaning(text: string | null): Cleaning {
+  return text === null ? { passes: [], dueAtMs: null } : (JSON.parse(text) as Cleaning);
+}
+
 /** Those of a topic's partitions that hold sealed records. */
 export async function sealedPartitions(db: Database, topicId: string): Promise<SealedPartition[]> {
   const holding = db.selectFrom('partitions').selectAll().where('topicId', '=', topicId);
   return (await holding.whereRef('startOffset', '<', 'endOffset').execute()).map(({ cleaning, ...row }) => ({
     ...row,
-    ...(cleaning === null ? { passes: [], dueAtMs: null } : (JSON.parse(cleaning) as Cleaning)),
+    ...parseCleaning(cleaning),
   }));
 }
 
@@ -44,6 +49,9 @@ export async function trimPartition(
   if (row && row.startOffset < startOffset) await recordChange(db, { type: 'trim', ...id, startOffset });
 }
 
-export async function commitRewrite(db: Database, rewrite: Rewrite): Promise<void> {
+export async function commitRewrite(db: Database, rewrite: Rewrite, wasEvicted = false): Promise<void> {
   await recordChange(db, { type: 'rewrite', ...rewrite });
+  const origin = wasEvicted ? PASSING : REWRITTEN;
+  for (const { id } of rewrite.segments)
+    await db.updateTable('segments').set({ origin }).where('id', '=', id).execute();
 }

@@ -98,8 +98,8 @@ export interface Cleaning {
 
 /** New extents that replace all that covered the same offsets. */
 export interface Rewrite {
-  /** A move keeps aborted records, and so their ranges. Compaction drops both, and is what format 1 knows. */
-  kind?: 'compaction' | 'move';
+  /** A merge keeps aborted records, and so their ranges. Compaction drops both, and is what format 1 knows. */
+  kind?: 'compaction' | 'merge';
   segments: SegmentRow[];
   extents: Extent[];
   /** For the partitions whose pass ends with these extents. */
@@ -135,6 +135,9 @@ export interface StoredArchive {
 
 /** The manifest that a read-only broker has taken in last. */
 export type Following = Pick<ReadManifest, 'clusterId' | 'claim' | 'sequence' | 'hash' | 'key'>;
+
+/** What a read-only broker keeps of each manifest, so that it can be verified. */
+export type FollowedManifest = Following & Pick<ReadManifest, 'base'>;
 
 /** A move of the archive that has not ended. */
 export interface Move {

@@ -25,6 +25,12 @@ export interface Tables {
     liveBytes: number;
     /** When it was first seen to hold bytes that no extent needs, or `WHOLE`, or `UNDATED`. */
     holedAtMs: number;
+    level: number;
+    run: number;
+    /** `SEALED`, `REWRITTEN` or `PASSING`. */
+    origin: number;
+    /** For how long its oldest record had waited when it was sealed. */
+    waitedMs: number;
   };
   extents: Extent;
   uploads: { key: string };
@@ -119,6 +125,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await db.deleteFrom('manifests').where('key', 'is', null).execute();
     await addNumber(db, 'segments', 'liveBytes', 0);
     await addNumber(db, 'segments', 'holedAtMs', -1);
+    for (const name of ['level', 'run', 'origin', 'waitedMs']) await addNumber(db, 'segments', name, 0);
     const sum = (bytes: string): RawBuilder<number> =>
       sql`(select coalesce(sum(${sql.raw(bytes)}), 0) from extents where "segmentId" = segments.id)`;
     // A whole segment is its extents, 60 bytes of directory for each, and a footer.
@@ -126,9 +133,11 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     const holedAtMs = sql<number>`case when ${isWhole} then -1 else 0 end`;
     await db
       .updateTable('segments')
-      .set({ liveBytes: sum('extents."sizeBytes"'), holedAtMs })
+      .set({ liveBytes: sum('extents."sizeBytes"'), holedAtMs, level: sql`-pinned`, run: sql`id` })
       .execute();
     await db.schema.createIndex('segmentsByLiveBytes').on('segments').columns(['liveBytes', 'published']).execute();
+    await db.schema.createIndex('segmentsByLevel').on('segments').columns(['level', 'run']).execute();
+    await db.schema.createIndex('segmentsByHoles').on('segments').column('holedAtMs').execute();
   },
 ];
 

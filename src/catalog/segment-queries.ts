@@ -1,4 +1,5 @@
 // A segment's way from the local disk to the archive.
+import { PASSING } from './apply-extents.ts';
 import type { SegmentPlace, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
@@ -50,7 +51,7 @@ export interface ArchivedSegment {
   sizeBytes: number;
 }
 
-/** Oldest first. */
+/** Those that are passing, whatever is to be kept, and then those with the oldest records. */
 export async function segmentsToEvict(
   db: Database,
   { keepBytes, maxBytes = Infinity, topicId }: EvictionRule,
@@ -60,15 +61,20 @@ export async function segmentsToEvict(
     const holders = db.selectFrom('extents').select('segmentId').where('topicId', '=', topicId);
     candidates = candidates.where('id', 'in', holders);
   }
-  const total = await candidates.select(({ fn }) => fn.sum<number | null>('sizeBytes').as('bytes')).execute();
-  let excessBytes = Math.min((total[0]!.bytes ?? 0) - keepBytes, maxBytes);
+  const sized = candidates.select(({ fn }) => fn.sum<number | null>('sizeBytes').as('bytes'));
+  const totals = await sized.select('origin').groupBy('origin').execute();
+  const passingBytes = totals.find(({ origin }) => origin === PASSING)?.bytes ?? 0;
+  const totalBytes = totals.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0);
+  let excessBytes = Math.min(Math.max(totalBytes - keepBytes, passingBytes), maxBytes);
   const chosen: ArchivedSegment[] = [];
-  while (excessBytes > 0) {
-    const later = candidates.select(['id', 'key', 'sizeBytes']).where('id', '>', chosen.at(-1)?.id ?? 0);
-    for (const { id, key, sizeBytes } of await later.orderBy('id').limit(100).execute()) {
-      if (excessBytes > 0) chosen.push({ id, key: key!, sizeBytes });
-      excessBytes -= sizeBytes;
-    }
+  const inOrder = candidates
+    .orderBy((eb) => eb('origin', '!=', PASSING))
+    .orderBy('writtenAtMs')
+    .orderBy('id');
+  if (excessBytes <= 0) return chosen;
+  for (const { id, key, sizeBytes } of await inOrder.select(['id', 'key', 'sizeBytes']).execute()) {
+    if (excessBytes > 0) chosen.push({ id, key: key!, sizeBytes });
+    excessBytes -= sizeBytes;
   }
   return chosen;
 }

@@ -26,7 +26,11 @@ export const ARCHIVED_TABLES = {
   producers: shape(`${PARTITION} producerId`, 'epoch writtenAtMs transactionStart coordinatorEpoch batches:text'),
   aborted: shape(`${PARTITION} markerOffset`, 'producerId firstOffset stableOffset'),
   epochs: shape(`${PARTITION} startOffset`, 'epoch'),
-  segments: shape('id', 'sizeBytes writtenAtMs pinned liveBytes holedAtMs key:text?', { local: 0, published: 1 }),
+  segments: shape('id', 'sizeBytes writtenAtMs pinned liveBytes holedAtMs level run key:text?', {
+    local: 0,
+    published: 1,
+    origin: 0,
+  }),
   extents: shape(
     `${PARTITION} endOffset`,
     'baseOffset maxTimestamp segmentId position sizeBytes indexPosition indexBytes',

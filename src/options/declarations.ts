@@ -86,6 +86,12 @@ export const declarations = {
     default: '10GiB',
     help: 'Keep this much of the archived segments on disk.',
   },
+  reclaimWithin: {
+    value: duration('1s'),
+    argument: 'DURATION',
+    default: '1d',
+    help: 'Rewrite a shared segment within this time of losing records to a deletion, expiry or compaction.',
+  },
   deleteDelay: {
     value: duration(),
     argument: 'DURATION',
@@ -109,11 +115,6 @@ export const declarations = {
     argument: 'DURATION',
     default: '3s',
     help: 'How long a new consumer group waits for more members.',
-  },
-  salvageJournal: {
-    value: boolean,
-    default: false,
-    help: 'Start from a damaged journal by dropping everything from the damage on. A copy of the file is kept.',
   },
   logLevel: {
     value: oneOf(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']),

@@ -29,12 +29,17 @@ export class FakeClock implements Clock {
     return () => void this.#timers.delete(timer);
   }
 
+  /** As for a machine that was suspended: the timers that fell due fire at the next `advance`, late and once. */
+  skip(ms: number): void {
+    this.#now += ms;
+  }
+
   /** Fires the timers that fall due, in order and each at its own time, including those that they set. */
   advance(ms: number): void {
     const end = this.#now + ms;
     for (let timer = this.#firstDue(end); timer; timer = this.#firstDue(end)) {
       this.#timers.delete(timer);
-      this.#now = timer.dueAt;
+      this.#now = Math.max(this.#now, timer.dueAt);
       timer.action();
     }
     this.#now = end;

@@ -47,6 +47,18 @@ function keepOnly(batch: Buffer, records: Buffer[], maxTimestamp: number): Buffe
   return kept;
 }
 
+/** What a batch holds from `offset` on. It ends after that offset. */
+export function withoutFront(batch: Buffer, offset: number): Buffer {
+  const records: Buffer[] = [];
+  let maxTimestamp = -1;
+  for (const record = new RecordCursor(batch); record.next();) {
+    if (record.offset < offset) continue;
+    records.push(record.encoded);
+    maxTimestamp = Math.max(maxTimestamp, record.timestamp);
+  }
+  return keepOnly(batch, records, maxTimestamp);
+}
+
 export class Compaction {
   /** Whether it has kept a tombstone or a marker that a later pass may drop. */
   keptExpirable = false;

@@ -1,19 +1,24 @@
 import type { AbortedRange, PartitionId } from '../../catalog/rows.ts';
+import { batchBaseOffset, batchEndOffset, splitBatches } from '../../protocol/batch.ts';
+import { CHECKSUM_BYTES, decodeBlock } from '../../storage/segment/format.ts';
 import { createSegment } from '../../storage/segment/segment-files.ts';
 import type { SegmentWriter, WrittenSegment } from '../../storage/segment/segment-writer.ts';
 import { alignedMemory, type Disk } from '../../system/disk.ts';
+import { messageOf } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
-import { Compaction, type PassSettings } from './compaction.ts';
+import { Compaction, withoutFront, type PassSettings } from './compaction.ts';
+import { blocksOf, bytesOf, type Piece } from './piece.ts';
 
 const STAGING_BYTES = 2 * 1024 * 1024;
 
-/** The heavy half of a rewrite: hashing keys, filtering batches and writing them. It runs on a thread of its own. */
+/** The heavy half of a rewrite: checking blocks, hashing keys, filtering batches and writing them. It runs on a thread of its own. */
 export class Compactor {
   readonly #disk: Disk;
   readonly #folder: string;
-  readonly #staging = alignedMemory(STAGING_BYTES);
+  readonly #open = new Map<number, { writer: SegmentWriter; staging: Buffer }>();
+  readonly #spareStaging: Buffer[] = [];
   #pass: Compaction | undefined;
-  #writer: SegmentWriter | undefined;
+  #extent: { writer: SegmentWriter; baseOffset: number; endOffset: number } | undefined;
 
   constructor(disk: Disk, folder: string) {
     this.#disk = disk;
@@ -37,33 +42,100 @@ export class Compactor {
     return Promise.resolve(this.#pass!.wouldChange(asBuffer(bytes), aborted, extentEnd));
   }
 
-  /** `segmentId` names the segment to start, unless one is open. */
+  /** Starts the segment too, unless it is open. Records before `baseOffset` are deleted ones, and are left out. */
   async startExtent(segmentId: number, id: PartitionId, baseOffset: number): Promise<void> {
-    this.#writer ??= await createSegment(this.#disk, this.#folder, segmentId, this.#staging);
-    this.#writer.startExtent(id, baseOffset);
+    if (!this.#open.has(segmentId)) {
+      const staging = this.#spareStaging.pop() ?? alignedMemory(STAGING_BYTES);
+      this.#open.set(segmentId, { staging, writer: await createSegment(this.#disk, this.#folder, segmentId, staging) });
+    }
+    this.#extent = { writer: this.#open.get(segmentId)!.writer, baseOffset, endOffset: baseOffset };
+    this.#extent.writer.startExtent(id, baseOffset);
   }
 
-  async copy(bytes: Uint8Array, aborted: AbortedRange[], extentEnd: number): Promise<void> {
-    for (const batch of this.#pass!.filter(asBuffer(bytes), aborted, extentEnd)) await this.#writer!.add(batch);
+  copy(bytes: Uint8Array, aborted: AbortedRange[], extentEnd: number): Promise<void> {
+    return this.#add(this.#pass!.filter(asBuffer(bytes), aborted, extentEnd));
+  }
+
+  /** Returns the place in the list, and the fault, of each piece that fails a checksum. */
+  check(shared: Uint8Array, pieces: Piece[]): Promise<[number, string][]> {
+    const memory = asBuffer(shared);
+    const faults: [number, string][] = [];
+    pieces.forEach((piece, index) => {
+      try {
+        // A piece that is only an index holds none of the blocks that it lists.
+        const held = blocksOf(memory, piece).filter(({ position }) => position >= piece.position);
+        for (const block of held) decodeBlock(bytesOf(memory, piece, block), piece.extent, block);
+      } catch (error) {
+        faults.push([index, messageOf(error)]);
+      }
+    });
+    return Promise.resolve(faults);
+  }
+
+  /** Takes every batch of a piece that has been checked. */
+  async copyPiece(shared: Uint8Array, piece: Piece): Promise<void> {
+    const memory = asBuffer(shared);
+    for (const block of blocksOf(memory, piece)) {
+      await this.#add(splitBatches(bytesOf(memory, piece, block).subarray(0, -CHECKSUM_BYTES)));
+    }
+  }
+
+  /** Makes one extent of each run. */
+  async copyRuns(
+    segmentId: number,
+    shared: Uint8Array,
+    runs: { baseOffset: number; pieces: Piece[] }[],
+  ): Promise<void> {
+    for (const { baseOffset, pieces } of runs) {
+      await this.startExtent(segmentId, pieces[0]!.extent, baseOffset);
+      for (const piece of pieces) await this.copyPiece(shared, piece);
+      await this.endExtent(pieces.at(-1)!.extent.endOffset);
+    }
   }
 
   /** Returns the segment's size so far. */
-  async endExtent(): Promise<number> {
-    await this.#writer!.endExtent();
-    return this.#writer!.sizeBytes;
+  async endExtent(dueEndOffset: number): Promise<number> {
+    const { writer, endOffset } = this.#extent!;
+    // An extent replaces all within its offsets, so one that ends elsewhere must never be swapped in.
+    if (endOffset !== dueEndOffset) throw new Error(`A new extent ends at ${endOffset}, and not at ${dueEndOffset}.`);
+    await writer.endExtent();
+    return writer.sizeBytes;
   }
 
   keptExpirable(): Promise<boolean> {
     return Promise.resolve(this.#pass!.keptExpirable);
   }
 
-  finishSegment(): Promise<WrittenSegment> {
-    return this.#writer!.finish().finally(() => this.close());
+  finishSegment(segmentId: number): Promise<WrittenSegment> {
+    return this.#open
+      .get(segmentId)!
+      .writer.finish()
+      .finally(() => this.#closeSegment(segmentId));
   }
 
-  async close(): Promise<void> {
-    const writer = this.#writer;
-    this.#writer = undefined;
-    await writer?.close();
+  async closeSegments(): Promise<void> {
+    for (const segmentId of this.#open.keys()) await this.#closeSegment(segmentId);
+  }
+
+  close(): Promise<void> {
+    return this.closeSegments();
+  }
+
+  async #closeSegment(segmentId: number): Promise<void> {
+    const { writer, staging } = this.#open.get(segmentId)!;
+    this.#open.delete(segmentId);
+    await writer.close();
+    this.#spareStaging.push(staging);
+  }
+
+  async #add(batches: Iterable<Buffer>): Promise<void> {
+    const extent = this.#extent!;
+    const { writer, baseOffset } = extent;
+    for (const batch of batches) {
+      if (batchEndOffset(batch) <= baseOffset) continue;
+      extent.endOffset = batchEndOffset(batch);
+      const writing = writer.add(batchBaseOffset(batch) < baseOffset ? withoutFront(batch, baseOffset) : batch);
+      if (writing) await writing;
+    }
   }
 }

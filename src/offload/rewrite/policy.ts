@@ -26,8 +26,17 @@ async function* extentsOf(
 }
 
 /** Records without a time age from their seal. */
-function timeOf({ maxTimestamp, writtenAtMs }: PlacedExtent): number {
+export function timeOf({ maxTimestamp, writtenAtMs }: PlacedExtent): number {
   return maxTimestamp < 0 ? writtenAtMs : maxTimestamp;
+}
+
+/**
+ * Only extents of one age may become one, since that counts as young as its newest record. Those without a time stay
+ * apart from the rest, whose times would then stand for theirs.
+ */
+export function ageOf(extent: PlacedExtent, limitMs: number): number {
+  const age = Math.floor((AGES_PER_RETENTION * timeOf(extent)) / Math.max(limitMs, 1));
+  return extent.maxTimestamp < 0 ? -1 - age : age;
 }
 
 /** The offset before which retention lets everything go. Extents expire whole, and oldest first. */
@@ -47,7 +56,7 @@ export async function expiredBefore(
   return offset;
 }
 
-export function dirtyOffset({ passes, startOffset }: SealedPartition): number {
+export function dirtyOffset({ passes, startOffset }: Cleaning & { startOffset: number }): number {
   return Math.max(passes.at(-1)?.[0] ?? 0, startOffset);
 }
 
@@ -99,16 +108,33 @@ export interface Span {
   endOffset: number;
   sizeBytes: number;
   extentCount: number;
+  evictedBytes: number;
+  /** When the newest of them was sealed. */
+  writtenAtMs: number;
+}
+
+/** An empty span, which leaves out what lies before the partition's start. */
+export function startSpan({ baseOffset }: PlacedExtent, startOffset: number): Span {
+  const sums = { sizeBytes: 0, extentCount: 0, evictedBytes: 0, writtenAtMs: 0 };
+  return { baseOffset: Math.max(baseOffset, startOffset), endOffset: 0, ...sums };
+}
+
+export function extend(span: Span, extent: PlacedExtent): void {
+  span.endOffset = extent.endOffset;
+  span.sizeBytes += extent.sizeBytes;
+  span.extentCount++;
+  if (!extent.local) span.evictedBytes += extent.sizeBytes;
+  span.writtenAtMs = Math.max(span.writtenAtMs, extent.writtenAtMs);
 }
 
 /**
  * Groups the extents that start before `offset`. An extent that dwarfs all after it stands alone, so that it need not be
- * written again. So do extents of different ages, since a merged one expires only with its newest record.
+ * written again. So do extents of different ages.
  */
 export async function* spansOf(
   catalog: Catalog,
   { settings }: Topic,
-  id: PartitionId,
+  id: SealedPartition,
   offset: number,
   maxBytes: number,
 ): AsyncGenerator<Span> {
@@ -117,17 +143,14 @@ export async function* spansOf(
   let spanAge = 0;
   for await (const extent of extentsOf(catalog, id)) {
     if (extent.baseOffset >= offset) break;
-    const age = Math.floor((AGES_PER_RETENTION * timeOf(extent)) / settings.retentionMs);
+    const age = ageOf(extent, settings.retentionMs);
     const standsAlone =
       extent.sizeBytes >= Math.max(MIN_ALONE_BYTES, Math.min(2 * (laterBytes -= extent.sizeBytes), maxBytes / 2));
     if (span && (standsAlone || age !== spanAge)) {
       yield span;
       span = undefined;
     }
-    span ??= { baseOffset: extent.baseOffset, endOffset: 0, sizeBytes: 0, extentCount: 0 };
-    span.endOffset = extent.endOffset;
-    span.sizeBytes += extent.sizeBytes;
-    span.extentCount++;
+    extend((span ??= startSpan(extent, id.startOffset)), extent);
     spanAge = age;
     if (!standsAlone && span.sizeBytes < maxBytes) continue;
     yield span;

@@ -1,37 +1,16 @@
-import type { Logger } from 'pino';
-import type { Catalog } from '../../catalog/catalog.ts';
 import type { SealedPartition } from '../../catalog/rewrite-queries.ts';
 import type { AbortedRange, Rewrite } from '../../catalog/rows.ts';
 import type { Partition } from '../../storage/partition.ts';
-import { segmentPath } from '../../storage/segment/segment-files.ts';
-import type { Storage } from '../../storage/storage.ts';
-import type { Topic } from '../../storage/topics.ts';
 import { giveBack } from '../../system/buffer-pool.ts';
-import type { Clock } from '../../system/clock.ts';
-import { systemDisk, type Disk } from '../../system/disk.ts';
-import { spawnService } from '../../system/worker.ts';
-import { Compactor } from './compactor.ts';
+import { VarveError } from '../../system/errors.ts';
+import type { Compactor } from './compactor.ts';
+import type { Drafts } from './drafts.ts';
+import type { RewriteParts } from './parts.ts';
 import { dirtyOffset, expiredBelow, spansOf, withPass, type Span } from './policy.ts';
 
 const CHUNK_BYTES = 1024 * 1024;
 /** 32 MiB of digests. More keys than this take more passes. */
 export const MAX_KEYS = 1_500_000;
-
-export interface RewriteParts {
-  catalog: Catalog;
-  storage: Storage;
-  disk: Disk;
-  clock: Clock;
-  logger: Logger;
-  /** Lowered by tests. */
-  maxKeys?: number;
-}
-
-interface OpenSegment {
-  id: number;
-  pinned: boolean;
-  topics: Map<string, Topic>;
-}
 
 /** Compacts partitions one after another into segments that they share, and swaps each segment's extents in at once. */
 export class RewriteJob {
@@ -40,20 +19,19 @@ export class RewriteJob {
   readonly #signal: AbortSignal;
   readonly #compactor: Compactor;
   readonly #cleanings: Rewrite['cleanings'] = [];
-  #segment: OpenSegment | undefined;
+  readonly #drafts: Drafts;
+  /** How much more it may write before it asks for room again. */
+  #roomBytes = 0;
 
-  constructor(parts: RewriteParts, segmentSize: number, signal: AbortSignal) {
-    const { disk, storage } = (this.#parts = parts);
+  constructor(parts: RewriteParts, drafts: Drafts, segmentSize: number, signal: AbortSignal) {
+    this.#parts = parts;
+    this.#drafts = drafts;
+    this.#compactor = drafts.compactor;
     this.#segmentSize = segmentSize;
     this.#signal = signal;
-    // Only the system's disk can be used from another thread.
-    this.#compactor =
-      disk === systemDisk
-        ? spawnService<Compactor>(new URL('compactor-worker.ts', import.meta.url), storage.segmentFolder)
-        : new Compactor(disk, storage.segmentFolder);
   }
 
-  /** Takes one pass towards `endOffset`. Returns whether it got there. After a failure, only `close` may follow. */
+  /** Takes one pass towards `endOffset`. Returns whether it got there. A failure spoils the job and its drafts. */
   async compact(partition: Partition, row: SealedPartition, endOffset: number): Promise<boolean> {
     const { topic } = partition;
     const { catalog, clock, maxKeys = MAX_KEYS } = this.#parts;
@@ -80,32 +58,8 @@ export class RewriteJob {
   }
 
   /** Swaps in what has been written so far. */
-  async commit(): Promise<void> {
-    const { catalog, storage, clock } = this.#parts;
-    const segment = this.#segment;
-    const cleanings = this.#cleanings.splice(0);
-    if (!segment)
-      return cleanings.length > 0 ? catalog.commitRewrite({ segments: [], extents: [], cleanings }) : undefined;
-    const { id, pinned, topics } = segment;
-    const { sizeBytes, extents } = await this.#compactor.finishSegment();
-    // After a commit in doubt the file stays, until the next start has asked the catalog.
-    this.#segment = undefined;
-    const segments = [{ id, sizeBytes, pinned, writtenAtMs: clock.now() }];
-    await catalog.commitRewrite({ segments, extents, cleanings });
-    storage.segmentIds.settle(id);
-    storage.log.sealed.forgetPlans();
-    for (const { topicId, partition, endOffset } of extents) {
-      storage.log.partitions.loaded(topics.get(topicId)!, partition)?.dropRunsBefore(endOffset);
-    }
-  }
-
-  /** Gives up what is not committed. */
-  async close(): Promise<void> {
-    const { disk, storage } = this.#parts;
-    await this.#compactor.close();
-    if (!this.#segment) return;
-    storage.segmentIds.settle(this.#segment.id);
-    await disk.remove(segmentPath(storage.segmentFolder, this.#segment.id));
+  commit(): Promise<void> {
+    return this.#drafts.commit(this.#cleanings.splice(0));
   }
 
   async #wouldChange(partition: Partition, { baseOffset, endOffset }: Span): Promise<boolean> {
@@ -116,15 +70,27 @@ export class RewriteJob {
     return false;
   }
 
-  async #writeExtent(partition: Partition, { baseOffset, endOffset }: Span): Promise<void> {
-    const { topic } = partition;
-    if (this.#segment && this.#segment.pinned !== topic.internal) await this.commit();
-    this.#segment ??= { id: this.#parts.storage.segmentIds.take(), pinned: topic.internal, topics: new Map() };
-    this.#segment.topics.set(topic.id, topic);
-    await this.#compactor.startExtent(this.#segment.id, partition.id, baseOffset);
+  async #writeExtent(partition: Partition, span: Span): Promise<void> {
+    const { baseOffset, endOffset, sizeBytes } = span;
+    await this.#takeRoom(sizeBytes);
+    const pinned = partition.topic.internal;
+    const segmentId = await this.#drafts.segmentFor({ kind: 'compaction', shelf: String(pinned), pinned }, [span]);
+    await this.#compactor.startExtent(segmentId, partition.id, baseOffset);
     for await (const [bytes, aborted] of this.#read(partition, baseOffset, endOffset))
       await this.#compactor.copy(bytes, aborted, endOffset);
-    if ((await this.#compactor.endExtent()) >= this.#segmentSize) await this.commit();
+    if ((await this.#compactor.endExtent(endOffset)) >= this.#segmentSize) await this.commit();
+  }
+
+  async #takeRoom(sizeBytes: number): Promise<void> {
+    if ((this.#roomBytes -= sizeBytes) >= 0) return;
+    const askedBytes = Math.max(sizeBytes, CHUNK_BYTES);
+    this.#roomBytes = askedBytes - sizeBytes;
+    const { room } = this.#parts.storage;
+    if (await room.hasRoomFor(askedBytes, { frees: true })) return;
+    this.#roomBytes = 0;
+    if (await room.hasRoomFor(sizeBytes, { frees: true })) return;
+    await this.commit();
+    throw new VarveError('unavailable', room.explain());
   }
 
   async *#read(partition: Partition, from: number, to: number): AsyncGenerator<[Buffer, AbortedRange[]]> {

@@ -3,31 +3,25 @@ import { borrowExactly } from '../../system/buffer-pool.ts';
 import { copyInto } from '../../system/memory.ts';
 import type { Batches, ReadLimits } from '../tail.ts';
 import type { PlannedBlock } from './stream.ts';
-import type { Tiers } from './tiers.ts';
+import { ExtentReplaced, type Tiers } from './tiers.ts';
+
+type PlanAgain = () => Promise<PlannedBlock[]>;
 
 /** Gathers batches from blocks as they arrive, so that a reader who cannot wait still gets the first of them. */
 export class SealedLoad {
   /** Fails only if there is nothing to take: what lies before a failure is still served. */
   readonly done: Promise<void>;
   readonly #limits: ReadLimits;
-  readonly #capacityBytes: number;
+  #capacityBytes = 0;
   #memory: Buffer | undefined;
   #sizeBytes = 0;
   #nextOffset: number;
   #isTaken = false;
 
-  constructor(tiers: Tiers, blocks: PlannedBlock[], offset: number, limits: ReadLimits) {
-    const firstBytes = blocks[0]!.block.sizeBytes;
-    let wantedBytes = 0;
-    for (const { extent, block } of blocks) {
-      if (wantedBytes - firstBytes >= limits.maxBytes) break;
-      tiers.prefetch(extent, block);
-      wantedBytes += block.sizeBytes;
-    }
+  constructor(tiers: Tiers, blocks: PlannedBlock[], offset: number, limits: ReadLimits, planAgain: PlanAgain) {
     this.#limits = limits;
-    this.#capacityBytes = Math.max(Math.min(wantedBytes, limits.maxBytes), limits.atLeastOne ? firstBytes : 0);
     this.#nextOffset = offset;
-    this.done = this.#gather(tiers, blocks);
+    this.done = this.#gather(tiers, blocks, planAgain);
   }
 
   /** Ends the load. The downloads that it began go on into the cache. */
@@ -38,13 +32,29 @@ export class SealedLoad {
     return { bytes, nextOffset: this.#nextOffset };
   }
 
-  async #gather(tiers: Tiers, blocks: PlannedBlock[]): Promise<void> {
+  async #gather(tiers: Tiers, blocks: PlannedBlock[], planAgain: PlanAgain): Promise<void> {
+    this.#request(tiers, blocks);
     const add = (bytes: Buffer): boolean => !this.#isTaken && this.#add(bytes);
     try {
       for (const { extent, block } of blocks) if (!(await tiers.withBatches(extent, block, add))) break;
     } catch (error) {
-      if (this.#sizeBytes === 0) throw error;
+      if (this.#sizeBytes > 0) return;
+      if (!(error instanceof ExtentReplaced)) throw error;
+      this.#memory = undefined;
+      return this.#gather(tiers, await planAgain(), planAgain);
     }
+  }
+
+  #request(tiers: Tiers, blocks: PlannedBlock[]): void {
+    const { maxBytes, atLeastOne } = this.#limits;
+    const firstBytes = blocks[0]!.block.sizeBytes;
+    let wantedBytes = 0;
+    for (const { extent, block } of blocks) {
+      if (wantedBytes - firstBytes >= maxBytes) break;
+      tiers.prefetch(extent, block);
+      wantedBytes += block.sizeBytes;
+    }
+    this.#capacityBytes = Math.max(Math.min(wantedBytes, maxBytes), atLeastOne ? firstBytes : 0);
   }
 
   /** Copies the batches of a block that fit and are not behind the reader. Returns whether there is room for more. */

@@ -3,7 +3,7 @@ import type { PlacedExtent } from '../../catalog/rows.ts';
 import { VarveError } from '../../system/errors.ts';
 import type { Partition } from '../partition.ts';
 import type { Block } from '../segment/format.ts';
-import type { Tiers } from './tiers.ts';
+import { ExtentReplaced, type Tiers } from './tiers.ts';
 
 const EXTENTS_PER_QUERY = 32;
 /** Bounds the plan when extents are tiny. */
@@ -40,6 +40,13 @@ export class Stream {
   /** Roughly how many rows it holds in memory. */
   get weight(): number {
     return 1 + this.#blocks.length + this.#extents.length;
+  }
+
+  /** A stream from `offset` on that knows nothing yet of what lies ahead, but reads as far ahead as this one. */
+  afresh(offset: number): Stream {
+    const stream = new Stream(this.#partition, offset, this.#catalog, this.#tiers);
+    stream.#consumedBytes = this.#consumedBytes;
+    return stream;
   }
 
   reaches(partition: Partition, offset: number): boolean {
@@ -122,8 +129,9 @@ export class Stream {
           `The catalog lacks offset ${this.#endOffset} of ${topic.name}-${id.partition}.`,
         );
       }
-      if (index.status === 'rejected') throw index.reason;
-      this.#add(this.#extents.shift()!, index.value);
+      if (index.status === 'fulfilled') this.#add(this.#extents.shift()!, index.value);
+      else if (index.reason instanceof ExtentReplaced) return void (this.#extents = []);
+      else throw index.reason;
     }
   }
 

@@ -22,6 +22,9 @@ export interface ColdStore {
   get(key: string, position: number, sizeBytes: number, into: ArrayBuffer): Promise<Uint8Array>;
 }
 
+/** A read has failed on an extent that the catalog no longer has. Whoever planned it plans again. */
+export class ExtentReplaced extends Error {}
+
 export interface TierParts {
   catalog: Catalog;
   disk: Disk;
@@ -30,14 +33,19 @@ export interface TierParts {
   logger: Logger;
 }
 
-async function readFileRange(disk: Disk, path: string, position: number, sizeBytes: number): Promise<Buffer> {
+export async function readFileRange(disk: Disk, path: string, position: number, sizeBytes: number): Promise<Buffer> {
   const file = await disk.open(path, 'read');
   const bytes = borrow(sizeBytes).subarray(0, sizeBytes);
   // A file that is cut short fails the checksums of what it lacks, and no others.
   return bytes.fill(0, await file.read(bytes, position).finally(() => file.close()));
 }
 
-async function readColdRange(store: ColdStore, key: string, position: number, sizeBytes: number): Promise<Buffer> {
+export async function readColdRange(
+  store: ColdStore,
+  key: string,
+  position: number,
+  sizeBytes: number,
+): Promise<Buffer> {
   return asBuffer(await store.get(key, position, sizeBytes, borrow(sizeBytes).buffer as ArrayBuffer));
 }
 
@@ -91,12 +99,13 @@ export class Tiers {
       return await cache.read(source, position, sizeBytes, decode);
     } catch (error) {
       cache.discard(source, position, sizeBytes);
-      const place = wasLocal ? await this.#parts.catalog.segmentPlace(extent.segmentId) : undefined;
-      const wasEvicted = place?.key && systemCode(error) === 'ENOENT';
+      const [current] = await this.#parts.catalog.extentsFrom(extent, { offset: extent.endOffset - 1 }, 1);
+      if (current?.segmentId !== extent.segmentId || current.position !== extent.position) throw new ExtentReplaced();
+      const key = wasLocal ? current.key : null;
+      const wasEvicted = key && systemCode(error) === 'ENOENT';
       if (!wasEvicted) this.#complain(`Reading ${source} failed. ${messageOf(error)}`);
-      if (!place?.key)
-        throw systemCode(error) === 'ENOENT' ? new VarveError('missing', `${source} is missing.`) : error;
-      return this.#read(Object.assign(extent, { local: false, key: place.key }), position, sizeBytes, decode);
+      if (!key) throw systemCode(error) === 'ENOENT' ? new VarveError('missing', `${source} is missing.`) : error;
+      return this.#read(Object.assign(extent, { local: false, key }), position, sizeBytes, decode);
     }
   }
 
