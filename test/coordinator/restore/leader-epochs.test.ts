@@ -69,7 +69,7 @@ test('the starts outlive a crash, a restart, and further restores with and witho
   const dataDir = await temporaryFolder(t);
   await second.rewritten();
   await cp(second.dataDir, dataDir, { recursive: true });
-  const crashed = await site.start({ dataDir });
+  const crashed = await site.start({ dataDir, takeOver: true });
   t.deepEqual(await endOf(crashed, 0), [0, 2]);
   const restarted = await restart(crashed);
   t.deepEqual(await endOf(restarted, 0), [0, 2]);
