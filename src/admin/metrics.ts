@@ -1,6 +1,7 @@
 // What /metrics shows. To add a metric, return it from a source here, and list it in docs/operations.md.
 import type { Archive } from '../offload/archive.ts';
 import type { Backlog } from '../offload/backlog.ts';
+import type { Follower } from '../offload/follow/follower.ts';
 import type { Storage } from '../storage/storage.ts';
 import { REFUSAL_CAUSES } from '../storage/write-gate.ts';
 
@@ -26,8 +27,14 @@ export function archiveMetrics(backlog: Backlog, archive: Archive): MetricSource
         help: 'Age of the oldest record that is not archived.',
         value: ageMs / 1000,
       },
+      { name: 'varve_archive_failures_total', help: 'Rounds of offload that failed.', value: archive.failureCount },
     ];
   };
+}
+
+export function followerMetrics(follower: Follower): MetricSource {
+  const help = 'Time since a read-only broker last saw that it serves all that the archive holds.';
+  return () => [{ name: 'varve_follower_lag_seconds', help, value: follower.lagMs / 1000 }];
 }
 
 export function diskMetrics({ room, log }: Storage): MetricSource {

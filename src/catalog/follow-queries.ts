@@ -2,7 +2,7 @@
 import { liveTopicFilter } from './apply-extents.ts';
 import { applyChange } from './apply.ts';
 import { readMeta, writeMeta } from './meta.ts';
-import type { Change, Following, PartitionId, TableRows, TopicRow } from './rows.ts';
+import type { Change, FollowedManifest, PartitionId, TableRows, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
 import { ARCHIVED_TABLES, type ArchivedTable } from './tables.ts';
@@ -53,11 +53,24 @@ async function topicsNamedBy(db: Database, changes: Change[]): Promise<TopicRow[
   return topics.filter((topic) => topic !== undefined);
 }
 
-/** Takes in the changes that lead to `following`. */
-export async function follow(db: Database, changes: Change[], following: Following): Promise<Followed> {
+async function recordManifests(db: Database, manifests: FollowedManifest[]): Promise<void> {
+  const rows = manifests.map(({ sequence, hash, key, base }) => ({ sequence, hash, key, base }));
+  for (const some of chunks(rows)) {
+    await db
+      .insertInto('manifests')
+      .values(some.map((row) => ({ ...row, lastChange: 0, checkpointStart: row.base })))
+      .execute();
+  }
+  const { base, ...following } = manifests.at(-1)!;
+  await db.deleteFrom('manifests').where('sequence', '<', base).execute();
+  await writeMeta(db, { following });
+}
+
+/** Takes in the changes of the manifests that come next. */
+export async function follow(db: Database, changes: Change[], manifests: FollowedManifest[]): Promise<Followed> {
   const before = await topicsNamedBy(db, changes);
   await applyAll(db, changes);
-  await writeMeta(db, { following });
+  await recordManifests(db, manifests);
   return compare(db, before, await topicsNamedBy(db, changes));
 }
 
@@ -73,7 +86,7 @@ export async function stageChanges(db: Database, number: number, changes: Change
 async function dropSource(db: Database, ownTopicId: string): Promise<void> {
   await db.deleteFrom('topics').where('id', '<>', ownTopicId).execute();
   await db.deleteFrom('segments').where('id', '<', FIRST_OWN_SEGMENT_ID).execute();
-  await db.deleteFrom('configs').execute();
+  for (const table of ['configs', 'manifests'] as const) await db.deleteFrom(table).execute();
   for (const [table, { key }] of Object.entries(ARCHIVED_TABLES)) {
     if (key[0]!.name !== 'topicId') continue;
     await db
@@ -86,7 +99,7 @@ async function dropSource(db: Database, ownTopicId: string): Promise<void> {
 }
 
 /** Replaces all of the source by what is staged. It is one transaction, so no reader and no crash sees half a log. */
-export async function followStaged(db: Database, ownTopic: string, following: Following): Promise<Followed> {
+export async function followStaged(db: Database, ownTopic: string, manifests: FollowedManifest[]): Promise<Followed> {
   const before = await allTopics(db);
   await dropSource(db, (await topicLike(db, ownTopic))?.id ?? '');
   for (let number = 0; ; number++) {
@@ -94,7 +107,7 @@ export async function followStaged(db: Database, ownTopic: string, following: Fo
     if (!row) break;
     await applyAll(db, JSON.parse(row.body) as Change[]);
   }
-  await writeMeta(db, { following });
+  await recordManifests(db, manifests);
   return compare(db, before, await allTopics(db));
 }
 

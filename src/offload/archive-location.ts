@@ -10,6 +10,8 @@ import { within } from '../system/within.ts';
 import type { Disk } from '../system/disk.ts';
 import { VarveError } from '../system/errors.ts';
 import type { ArchiveGuard, GuardedArchive } from './archive-guard.ts';
+import { refuseIfMoving } from './move/notes.ts';
+import type { ObjectStore } from './object-store.ts';
 import { normalizeEndpoint } from './stores/archive-url.ts';
 import { normalizeArchiveUrl, type ArchiveLocation } from './stores/open-store.ts';
 
@@ -22,11 +24,19 @@ export interface ArchiveChoice {
   s3Endpoint?: string;
 }
 
+interface AdoptionParts {
+  guard: ArchiveGuard;
+  store: ObjectStore;
+  catalog: Catalog;
+  disk: Disk;
+  clock: Clock;
+}
+
 export interface ChosenArchive extends ArchiveLocation, GuardedArchive {
   stored: StoredArchive;
 }
 
-function defaultFolder(dataDir: string): string {
+export function defaultFolder(dataDir: string): string {
   return resolve(join(dataDir, 'archive'));
 }
 
@@ -38,12 +48,12 @@ export function chooseArchive(choice: ArchiveChoice, known: StoredArchive | null
     throw new VarveError(
       'usage',
       `The data in ${choice.dataDir} is archived in ${knownUrl}, not in ${url}. ` +
-        'Leave --archive out to keep that archive, or use a new --data-dir.',
+        'Leave --archive out to keep that archive, add --move-archive to move it there, or use a new --data-dir.',
     );
   }
   const isS3 = url.startsWith('s3:');
   if (choice.s3Endpoint !== undefined && !isS3) {
-    const cure = 'Add --archive s3://BUCKET/PREFIX on a new --data-dir, or leave --s3-endpoint out.';
+    const cure = 'Add --archive s3://BUCKET/PREFIX, with --move-archive if there is data, or leave --s3-endpoint out.';
     throw new VarveError('usage', `--s3-endpoint is given, but the archive is the folder ${url}. ${cure}`);
   }
   const endpoint =
@@ -57,29 +67,39 @@ export function chooseArchive(choice: ArchiveChoice, known: StoredArchive | null
   };
 }
 
+/** For the first request to an archive, which a start cannot do without. */
+export async function firstAnswer<Answer>(
+  asking: Promise<Answer>,
+  { description }: ChosenArchive,
+  clock: Clock,
+): Promise<Answer> {
+  if (await within(asking, FIRST_CHECK_MS, clock)) return asking;
+  const cure = 'Check --s3-endpoint, and that the server is running.';
+  throw new VarveError(
+    'unavailable',
+    `The archive ${description} did not answer in ${FIRST_CHECK_MS / 1000} s. ${cure}`,
+  );
+}
+
 /**
  * Refuses an archive that has another writer, and records a first archive or a new endpoint once it has proved to be
  * right. A start that changes neither goes on while the bucket is away. Returns whether the archive answered.
  */
 export async function adoptArchive(
-  { guard, catalog, disk, clock }: { guard: ArchiveGuard; catalog: Catalog; disk: Disk; clock: Clock },
+  { guard, store, catalog, disk, clock }: AdoptionParts,
   dataDir: string,
-  { stored, description }: ChosenArchive,
+  chosen: ChosenArchive,
   known: StoredArchive | null,
 ): Promise<boolean> {
+  const { stored, description } = chosen;
   if (known?.endpoint === stored.endpoint) {
     return within(guard.check(), LATER_CHECK_MS, clock).catch(
       (error: Error) => guard.isOusted && Promise.reject(error),
     );
   }
   if (stored.url === null) await disk.makeFolder(defaultFolder(dataDir));
-  if (!(await within(guard.check(), FIRST_CHECK_MS, clock))) {
-    const cure = 'Check --s3-endpoint, and that the server is running.';
-    throw new VarveError(
-      'unavailable',
-      `The archive ${description} did not answer in ${FIRST_CHECK_MS / 1000} s. ${cure}`,
-    );
-  }
+  await firstAnswer(guard.check(), chosen, clock);
+  if (!known) await refuseIfMoving(store, description, 0, 'For a new broker, name an unused --archive.');
   await catalog.updateBrokerState({ archive: stored });
   return true;
 }

@@ -11,6 +11,7 @@ import type { Backlog } from './backlog.ts';
 import { Collector, type CollectorParts } from './collector.ts';
 import type { Evicted, Evictor } from './evictor.ts';
 import { extentsOf, type ExtentReport } from './extent-report.ts';
+import { removeLeftovers } from './leftovers.ts';
 import { fetchPinned } from './pinned-segments.ts';
 import { Uploader, type UploadParts } from './uploader.ts';
 
@@ -50,6 +51,8 @@ interface Settings {
 /** Moves sealed segments to the archive, drops local copies beyond `localSize`, and has what is unused deleted. */
 export class Archive {
   readonly description: string;
+  /** The rounds of offload that have failed since the start. */
+  failureCount = 0;
   readonly #parts: Parts;
   readonly #settings: Settings;
   readonly #uploader: Uploader;
@@ -66,11 +69,16 @@ export class Archive {
     this.description = chosen.description;
     this.#parts = parts;
     this.#settings = settings;
-    this.#uploader = new Uploader(parts, chosen.stored.url !== null);
+    this.#uploader = new Uploader(parts, chosen.stored.url !== null || parts.move !== undefined);
     const task = (name: string, step: () => Promise<boolean>): BackgroundTask =>
-      new BackgroundTask(name, () => withRoom(step, () => parts.evictor.makeRoom()), parts);
+      new BackgroundTask(name, () => withRoom(step, () => parts.storage.room.makeRoom()), parts);
     const collector = new Collector(parts, this.#uploader);
-    this.#offloading = task('Offloading', () => this.#step());
+    this.#offloading = task('Offloading', () =>
+      this.#step().catch((error: unknown) => {
+        this.failureCount++;
+        throw error;
+      }),
+    );
     this.#collecting = [
       task('Retiring unused objects', async () => (await collector.retire()) && (this.wake(), true)),
       task('Deleting from the archive', () => collector.deleteRetired(settings.deleteDelay)),
@@ -84,13 +92,13 @@ export class Archive {
 
   /** With `isAtHand`, it first gives the archive a moment to learn of this run, so that a restore needs --take-over. */
   async start(isAtHand: boolean): Promise<void> {
-    const { catalog, storage, clock } = this.#parts;
+    const { catalog, storage, backlog, clock } = this.#parts;
     const { lastPublished } = await catalog.archiveProgress();
     const started = await catalog.logRun('started');
-    storage.log.appender.onSealed = () => this.wake();
+    storage.log.appender.onSealed = () => [this, backlog].forEach((each) => each.wake());
     this.#tick();
     // Behind a backlog it would take long, and the archive then shows no clean stop anyway.
-    if (isAtHand && started === lastPublished + 1) await within(this.#publishAll(), ANNOUNCE_MS, clock).catch(() => {});
+    if (isAtHand && started === lastPublished + 1) await within(this.publishAll(), ANNOUNCE_MS, clock).catch(() => {});
   }
 
   /** Returns once all that was acknowledged before the call is in the archive. */
@@ -98,7 +106,8 @@ export class Archive {
     const { storage, guard, evictor } = this.#parts;
     const before = { ...this.#uploader.archived };
     await storage.log.appender.sealAll();
-    await this.#publishAll();
+    await this.publishAll();
+    await this.#parts.move?.finish();
     // A manifest that came after a restore's claim counts for nothing.
     await guard.check();
     const { segments, bytes } = this.#uploader.archived;
@@ -145,7 +154,7 @@ export class Archive {
   async #finish(onFailure: (error: unknown) => void): Promise<void> {
     const { catalog, storage, clock, retriesAtStop = true } = this.#parts;
     const publish = (): Promise<void> =>
-      this.#publishAll().catch(async (error: unknown) => {
+      this.publishAll().catch(async (error: unknown) => {
         if (!retriesAtStop || !isFailure(error, 'unavailable') || this.#offloading.isStopped) throw error;
         onFailure(error);
         await this.#givenUp.wait(clock, STOP_RETRY_MS);
@@ -157,7 +166,8 @@ export class Archive {
     await publish();
   }
 
-  async #publishAll(): Promise<void> {
+  /** Resolves once a stored manifest holds every change that was made before the call. */
+  async publishAll(): Promise<void> {
     const { catalog } = this.#parts;
     const { lastChange } = await catalog.archiveProgress();
     await this.#offloading.runUntil(async () => (await catalog.archiveProgress()).lastPublished >= lastChange);
@@ -178,13 +188,14 @@ export class Archive {
   }
 
   async #step(): Promise<boolean> {
-    const { evictor, storage } = this.#parts;
+    const { evictor, storage, backlog } = this.#parts;
     const wasTidy = this.#isTidy;
     this.#isTidy = false;
     const uploaded = await this.#uploader.uploadSegments();
     const published = await this.#uploader.publishManifest();
+    if (published) for (const each of [backlog, storage.room]) each.wake();
     if (published || !wasTidy) await evictor.evict({ keepBytes: this.#settings.localSize });
-    if (!wasTidy) await evictor.removeLeftovers(storage.segmentIds);
+    if (!wasTidy) await removeLeftovers(this.#parts, storage.segmentFolder, storage.segmentIds);
     const fetched = await fetchPinned(this.#parts);
     this.#isTidy = true;
     return uploaded || published || fetched;

@@ -4,6 +4,7 @@ import type { Storage } from '../storage/storage.ts';
 import type { Clock } from '../system/clock.ts';
 import type { Disk } from '../system/disk.ts';
 import type { ArchiveGuard } from './archive-guard.ts';
+import type { MoveInProgress } from './move/mover.ts';
 import { keyPrefix, MANIFESTS, SEGMENTS } from './object-keys.ts';
 import type { ObjectStore } from './object-store.ts';
 import type { Uploader } from './uploader.ts';
@@ -18,6 +19,7 @@ export interface CollectorParts {
   storage: Storage;
   disk: Disk;
   clock: Clock;
+  move?: MoveInProgress;
   /** Lowered by tests. */
   minCheckpointBytes?: number;
 }
@@ -36,6 +38,7 @@ export class Collector {
   async retire(): Promise<boolean> {
     const { catalog, storage, disk, clock, minCheckpointBytes = MIN_CHECKPOINT_BYTES } = this.#parts;
     const base = (await catalog.archiveProgress()).newest?.base ?? 1;
+    if (this.#parts.move?.holds('retiring')) return false;
     const uploading = [...this.#uploader.uploading];
     const needed = { segmentPrefix: SEGMENTS, uploading, base, basePrefix: keyPrefix(MANIFESTS, base) };
     const retired = await catalog.retireUnused(needed);
@@ -46,6 +49,7 @@ export class Collector {
   /** The delay lets readers of the old state finish, and a second writer show itself. Returns whether any was due. */
   async deleteRetired(delayMs: number): Promise<boolean> {
     const { catalog, store, guard, clock } = this.#parts;
+    if (this.#parts.move?.holds('deleting')) return false;
     const keys = await catalog.garbageDue(clock.now() - delayMs);
     if (keys.length === 0) return false;
     await guard.check();

@@ -3,12 +3,10 @@ import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ArchivedSegment, EvictionRule } from '../catalog/segment-queries.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
-import type { SegmentIds } from '../storage/segment/segment-ids.ts';
 import type { Disk } from '../system/disk.ts';
 import type { ArchiveGuard } from './archive-guard.ts';
 import type { ObjectStore } from './object-store.ts';
 
-const IDS_PER_QUERY = 500;
 const PARALLEL_CHECKS = 8;
 /** What is evicted when the disk is full, whatever `--local-size` says. */
 const ROOM_BYTES = 1024 * 1024 * 1024;
@@ -61,18 +59,6 @@ export class Evictor {
     if (evicted?.evictedSegments)
       this.#parts.logger.warn(evicted, 'The disk is full, so archived segments were evicted early. Lower --local-size');
     return Boolean(evicted?.evictedSegments);
-  }
-
-  /** Removes the files of writes that were never committed. */
-  async removeLeftovers(ids: SegmentIds): Promise<void> {
-    const { catalog, disk } = this.#parts;
-    const names = (await disk.list(this.#folder)).filter((name) => /^\d+\.segment$/.test(name));
-    const settled = names.map((name) => parseInt(name)).filter((id) => ids.isSettled(id));
-    for (let at = 0; at < settled.length; at += IDS_PER_QUERY) {
-      const some = settled.slice(at, at + IDS_PER_QUERY);
-      const local = new Set(await catalog.localAmong(some));
-      for (const id of some) if (!local.has(id)) await disk.remove(segmentPath(this.#folder, id));
-    }
   }
 
   /** The upload may have been checked weeks ago, and a bucket's lifecycle rules may have acted since. */

@@ -23,10 +23,13 @@ export function newKey(folder: string, number: number, extension: string, claim 
   return `${keyPrefix(folder, number)}${claim > 0 ? `-c${claim}` : ''}-${randomBytes(8).toString('hex')}.${extension}`;
 }
 
-/** The manifests or claims from a number on, in order. What is named otherwise is not Varve's. */
+/** Nothing if its name is not Varve's. */
+export function numberedObject(object: StoredObject): NumberedObject | undefined {
+  const [, number, claim = 0] = /^\w+\/(\d{12})(?:-c(\d+))?-[\da-f]{16}\.json(?:\.gz)?$/.exec(object.key) ?? [];
+  return number ? { ...object, number: Number(number), claim: Number(claim) } : undefined;
+}
+
+/** The manifests or claims from a number on, in order. */
 export async function listNumbered(store: ObjectStore, folder: string, from = 0): Promise<NumberedObject[]> {
-  return (await store.list(folder, Infinity, keyPrefix(folder, from))).flatMap((object) => {
-    const [, number, claim = 0] = /^\w+\/(\d{12})(?:-c(\d+))?-[\da-f]{16}\.json(?:\.gz)?$/.exec(object.key) ?? [];
-    return number ? [{ ...object, number: Number(number), claim: Number(claim) }] : [];
-  });
+  return (await store.list(folder, Infinity, keyPrefix(folder, from))).flatMap((each) => numberedObject(each) ?? []);
 }

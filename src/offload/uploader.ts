@@ -8,6 +8,7 @@ import type { Clock } from '../system/clock.ts';
 import type { Disk } from '../system/disk.ts';
 import { isFailure, systemCode } from '../system/errors.ts';
 import type { ArchiveGuard } from './archive-guard.ts';
+import type { MoveInProgress } from './move/mover.ts';
 import { MANIFESTS, newKey, SEGMENTS } from './object-keys.ts';
 import type { ObjectStore } from './object-store.ts';
 
@@ -22,6 +23,7 @@ export interface UploadParts {
   disk: Disk;
   clock: Clock;
   logger: Logger;
+  move?: MoveInProgress;
 }
 
 /** Copies segments and manifests to the archive. */
@@ -54,7 +56,11 @@ export class Uploader {
   }
 
   /** One call at a time. Returns whether it found something to publish. */
-  async publishManifest(): Promise<boolean> {
+  publishManifest(): Promise<boolean> {
+    return this.#outsideSwitch(() => this.#publish());
+  }
+
+  async #publish(): Promise<boolean> {
     const { catalog, store, guard, clock } = this.#parts;
     const manifest = await catalog.nextManifest();
     if (!manifest) return false;
@@ -112,12 +118,17 @@ export class Uploader {
     }
   }
 
+  /** A move must not switch archives between a write and its record in the catalog. */
+  #outsideSwitch<Result>(write: () => Promise<Result>): Promise<Result> {
+    return this.#parts.move?.pause.outside(write) ?? write();
+  }
+
   async #withKey(id: number, upload: (key: string) => Promise<void>): Promise<void> {
     const key = newKey(SEGMENTS, id, 'segment');
     this.uploading.add(key);
     try {
       await this.#parts.catalog.beginUpload(key);
-      await upload(key);
+      await this.#outsideSwitch(() => upload(key));
     } finally {
       this.uploading.delete(key);
     }

@@ -10,10 +10,11 @@ import { spawnService } from '../system/worker.ts';
 import { Appender } from './appender.ts';
 import { Allocator } from './journal/allocator.ts';
 import { FRAME_HEADER_BYTES } from './journal/format.ts';
-import { JournalFile, type Findings } from './journal/journal-file.ts';
+import { JOURNAL_CAPACITY_BYTES, JournalFile, REPAIR_ADVICE, type Findings } from './journal/journal-file.ts';
 import type { Journal } from './journal/journal.ts';
 import { Log } from './log.ts';
-import { Partitions } from './partitions.ts';
+import { Partitions, type EpochOf } from './partitions.ts';
+import { solePlacement, type Node } from './placement.ts';
 import { SealedReader } from './read/sealed-reader.ts';
 import type { ColdStore } from './read/tiers.ts';
 import { recover } from './recovery.ts';
@@ -35,6 +36,9 @@ export interface StoragePorts {
   logger: Logger;
   /** Frees some of a full disk, if it can. */
   makeRoom: () => Promise<boolean>;
+  self: Node;
+  /** For a broker whose leader epochs change while it runs. */
+  epochOf?: EpochOf;
 }
 
 export interface StorageSettings {
@@ -42,7 +46,6 @@ export interface StorageSettings {
   segmentSize: number;
   segmentAge: number;
   maxUnarchived?: number;
-  salvageJournal: boolean;
   journalCapacityBytes?: number;
 }
 
@@ -72,9 +75,14 @@ function openSegmentFiles(disk: Disk, folder: string, ring: Buffer): SegmentWork
 async function prepareSegmentFolder(disk: Disk, folder: string, { journalPosition }: BrokerState): Promise<void> {
   await disk.makeFolder(folder);
   if (journalPosition === 0 && (await disk.list(folder)).length > 0) {
-    const cure = 'Put back catalog.db and catalog.db-wal, or choose another --data-dir.';
-    throw new VarveError('damaged', `${folder} holds segments, but the catalog beside it is new. ${cure}`);
+    throw new VarveError('damaged', `${folder} holds segments, but the catalog beside it is new. ${REPAIR_ADVICE}`);
   }
+}
+
+/** For a start that the archive refuses: fails with the nearer cause, if the catalog does not suit the files beside it. */
+export async function checkCatalogFits(disk: Disk, dataDir: string, state: BrokerState): Promise<void> {
+  if ((await disk.list(dataDir)).includes('segments')) await prepareSegmentFolder(disk, segmentFolderOf(dataDir), state);
+  await new JournalFile(disk, join(dataDir, 'journal'), state.clusterId, JOURNAL_CAPACITY_BYTES).inspect(state);
 }
 
 /** Recovery seals what the journal holds and writes to the catalog, also on a disk that is full. */
@@ -109,7 +117,7 @@ export async function openStorage(
 
   async function startJournal(): Promise<{ journal: Journal; allocator: Allocator }> {
     await makeRoomToRecover(room, file, findings);
-    const journal = await recover({ ...ports, topics, file, sealer }, findings, settings.salvageJournal);
+    const journal = await recover({ ...ports, topics, file, sealer }, findings);
     const allocator = new Allocator(journal, await file.openAgain(), room);
     await Promise.all([allocator.grow(), room.start()]);
     return { journal, allocator };
@@ -121,7 +129,8 @@ export async function openStorage(
     throw error;
   });
   const appender = new Appender({ ...ports, journal, allocator, sealer, gate, room }, settings);
-  const partitions = new Partitions(catalog, clock, () => leaderEpoch);
+  const { epochOf = () => leaderEpoch } = ports;
+  const partitions = new Partitions(catalog, clock, epochOf);
   const sealed = new SealedReader({ ...ports, segmentFolder });
   topics.beforeDrop = () => appender.sealAll();
   topics.onDeleted((topic) => partitions.forget(topic));
@@ -141,6 +150,6 @@ export async function openStorage(
     await closeFiles(sealedPosition);
   }
 
-  const log = new Log({ partitions, appender, sealed }, catalog, clock);
+  const log = new Log({ placement: solePlacement(ports.self, epochOf), partitions, appender, sealed }, catalog, clock);
   return { topics, log, segmentFolder, segmentFiles, segmentIds, room, failed: journal.failed.promise, close };
 }

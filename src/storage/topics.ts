@@ -42,6 +42,10 @@ export class Topics {
     this.#catalog = catalog;
   }
 
+  get inMemory(): Topic[] {
+    return [...this.#byId.values()].flatMap((reference) => reference.deref() ?? []);
+  }
+
   cached(name: string): Topic | undefined {
     return this.#byName.get(name);
   }

@@ -152,7 +152,8 @@ export async function readAll(
   const { rewriteCount } = log.sealed;
   const guard = (outcome: Outcome, partition: Partition, offset: number, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => {
-      if (isOver || partition.topic.deleted) return;
+      // A read-only broker's log can be shortened during a read, which the next round then finds.
+      if (isOver || partition.topic.deleted || offset >= partition.endOffset) return;
       outcome.found = offset < partition.startOffset ? ErrorCode.OFFSET_OUT_OF_RANGE : readFailureCode(error, logger);
     });
 

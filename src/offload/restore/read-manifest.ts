@@ -23,7 +23,7 @@ const content = z.object({
 });
 
 /** Fails as `damaged` or `missing`, or as `usage` if its format is newer than this build. */
-export async function readManifest(store: ObjectStore, object: NumberedObject): Promise<ReadManifest> {
+export async function readManifest(store: Pick<ObjectStore, 'get'>, object: NumberedObject): Promise<ReadManifest> {
   const { key, sizeBytes, number, claim } = object;
   const bytes = await store.get(key, 0, sizeBytes);
   try {

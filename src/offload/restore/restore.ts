@@ -4,6 +4,7 @@ import type { ReadManifest } from '../../catalog/rows.ts';
 import type { Clock } from '../../system/clock.ts';
 import { isFailure, messageOf, VarveError } from '../../system/errors.ts';
 import type { ChosenArchive } from '../archive-location.ts';
+import { refuseIfMoving } from '../move/notes.ts';
 import { CLAIMS, listNumbered, MANIFESTS, newKey } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { Chain } from './chain.ts';
@@ -43,6 +44,10 @@ export async function applyManifest(catalog: Catalog, manifest: ReadManifest): P
 
 async function openChain(store: ObjectStore, { description }: ChosenArchive, choices: RestoreChoices): Promise<Chain> {
   const chain = await Chain.open(store, { headKey: choices.manifest });
+  if (!choices.manifest) {
+    const override = chain ? `If that is lost, add --manifest ${chain.head.key} to use this one as it is.` : '';
+    await refuseIfMoving(store, description, chain?.head.claim ?? 0, override);
+  }
   if (!chain) {
     const cure = 'Check the URL: it is the one that the broker had as --archive, prefix included.';
     throw new VarveError('missing', `The archive ${description} holds no manifest. ${cure}`);
@@ -57,7 +62,7 @@ async function openChain(store: ObjectStore, { description }: ChosenArchive, cho
 }
 
 /** From this moment the old writer evicts and deletes nothing, so what is read afterwards stays whole. */
-async function writeClaim({ store, clock }: Parts): Promise<{ claim: number; claimKey: string }> {
+export async function writeClaim({ store, clock }: Parts): Promise<{ claim: number; claimKey: string }> {
   const [claims, manifests] = [await listNumbered(store, CLAIMS), await listNumbered(store, MANIFESTS)];
   const claim = manifests.reduce((max, each) => Math.max(max, each.claim), claims.at(-1)?.number ?? 0) + 1;
   const claimKey = newKey(CLAIMS, claim, 'json');
