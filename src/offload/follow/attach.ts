@@ -5,8 +5,10 @@ import { isFailure, VarveError } from '../../system/errors.ts';
 import { Signal } from '../../system/signal.ts';
 import { chooseArchive, firstAnswer, type ArchiveChoice, type ChosenArchive } from '../archive-location.ts';
 import { newestNote } from '../move/notes.ts';
+import { listNumbered, MANIFESTS } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { normalizeArchiveUrl } from '../stores/open-store.ts';
+import { runsOf } from './runs.ts';
 import { PATIENCE_MS, type Source, type SourceParts } from './source.ts';
 
 const RETRY_MS = 1000;
@@ -48,7 +50,8 @@ export async function attach(
   const { catalog, store, clock, logger } = parts;
   const { url, endpoint } = chosen.stored;
   if (state.archive?.url === url && state.archive.endpoint === endpoint) return;
-  const note = await firstAnswer(newestNote(store), chosen, clock);
+  const manifests = await firstAnswer(listNumbered(store, MANIFESTS), chosen, clock);
+  const note = await newestNote(store, runsOf(manifests).at(-1)?.head.claim);
   if (note?.state === 'incoming') {
     const cure = `Wait until it is done, or follow the old one with ${note.otherFlags}.`;
     throw new VarveError('usage', `A move to the archive ${chosen.description} has not finished. ${cure}`);

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Logger } from 'pino';
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { CopyState } from '../../catalog/move-queries.ts';
@@ -41,13 +42,15 @@ export async function removeSpools(disk: Disk, dataDir: string): Promise<void> {
 export class Copier {
   readonly #parts: CopyParts;
   readonly #dataDir: string;
+  readonly #oldFolder: string | undefined;
   readonly #signal: AbortSignal;
   readonly #staging: Buffer[] = [];
   readonly #mirroring = new Map<string, Promise<void>>();
 
-  constructor(parts: CopyParts, dataDir: string, signal: AbortSignal) {
+  constructor(parts: CopyParts, { dataDir, oldUrl }: { dataDir: string; oldUrl: string }, signal: AbortSignal) {
     this.#parts = parts;
     this.#dataDir = dataDir;
+    this.#oldFolder = oldUrl.startsWith('file:') ? fileURLToPath(oldUrl) : undefined;
     this.#signal = signal;
   }
 
@@ -107,22 +110,24 @@ export class Copier {
     return old.get(key, 0, (await storedSize(old, key)) ?? 0);
   }
 
-  async #fromDisk({ id, key, sizeBytes }: ArchivedSegment): Promise<boolean> {
+  /** A folder's own file needs no room on the disk, and a full disk is a common reason to move. */
+  async #fromDisk(segment: ArchivedSegment): Promise<boolean> {
     const { storage, disk } = this.#parts;
-    const isWhole = (): Promise<boolean> =>
-      storage.segmentFiles.verify(id, sizeBytes).then(
-        () => true,
-        () => false,
-      );
-    if (!(await isWhole())) return false;
-    try {
-      await this.#write(key, fileContent(disk, segmentPath(storage.segmentFolder, id), sizeBytes));
-      return true;
-    } catch (error) {
-      // It may have been evicted meanwhile.
-      if (await isWhole()) throw error;
-      return false;
+    const { id, key, sizeBytes } = segment;
+    const paths = [segmentPath(storage.segmentFolder, id)];
+    if (this.#oldFolder) paths.push(join(this.#oldFolder, key));
+    for (const path of paths) {
+      const isWhole = (): Promise<boolean> => this.#verifies(path, segment).catch(() => false);
+      if (!(await isWhole())) continue;
+      try {
+        await this.#write(key, fileContent(disk, path, sizeBytes));
+        return true;
+      } catch (error) {
+        // It may have been evicted meanwhile.
+        if (await isWhole()) throw error;
+      }
     }
+    return false;
   }
 
   /** So that the move can end, a damaged segment goes over as it is, and a lost one is left out. */
@@ -156,7 +161,7 @@ export class Copier {
     const file = await this.#parts.disk.open(path, 'read');
     try {
       await verifySegment(file, id, sizeBytes);
-      return true;
+      return (await file.read(Buffer.alloc(1), sizeBytes)) === 0;
     } catch (error) {
       if (isFailure(error, 'damaged')) return false;
       throw error;

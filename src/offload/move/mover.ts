@@ -51,7 +51,7 @@ export class Mover implements MoveInProgress {
     this.#parts = parts;
     this.#plan = plan;
     this.#dataDir = dataDir;
-    this.#copier = new Copier(parts, dataDir, this.#stopping.signal);
+    this.#copier = new Copier(parts, { dataDir, oldUrl: plan.from.url }, this.#stopping.signal);
     this.#moving = new BackgroundTask('Moving the archive', () => this.#step(), parts);
     parts.store.mirror = (key, path) => this.#mirror(key, path);
     parts.store.beforeWrite = () => this.#settle();
