@@ -154,7 +154,9 @@ test("compaction may remove an epoch's first record without moving its start", a
   const second = await site.startRestored();
   for (let i = 0; i < 3; i++) await send(second);
   await second.offload();
-  while (offsetsIn(await fetchOnce(second.wire, 't', 0, 0))[0] !== 3) await second.pass(60_000);
+  const left = async () => offsetsIn(await fetchOnce(second.wire, 't', 0, 0));
+  for (let round = 0; round < 10 && (await left()).length > 1; round++) await second.pass(60_000);
+  t.deepEqual(await left(), [3]);
   await second.stop();
   t.deepEqual(await endOf(await site.startRestored(), 0), [0, 1]);
 });
