@@ -1,19 +1,28 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
+import { Connection } from '../../../src/client/connection.ts';
 import { installConnect, startKafka } from '../../../tools/services/kafka.ts';
 import { eventually } from '../../compat/support/eventually.ts';
 import { temporaryFolder } from '../../support/broker.ts';
 import { clientOf, printed, programs } from '../clients/programs.ts';
-import { observe, samples, type Stored } from '../clients/support/observer.ts';
+import { observe, PARTITIONS, samples, type Stored } from '../clients/support/observer.ts';
 import { java } from '../clients/support/run.ts';
 import { evict, serve } from '../clients/support/varve.ts';
 import { background } from './background.ts';
+import { commitOffsets, deleteFrom, PROFILES, readProfiles, writeProfiles } from './mirror-data.ts';
 
 const COUNT = 300;
 
 async function siteAt(t: ExecutionContext, broker: { address: string }) {
-  return { ...broker, ...(await observe(t, broker)), client: await clientOf(programs['confluent-kafka'], broker) };
+  const wire = await Connection.open(broker.address);
+  t.teardown(() => wire.close());
+  return {
+    ...broker,
+    wire,
+    ...(await observe(t, broker)),
+    client: await clientOf(programs['confluent-kafka'], broker),
+  };
 }
 
 type Site = Awaited<ReturnType<typeof siteAt>>;
@@ -40,9 +49,43 @@ async function checkCopy(t: ExecutionContext, source: Site, target: Site) {
   t.deepEqual(contents(await target.read('orders')), contents(originals));
 }
 
+/** How many records of each partition of `orders` lie before the group's offset. */
+async function progressOf(site: Site, group: string) {
+  const [offsets, records] = [await site.offsets(group, 'orders'), await site.read('orders')];
+  return offsets.map(
+    (next, index) => records.filter(({ partition, offset }) => partition === index && offset < next).length,
+  );
+}
+
+/** `audit` moves into the records that came since `billing` stopped, and `idle` stays before all that is copied. */
+async function checkLaggingGroups(t: ExecutionContext, source: Site, target: Site) {
+  const records = await source.read('orders');
+  const nearEnd = PARTITIONS.map((index) => records.filter(({ partition }) => partition === index).at(-10)!.offset);
+  await commitOffsets(source.wire, 'audit', nearEnd);
+  await eventually('the lagging group to be translated', async () =>
+    (await target.offsets('audit', 'orders')).every((offset) => offset >= 0),
+  );
+  const [read, passed] = [await progressOf(source, 'audit'), await progressOf(target, 'audit')];
+  t.true(
+    passed.every((count, index) => count <= read[index]),
+    `It has read ${read}, and resumes after ${passed}`,
+  );
+  t.deepEqual(await target.offsets('idle', 'orders'), [-1, -1, -1]);
+}
+
+/** What only the first copy checks, since it is MirrorMaker's doing whatever the source, and takes a checkpoint's time. */
+async function checkDetails(t: ExecutionContext, source: Site, target: Site) {
+  const drafts = contents(await source.read('drafts'));
+  await eventually('the drafts', async () => (await target.read('drafts')).length === drafts.length);
+  await eventually('the profiles', async () => (await readProfiles(target.wire)).length === PROFILES.length);
+  await deleteFrom(source.wire, { wholeTopic: 'drafts', recordsOf: 'profiles' });
+  await checkLaggingGroups(t, source, target);
+  t.deepEqual(contents(await target.read('drafts')), drafts);
+  t.deepEqual(await readProfiles(target.wire), PROFILES);
+}
+
 /** The group `billing` has read all of the source's `orders`. */
-async function checkMirror(t: ExecutionContext, source: Site, target: Site) {
-  const topicsBefore = await source.topics();
+async function checkMirror(t: ExecutionContext, source: Site, target: Site, checkMore?: typeof checkDetails) {
   const mirrorMaker = await mirror(t, source, target);
   await checkCopy(t, source, target);
   await eventually('the group to be translated', () => target.hasConsumed('billing', 'orders'));
@@ -56,10 +99,10 @@ async function checkMirror(t: ExecutionContext, source: Site, target: Site) {
   // What comes later is copied too, and is just what the group has left to read.
   await source.write('orders', samples(COUNT, copied.size));
   await checkCopy(t, source, target);
+  await checkMore?.(t, source, target);
   await mirrorMaker.stop('SIGKILL');
   const unread = printed(await target.read('orders')).filter((line) => !copied.has(line));
   t.deepEqual(await target.client.consume('orders', 'billing', COUNT), unread);
-  t.deepEqual(await source.topics(), topicsBefore);
 }
 
 test('MirrorMaker 2 copies records and group offsets from Kafka to Varve, and on to another Varve', async (t) => {
@@ -83,8 +126,17 @@ test('MirrorMaker 2 copies records and group offsets from Kafka to Varve, and on
   await origin.client.copy('drafts', 'clerks', COUNT, 'orders', 'abort');
   await origin.client.copy('drafts', 'clerks', COUNT, 'orders', 'commit');
   await origin.client.consume('orders', 'billing', COUNT);
-  await checkMirror(t, origin, first);
+  for (const group of ['audit', 'idle']) await commitOffsets(origin.wire, group, [1, 1, 1]);
+  await writeProfiles(origin.wire);
+  await checkMirror(t, origin, first, checkDetails);
+  t.deepEqual(await origin.topics(), ['orders', 'profiles']);
 
   await evict(t, active, 'orders');
+  const topicsBefore = await first.topics();
   await checkMirror(t, first, second);
+  t.deepEqual(await first.topics(), topicsBefore);
+
+  await eventually('the compaction', async () => (await readProfiles(first.wire)).length < PROFILES.length);
+  t.deepEqual(await readProfiles(first.wire), PROFILES.slice(-2));
+  t.deepEqual((await readProfiles(second.wire)).slice(-2), PROFILES.slice(-2));
 });
