@@ -1,6 +1,7 @@
 // The changes that add and remove extents. They keep count of what each segment still holds.
+import { termOf } from './fence.ts';
 import { raiseMeta } from './meta.ts';
-import type { Extent, PartitionId, Rewrite, Seal, SegmentRow } from './rows.ts';
+import type { Extent, PartitionId, Rewrite, RewrittenExtent, Seal, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks, ofPartition } from './statements.ts';
 import { putRows } from './tables.ts';
@@ -35,7 +36,8 @@ export async function liveTopicFilter(db: Database, rows: PartitionId[]): Promis
 /** A segment that this broker wrote is on its disk. Any other is in the archive. */
 async function addSegments(db: Database, segments: SegmentRow[], extents: Extent[], isOwn: boolean): Promise<void> {
   const sums = bytesBySegment(extents);
-  const place = { local: Number(isOwn), published: Number(!isOwn), holedAtMs: WHOLE };
+  // A gateway's disk is only a cache, which the catalog knows nothing of.
+  const place = { local: Number(isOwn && termOf(db) === undefined), published: Number(!isOwn), holedAtMs: WHOLE };
   const rows = segments.map((each) => ({
     // Compaction merges the internal topics.
     level: each.pinned ? SETTLED : 0,
@@ -79,8 +81,10 @@ function removeRange(db: Database, id: PartitionId, from: number, to: number): P
 }
 
 /** An extent that starts with deleted records keeps its size, but is a hole in its segment all the same. */
-function cutFront(extent: Extent | undefined, startOffset: number): Sized[] {
-  return extent && extent.baseOffset < startOffset ? [{ segmentId: extent.segmentId, sizeBytes: 0 }] : [];
+function cutFront(extent: RewrittenExtent | undefined, startOffset: number): Sized[] {
+  return extent && (extent.cutOffset ?? extent.baseOffset) < startOffset
+    ? [{ segmentId: extent.segmentId, sizeBytes: 0 }]
+    : [];
 }
 
 export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promise<void> {

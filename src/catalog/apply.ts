@@ -1,6 +1,8 @@
 // What each change does to the catalog: on the broker that makes it, in a restore, and on a broker that follows.
 import { VarveError } from '../system/errors.ts';
 import { applyRewrite, applySeal, applyTrim, removeTopic } from './apply-extents.ts';
+import { termOf } from './fence.ts';
+import { announce } from './notices.ts';
 import { logChange, raiseMeta, writeMeta } from './meta.ts';
 import type { Change, Retirement, TableRows } from './rows.ts';
 import type { Database } from './schema.ts';
@@ -29,7 +31,10 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
     }
     case 'producer-ids':
       return raiseMeta(db, 'nextProducerId', change.next);
+    case 'leader-epoch':
+      return writeMeta(db, { leaderEpoch: change.leaderEpoch });
     case 'seal':
+      if (change.horizonMs !== undefined) await writeMeta(db, { horizonMs: change.horizonMs });
       return applySeal(db, change, number > 0);
     case 'rewrite':
       return applyRewrite(db, change, number > 0);
@@ -39,8 +44,10 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
       return retire(db, change, number);
     case 'checkpoint':
       await raiseMeta(db, 'nextSegmentId', change.nextSegmentId);
+      await writeMeta(db, { horizonMs: change.horizonMs ?? 0 });
       return writeMeta(db, { leaderEpoch: change.leaderEpoch, nextProducerId: change.nextProducerId });
     case 'restored':
+      await writeMeta(db, { horizonMs: 0 });
       return writeMeta(db, { leaderEpoch: change.leaderEpoch, nextProducerId: change.nextProducerId });
     case 'rows':
       return loadRows(db, change);
@@ -56,6 +63,7 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
 /** Makes a change, and logs it for the next manifest. Returns its number. */
 export async function recordChange(db: Database, change: Change): Promise<number> {
   const number = await logChange(db, change);
+  if (termOf(db) !== undefined) await announce(db, change);
   await applyChange(db, change, number);
   return number;
 }

@@ -1,4 +1,5 @@
 // What is sealed and not yet in the archive.
+import { SEALED } from './apply-extents.ts';
 import type { Database } from './schema.ts';
 
 export interface SealedBacklog {
@@ -8,15 +9,16 @@ export interface SealedBacklog {
   sinceMs: number | null;
 }
 
-/** The segments that no stored manifest names. */
+/** The sealed segments that no stored manifest names. Those of a rewrite are only copies. */
 export async function sealedBacklog(db: Database): Promise<SealedBacklog> {
   const row = await db
     .selectFrom('segments')
     .where('published', '=', 0)
-    .select(({ fn }) => [
+    .where('origin', '=', SEALED)
+    .select(({ fn, eb, ref }) => [
       fn.countAll<number>().as('segments'),
       fn.sum<number | null>('sizeBytes').as('sizeBytes'),
-      fn.min<number | null>('writtenAtMs').as('sinceMs'),
+      fn.min<number | null>(eb('writtenAtMs', '-', ref('waitedMs'))).as('sinceMs'),
     ])
     .executeTakeFirstOrThrow();
   return { ...row, sizeBytes: row.sizeBytes ?? 0 };

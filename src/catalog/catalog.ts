@@ -8,8 +8,15 @@ type Bound<Query> = Query extends (db: Database, ...args: infer Args) => infer R
   ? (...args: Args) => Result
   : never;
 
+export interface Controls extends Closeable {
+  /** From now on, a call that may write fails unless this gateway epoch still stands. */
+  fenceBy(epoch: number): Promise<void>;
+  /** Cuts that gateway's connections, which frees whatever locks they hold. */
+  endSessions(epoch: number): Promise<void>;
+}
+
 /** The port to the catalog. Calls take effect and resolve in the order made, and are durable when they resolve. */
-export type Catalog = { [Name in keyof typeof queries]: Bound<(typeof queries)[Name]> } & Closeable;
+export type Catalog = { [Name in keyof typeof queries]: Bound<(typeof queries)[Name]> } & Controls;
 
 /** Opens the SQLite catalog on a thread of its own. It stays locked against other brokers until it is closed. */
 export function spawnCatalog(path: string): Catalog {

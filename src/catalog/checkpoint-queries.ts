@@ -25,8 +25,8 @@ async function* rowsOf(db: Database, table: ArchivedTable): AsyncGenerator<Table
 
 /** Logs the whole catalog as it is now. Returns the number of the last change. */
 export async function logCheckpoint(db: Database, nowMs: number): Promise<number> {
-  const { leaderEpoch, nextProducerId, nextSegmentId } = await brokerState(db);
-  await logChange(db, { type: 'checkpoint', leaderEpoch, nextProducerId, nextSegmentId });
+  const { leaderEpoch, nextProducerId, nextSegmentId, horizonMs } = await brokerState(db);
+  await logChange(db, { type: 'checkpoint', leaderEpoch, nextProducerId, nextSegmentId, horizonMs });
   for (const table of Object.keys(ARCHIVED_TABLES) as ArchivedTable[]) {
     for await (const rows of rowsOf(db, table)) await logChange(db, { type: 'rows', ...rows });
   }

@@ -1,6 +1,7 @@
 // Objects on their way out of the archive. Only a key that the catalog has recorded can get here.
 import { recordChange } from './apply.ts';
 import { isCheckpointUnpublished } from './checkpoint-queries.ts';
+import { NOBODY } from './cluster-rows.ts';
 import type { Retirement } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
@@ -26,6 +27,7 @@ export async function retireUnused(db: Database, needed: StillNeeded): Promise<R
   const attempts = db
     .selectFrom('uploads')
     .select('key')
+    .where('owner', '=', NOBODY)
     .where((eb) => eb.or([eb('key', 'like', `${needed.segmentPrefix}%`), eb('key', '<', needed.basePrefix)]));
   const named = [
     ...segments,

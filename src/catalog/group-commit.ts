@@ -1,61 +1,97 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Catalog } from './catalog.ts';
+import type { Catalog, Controls } from './catalog.ts';
+import { checkFence } from './fence.ts';
+import { isPostgres } from './kysely.ts';
 import * as queries from './queries.ts';
+import { READ_QUERIES } from './read-queries.ts';
 import type { Database } from './schema.ts';
 
 const MAX_GROUP = 1000;
 
-type Query = (db: Database, ...args: unknown[]) => Promise<unknown>;
+export type Work = (db: Database) => Promise<unknown>;
+
+/** A database, as group commit needs it. */
+export interface Backend extends Controls {
+  /** Transactions that may write take effect one after the other, whoever runs them. */
+  transact(mayWrite: boolean, work: Work): Promise<unknown>;
+  explain(error: unknown): unknown;
+}
 
 interface Job {
-  query: Query;
-  args: unknown[];
+  work: Work;
+  mayWrite: boolean;
+  /** The fence that stood when it was called. */
+  epoch: number | undefined;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
+/** Makes a method of each query. */
+export function bindEach(run: (work: Work, mayWrite: boolean) => Promise<unknown>, controls: Controls): Catalog {
+  const bound = Object.entries(queries).map(([name, each]) => {
+    const query = each as (db: Database, ...args: unknown[]) => Promise<unknown>;
+    const mayWrite = !READ_QUERIES.has(name);
+    return [name, (...args: unknown[]) => run((db) => query(db, ...args), mayWrite)];
+  });
+  return { ...Object.fromEntries(bound), ...controls } as Catalog;
+}
+
+async function runGroup(backend: Backend, jobs: Job[]): Promise<void> {
+  const results: unknown[] = [];
+  const mayWrite = jobs.some((job) => job.mayWrite);
+  const { epoch } = jobs[0]!;
+  let cause: unknown;
+  // SQLite rolls back by itself on a full disk, and the failure of a second rollback would hide that cause.
+  const note = (error: Error): never => {
+    cause ??= error;
+    throw error;
+  };
+  try {
+    await backend.transact(mayWrite, async (db) => {
+      if (mayWrite && epoch !== undefined) await checkFence(db, epoch).catch(note);
+      if (mayWrite || !isPostgres(db)) {
+        for (const { work } of jobs) results.push(await work(db).catch(note));
+        return;
+      }
+      // Reads share their round trips. None may outlive the transaction, even if another fails.
+      const reads = jobs.map(async ({ work }) => work(db).catch(note));
+      await Promise.allSettled(reads);
+      results.push(...(await Promise.all(reads)));
+    });
+    jobs.forEach((job, index) => job.resolve(results[index]));
+  } catch (error) {
+    for (const job of jobs) job.reject(backend.explain(cause ?? error));
+  }
+}
+
 /** Runs calls in order. Those that wait together share one transaction, and so one sync and one fate. */
-export function bindQueries(db: Database, explain: (error: unknown) => unknown): Catalog {
+export function bindQueries(backend: Backend): Catalog {
   const waiting: Job[] = [];
   let draining: Promise<void> | undefined;
-
-  async function runGroup(jobs: Job[]): Promise<void> {
-    const results: unknown[] = [];
-    let cause: unknown;
-    try {
-      await db.transaction().execute(async (transaction) => {
-        for (const { query, args } of jobs) {
-          // SQLite rolls back by itself on a full disk, and the failure of a second rollback would hide that cause.
-          results.push(await query(transaction, ...args).catch((error: Error) => Promise.reject((cause = error))));
-        }
-      });
-      jobs.forEach((job, index) => job.resolve(results[index]));
-    } catch (error) {
-      for (const job of jobs) job.reject(explain(cause ?? error));
-    }
-  }
+  let epoch: number | undefined;
 
   async function drain(): Promise<void> {
     do {
       await nextTurn();
-      await runGroup(waiting.splice(0, MAX_GROUP));
+      let count = 1;
+      while (count < Math.min(waiting.length, MAX_GROUP) && waiting[count]!.epoch === waiting[0]!.epoch) count++;
+      await runGroup(backend, waiting.splice(0, count));
     } while (waiting.length > 0);
     draining = undefined;
   }
 
-  const bind =
-    (query: Query) =>
-    (...args: unknown[]): Promise<unknown> =>
-      new Promise((resolve, reject) => {
-        waiting.push({ query, args, resolve, reject });
-        draining ??= drain();
-      });
+  const enqueue = (work: Work, mayWrite: boolean): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      waiting.push({ work, mayWrite, epoch, resolve, reject });
+      draining ??= drain();
+    });
 
-  async function close(): Promise<void> {
-    await draining;
-    await db.destroy();
-  }
-
-  const bound = Object.entries(queries).map(([name, query]) => [name, bind(query as Query)]);
-  return { ...Object.fromEntries(bound), close } as Catalog;
+  return bindEach(enqueue, {
+    fenceBy: (next) => backend.fenceBy((epoch = next)),
+    endSessions: (ended) => backend.endSessions(ended),
+    async close() {
+      await draining;
+      await backend.close();
+    },
+  });
 }

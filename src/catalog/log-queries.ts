@@ -6,10 +6,19 @@ import type { AbortedRange, PartitionId, PartitionState, PlacedExtent, RecentBat
 import type { Database, Tables } from './schema.ts';
 import { chunks, ofPartition } from './statements.ts';
 
-/** Safe to repeat after a commit whose outcome is unknown. */
-export async function commitSeal(db: Database, seal: Seal, producersExpireAtMs: number): Promise<void> {
+/** Safe to repeat after a commit whose outcome is unknown. `sinceMs` is when its oldest record was appended. */
+export async function commitSeal(
+  db: Database,
+  seal: Seal,
+  producersExpireAtMs: number,
+  sinceMs?: number,
+): Promise<void> {
   if ((await readMeta(db, 'journalPosition')) >= seal.journalPosition) return;
   if (seal.segments.length > 0) await recordChange(db, { type: 'seal', ...seal });
+  for (const { id, writtenAtMs } of seal.segments) {
+    const waitedMs = writtenAtMs - (sinceMs ?? writtenAtMs);
+    await db.updateTable('segments').set({ waitedMs }).where('id', '=', id).execute();
+  }
   await expireProducers(db, producersExpireAtMs);
   await writeMeta(db, { journalPosition: seal.journalPosition });
 }

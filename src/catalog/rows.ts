@@ -96,12 +96,15 @@ export interface Cleaning {
   dueAtMs: number | null;
 }
 
+/** One whose first batch has lost its front to a deletion says where that ends. */
+export type RewrittenExtent = Extent & { cutOffset?: number };
+
 /** New extents that replace all that covered the same offsets. */
 export interface Rewrite {
   /** A merge keeps aborted records, and so their ranges. Compaction drops both, and is what format 1 knows. */
   kind?: 'compaction' | 'merge';
   segments: SegmentRow[];
-  extents: Extent[];
+  extents: RewrittenExtent[];
   /** For the partitions whose pass ends with these extents. */
   cleanings: (PartitionId & Cleaning)[];
 }
@@ -167,6 +170,8 @@ export interface BrokerState {
   /** The restore that made this catalog the archive's writer: 0 and null for the first writer. */
   claim: number;
   claimKey: string | null;
+  /** Of a cluster: all that any gateway appended before this time is sealed. 0 for one machine. */
+  horizonMs: number;
   /** Tells the catalog's file from its copies, until the broker stops cleanly. */
   runningIn: string[] | null;
   /** Set by a restore, and cleared by the first start after it. `unclean` means that the end of the log may be lost. */
@@ -197,11 +202,12 @@ export type Change =
   | { type: 'topic-deleted'; topicId: string }
   | ({ type: 'configs'; configs: Record<string, string> } & ConfigOwner)
   | { type: 'producer-ids'; next: number }
-  | ({ type: 'seal' } & Seal)
+  | ({ type: 'seal'; horizonMs?: number } & Seal)
+  | { type: 'leader-epoch'; leaderEpoch: number }
   | ({ type: 'rewrite' } & Rewrite)
   | ({ type: 'trim'; startOffset: number } & PartitionId)
   | ({ type: 'retire' } & Retirement)
-  | ({ type: 'checkpoint' } & Pick<BrokerState, 'leaderEpoch' | 'nextProducerId' | 'nextSegmentId'>)
+  | ({ type: 'checkpoint'; horizonMs?: number } & Pick<BrokerState, 'leaderEpoch' | 'nextProducerId' | 'nextSegmentId'>)
   | ({ type: 'rows' } & TableRows)
   | ({ type: 'restored' } & Pick<BrokerState, 'leaderEpoch' | 'nextProducerId'>)
   | { type: 'checkpoint-end' | 'started' | 'stopped' };

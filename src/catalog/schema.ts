@@ -1,10 +1,11 @@
-import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely, RawBuilder } from 'kysely';
+import type { ColumnDefinitionBuilder, CreateTableBuilder, Generated, Kysely, RawBuilder } from 'kysely';
 import { VarveError } from '../system/errors.ts';
-import { sql } from './kysely.ts';
+import type { ClusterTables } from './cluster-rows.ts';
+import { isPostgres, sql } from './kysely.ts';
 import type { AbortedRange, EpochStart, Extent, PartitionId, ProducerRow } from './rows.ts';
 
 /** Flags are 0 or 1 and structures are JSON text, so that the same queries suit SQLite and PostgreSQL. */
-export interface Tables {
+export interface Tables extends ClusterTables {
   meta: { name: string; value: string };
   topics: { id: string; name: string; foldedName: string; partitionCount: number; configs: string };
   deletedTopics: { id: string };
@@ -33,7 +34,8 @@ export interface Tables {
     waitedMs: number;
   };
   extents: Extent;
-  uploads: { key: string };
+  /** `owner` is the epoch of the gateway that is still to commit the key, or 0. */
+  uploads: { key: string; owner: Generated<number> };
   changes: { number: number; body: string };
   manifests: {
     sequence: number;
@@ -60,12 +62,13 @@ export interface Column {
   name: string;
   isText: boolean;
   isOptional: boolean;
+  isBytes: boolean;
 }
 
-/** Columns are written `name` for a number, `name:text`, and `name:text?` where null is allowed. */
+/** Columns are written `name` for a number, `name:bytes`, `name:text`, and `name:text?` where null is allowed. */
 export function parseColumns(columns: string): Column[] {
   const parts = columns.match(/\S+/g)?.map((each) => each.split(':')) ?? [];
-  return parts.map(([name, type]) => ({ name: name!, isText: type !== undefined, isOptional: type === 'text?' }));
+  return parts.map(([name, type]) => ({ name: name!, isText: type?.startsWith('text') ?? false, isOptional: type === 'text?', isBytes: type === 'bytes' }));
 }
 
 async function addNumber(db: Database, table: string, name: string, preset: number): Promise<void> {
@@ -75,16 +78,35 @@ async function addNumber(db: Database, table: string, name: string, preset: numb
     .execute();
 }
 
+/** Text sorts by its bytes in both databases. */
+function typeOf(db: Database, { isText, isBytes }: Column): RawBuilder<unknown> {
+  const [text, bytes] = isPostgres(db) ? ['text collate "C"', 'bytea'] : ['text', 'blob'];
+  return sql.raw(isText ? text : isBytes ? bytes : 'bigint');
+}
+
 async function createTable(db: Database, name: string, key: string, rest = ''): Promise<void> {
   let table: CreateTableBuilder<string, string> = db.schema.createTable(name);
   for (const column of parseColumns(`${key} ${rest}`)) {
-    table = table.addColumn(column.name, column.isText ? 'text' : 'bigint', column.isOptional ? undefined : required);
+    table = table.addColumn(column.name, typeOf(db, column), column.isOptional ? undefined : required);
   }
   const keyColumns = parseColumns(key).map((column) => column.name);
   await table
     .addPrimaryKeyConstraint(`${name}Key`, keyColumns)
-    .modifyEnd(sql`without rowid`)
+    .modifyEnd(sql.raw(isPostgres(db) ? '' : 'without rowid'))
     .execute();
+}
+
+/** One machine leaves them empty. */
+async function createClusterTables(db: Database): Promise<void> {
+  await createTable(db, 'gateways', 'epoch', 'nodeId host:text port state:text heir sealedPosition');
+  await createTable(db, 'fences', 'epoch');
+  await createTable(db, 'pulses', 'epoch', 'beat seen done horizonMs report:text');
+  await createTable(db, 'slots', 'id', 'topicId:text partition owner target leaderEpoch');
+  await createTable(db, 'journal', 'epoch position', 'frame:bytes');
+  // Compressing a frame takes longer than writing it.
+  if (isPostgres(db)) await sql`alter table journal alter frame set storage external`.execute(db);
+  await createTable(db, 'notices', 'number', 'body:text');
+  await addNumber(db, 'uploads', 'owner', 0);
 }
 
 /** Format version N is the result of the first N of these. Never edit one that has been released. */
@@ -116,6 +138,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'epochs', 'topicId:text partition startOffset', 'epoch');
     const byStart = db.schema.createIndex('openTransactions').on('producers').column('transactionStart');
     await byStart.where('transactionStart', '>=', 0).execute();
+    await createClusterTables(db);
     await createTable(db, 'staged', 'number', 'body:text');
     await createTable(db, 'copies', 'key:text', 'state:text sizeBytes');
     await createTable(db, 'garbage', 'key:text', 'change publishedAtMs');
@@ -143,12 +166,16 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
 
 export const CATALOG_VERSION = MIGRATIONS.length;
 
-export async function migrate(db: Database, fromVersion: number): Promise<void> {
+export function refuseNewer(fromVersion: number): void {
   if (fromVersion > CATALOG_VERSION) {
     throw new VarveError(
       'usage',
       `The catalog has format ${fromVersion}, and this Varve reads up to ${CATALOG_VERSION}. Run a newer Varve.`,
     );
   }
+}
+
+export async function migrate(db: Database, fromVersion: number): Promise<void> {
+  refuseNewer(fromVersion);
   for (const step of MIGRATIONS.slice(fromVersion)) await step(db);
 }

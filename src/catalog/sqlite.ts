@@ -14,7 +14,10 @@ function explain(error: unknown, path: string): unknown {
     return new VarveError('usage', message);
   }
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
-    return new VarveError('damaged', `The catalog ${path} is damaged: ${messageOf(error)}. Check the disk.`);
+    return new VarveError(
+      'damaged',
+      `The catalog ${path} is damaged: ${messageOf(error)}. Check the disk, then run "varve repair --data-dir ${dirname(path)}".`,
+    );
   }
   if (/^SQLITE_(FULL|IOERR|CANTOPEN|READONLY)/.test(code)) {
     const cure = 'Check that its disk has room and that this user may write there.';
@@ -36,8 +39,20 @@ function connect(sqlite: Sqlite.Database): Database {
     sizeCalculation: (_, text) => text.length,
     memoMethod: (text) => sqlite.prepare(text),
   });
-  const database = { prepare: (text: string) => statements.memo(text), close: () => sqlite.close() };
+  // SQLite rolls back by itself on a full disk, and the failure of a second rollback would hide that cause.
+  const prepare = (text: string): Sqlite.Statement =>
+    statements.memo(text === 'rollback' && !sqlite.inTransaction ? 'select 1' : text);
+  const database = { prepare, close: () => sqlite.close() };
   return new Kysely({ dialect: new SqliteDialect({ database }) });
+}
+
+/** Lets the next transaction write over the blocks that the write-ahead log has, on a disk that has no others. */
+function rewindLog(sqlite: Sqlite.Database): void {
+  try {
+    sqlite.pragma('wal_checkpoint(restart)');
+  } catch {
+    // The database itself had to grow. The log is as it was, and the caller hears of the full disk.
+  }
 }
 
 /** `given` stands in for the file, and is closed with the catalog. */
@@ -52,7 +67,16 @@ export async function openSqliteCatalog(path: string, given?: Sqlite.Database): 
     await migrate(db, version);
     if (version < CATALOG_VERSION) sqlite.pragma(`user_version = ${CATALOG_VERSION}`);
     sqlite.exec('commit');
-    return bindQueries(db, (error) => explain(error, path));
+    return bindQueries({
+      transact: (_, work) => db.transaction().execute(work),
+      explain(error) {
+        if (systemCode(error) === 'SQLITE_FULL') rewindLog(sqlite!);
+        return explain(error, path);
+      },
+      fenceBy: () => Promise.resolve(),
+      endSessions: () => Promise.resolve(),
+      close: () => db.destroy(),
+    });
   } catch (error) {
     sqlite?.close();
     throw explain(error, path);

@@ -1,7 +1,8 @@
 // Pieces that several queries share.
 import type { Expression, SqlBool } from 'kysely';
 import { sql } from './kysely.ts';
-import type { PartitionId } from './rows.ts';
+import type { PartitionId, TopicRow } from './rows.ts';
+import type { Tables } from './schema.ts';
 
 /** Keeps a statement under the databases' limits on parameters. */
 const ROWS_PER_STATEMENT = 500;
@@ -17,4 +18,8 @@ export function ofPartition({ topicId, partition }: PartitionId): Expression<Sql
 /** Kafka refuses two names that differ only in `.` and `_`, because their metrics would clash. */
 export function foldName(name: string): string {
   return name.replaceAll('.', '_');
+}
+
+export function parseTopic({ id, name, partitionCount, configs }: Tables['topics']): TopicRow {
+  return { id, name, partitionCount, configs: JSON.parse(configs) as TopicRow['configs'] };
 }

@@ -1,15 +1,11 @@
 import { recordChange } from './apply.ts';
 import type { PartitionId, TopicRow } from './rows.ts';
-import type { Database, Tables } from './schema.ts';
-import { chunks, foldName } from './statements.ts';
-
-function parse({ id, name, partitionCount, configs }: Tables['topics']): TopicRow {
-  return { id, name, partitionCount, configs: JSON.parse(configs) as TopicRow['configs'] };
-}
+import type { Database } from './schema.ts';
+import { chunks, foldName, parseTopic } from './statements.ts';
 
 async function findTopic(db: Database, column: 'id' | 'foldedName', value: string): Promise<TopicRow | undefined> {
   const row = await db.selectFrom('topics').selectAll().where(column, '=', value).executeTakeFirst();
-  return row && parse(row);
+  return row && parseTopic(row);
 }
 
 export function topicById(db: Database, id: string): Promise<TopicRow | undefined> {
@@ -22,13 +18,13 @@ export function topicLike(db: Database, name: string): Promise<TopicRow | undefi
 }
 
 export async function allTopics(db: Database): Promise<TopicRow[]> {
-  return (await db.selectFrom('topics').selectAll().orderBy('foldedName').execute()).map(parse);
+  return (await db.selectFrom('topics').selectAll().orderBy('foldedName').execute()).map(parseTopic);
 }
 
 /** The first topics whose names do not come before this one. */
 export async function topicsFrom(db: Database, name: string, limit: number): Promise<TopicRow[]> {
   const later = db.selectFrom('topics').selectAll().where('name', '>=', name);
-  return (await later.orderBy('name').limit(limit).execute()).map(parse);
+  return (await later.orderBy('name').limit(limit).execute()).map(parseTopic);
 }
 
 export interface SealedSize extends PartitionId {
@@ -58,7 +54,7 @@ export async function topicsWithCleanup(db: Database): Promise<TopicRow[]> {
     .selectFrom('topics')
     .selectAll()
     .where((eb) => eb.or(['%"retention.%', '%compact%'].map((pattern) => eb('configs', 'like', pattern))));
-  return (await mentioning.execute()).map(parse);
+  return (await mentioning.execute()).map(parseTopic);
 }
 
 export async function wasTopicDeleted(db: Database, id: string): Promise<boolean> {

@@ -26,7 +26,7 @@ export function forFollower(change: Change): Change | [] {
 
 /** Nothing if the changes concern every partition, as a new leader epoch does. */
 export function arrivalsOf(changes: Change[]): Arrivals | undefined {
-  if (changes.some(({ type }) => type === 'restored')) return undefined;
+  if (changes.some(({ type }) => type === 'restored' || type === 'leader-epoch')) return undefined;
   const arrivals: Arrivals = new Map();
   const add = ({ topicId, partition }: { topicId: string; partition: number }, sizeBytes: number): void => {
     const ofTopic = arrivals.get(topicId) ?? new Map<number, number>();

@@ -1,0 +1,36 @@
+import type { Catalog } from '../catalog.ts';
+import { bindQueries, type Work } from '../group-commit.ts';
+import type { Link } from './link.ts';
+import { BEGIN_WRITE, READ_VERSION, readVersion } from './prepare.ts';
+import type { Session } from './session.ts';
+
+/** Neither end of the transaction is waited for, so reads of one statement each take one round trip. */
+async function read(session: Session, work: Work): Promise<void> {
+  session.send('begin isolation level repeatable read, read only');
+  await work(session.db).finally(() => session.send('rollback'));
+}
+
+async function write(session: Session, work: Work): Promise<void> {
+  try {
+    // A newer Varve may have migrated the catalog since the last group.
+    await readVersion(session, `${BEGIN_WRITE}; ${READ_VERSION}`);
+    await work(session.db);
+  } catch (error) {
+    session.send('rollback');
+    throw error;
+  }
+  const { command } = await session.query('commit');
+  if (command !== 'COMMIT') throw new Error('A query went on after a failed statement, so its group was rolled back.');
+}
+
+export function groupedLane(link: Link): Catalog {
+  return bindQueries({
+    async transact(mayWrite, work) {
+      const session = await link.session();
+      link.label(session);
+      await (mayWrite ? write : read)(session, work);
+    },
+    explain: (error) => link.explain(error),
+    ...link.controls,
+  });
+}
