@@ -63,10 +63,14 @@ export interface History {
 
 export const TOMBSTONE_RETENTION_MS = 4000;
 
-/** It names its topic, so that a search of the bucket finds what should have left. */
+/** A value names its topic and its batch, so that a search of the bucket finds what should have left. */
+export function valuePrefix({ name }: Topic): string {
+  return `<${name}> `;
+}
+
 export function valueOf(topic: Topic, batch: Pick<Batch, 'id' | 'records'>, index: number): Buffer | null {
   const { valueSize } = batch.records[index];
-  return valueSize < 0 ? null : Buffer.alloc(valueSize, `<${topic.name}> ${batch.id} ${index} `);
+  return valueSize < 0 ? null : Buffer.alloc(valueSize, `${valuePrefix(topic)}${batch.id} ${index} `);
 }
 
 export function isKnownBefore(fact: Fact | undefined, moment: number): boolean {

@@ -36,9 +36,11 @@ export class Stage {
       segmentAge: dice.oneOf([2000, 5000]),
       localSize: dice.oneOf([0, 0, '8KiB', '1GiB']),
       deleteDelay: 2 * LATE_UPLOAD_MS,
+      reclaimWithin: dice.oneOf([2000, 60_000]),
     });
     const limits = {
       journalCapacityBytes: (isLarge ? 2048 : dice.oneOf([128, 256])) * KIB,
+      mergeLimits: { largeBytes: dice.oneOf([4, 100]) * this.#maxValueBytes, maxRuns: 4, minRuns: 2, waitMs: 3000 },
       maxKeys: dice.oneOf([3, 100]),
       minCheckpointBytes: dice.oneOf([1, 16 * 1024 * KIB]),
     };

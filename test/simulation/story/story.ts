@@ -1,4 +1,4 @@
-// One seed: load, a few mishaps among the faults, and then a calm in which everything must come right.
+// One seed: load, a few mishaps among the faults, an audit or a calm in which all must come right, and a restore.
 import assert from 'node:assert/strict';
 import { checkAllEnded } from '../model/audit.ts';
 import { findLeftover, findStray } from '../model/leftovers.ts';
@@ -17,10 +17,7 @@ const WORK_MS = 1500;
 
 async function converge(stage: Stage): Promise<void> {
   const { world, site } = stage;
-  world.faults.isOn = false;
-  world.note('The faults stop');
-  await stage.stopLoad();
-  await site.gateway();
+  world.happened('calm');
   // Offload is not asked for: it has to catch up by itself.
   const loadEndedAt = world.next();
   let leftover: string | undefined;
@@ -59,14 +56,19 @@ export async function tell(world: World): Promise<void> {
   if (dice.chance(0.1)) void stage.site.machine.doom('power loss', /./, dice.below(80));
   await stage.enter(stage.site.start());
   for (let left = 1 + dice.below(3); left > 0; left--) {
-    await clock.sleep(dice.below(2500));
+    await clock.sleep(dice.below(2000));
     await stage.site.gateway();
     const name = dice.weighted({ ...MISHAPS, ...(stage.isRestorable && SUCCESSIONS) });
     await { ...mishaps, ...successions }[name](stage);
   }
   await clock.sleep(dice.below(1000));
   stage.site.machine.reprieve();
-  await converge(stage);
+  world.faults.isOn = false;
+  world.note('The faults stop');
+  await stage.stopLoad();
+  await stage.site.gateway();
+  // A calm costs as much as all the rest.
+  await (dice.chance(0.3) ? converge(stage) : stage.site.audit());
 
   const chosen = stage.isRestorable && (!drill || dice.chance(0.3)) ? prepareDrill(stage.site) : drill;
   await stage.site.retire(false);
