@@ -102,6 +102,7 @@ export async function extentsHeldBy(
   after: ExtentKey,
   limit: number,
 ): Promise<HeldExtent[]> {
+  if (ids.length === 0) return [];
   const key = sql`extents."topicId", extents."partition", extents."endOffset"`;
   const rows = await db
     .selectFrom('segments')

@@ -1,8 +1,8 @@
-import type { AbortedRange, PartitionId } from '../../catalog/rows.ts';
+import type { AbortedRange, PartitionId, RewrittenExtent } from '../../catalog/rows.ts';
 import { batchBaseOffset, batchEndOffset, splitBatches } from '../../protocol/batch.ts';
 import { CHECKSUM_BYTES, decodeBlock } from '../../storage/segment/format.ts';
 import { createSegment } from '../../storage/segment/segment-files.ts';
-import type { SegmentWriter, WrittenSegment } from '../../storage/segment/segment-writer.ts';
+import type { SegmentWriter } from '../../storage/segment/segment-writer.ts';
 import { alignedMemory, type Disk } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
@@ -11,14 +11,21 @@ import { blocksOf, bytesOf, type Piece } from './piece.ts';
 
 const STAGING_BYTES = 2 * 1024 * 1024;
 
+interface OpenSegment {
+  writer: SegmentWriter;
+  staging: Buffer;
+  /** For each extent so far. */
+  cutOffsets: (number | undefined)[];
+}
+
 /** The heavy half of a rewrite: checking blocks, hashing keys, filtering batches and writing them. It runs on a thread of its own. */
 export class Compactor {
   readonly #disk: Disk;
   readonly #folder: string;
-  readonly #open = new Map<number, { writer: SegmentWriter; staging: Buffer }>();
+  readonly #open = new Map<number, OpenSegment>();
   readonly #spareStaging: Buffer[] = [];
   #pass: Compaction | undefined;
-  #extent: { writer: SegmentWriter; baseOffset: number; endOffset: number } | undefined;
+  #extent: { segment: OpenSegment; id: PartitionId; offset: number; endOffset: number } | undefined;
 
   constructor(disk: Disk, folder: string) {
     this.#disk = disk;
@@ -42,14 +49,14 @@ export class Compactor {
     return Promise.resolve(this.#pass!.wouldChange(asBuffer(bytes), aborted, extentEnd));
   }
 
-  /** Starts the segment too, unless it is open. Records before `baseOffset` are deleted ones, and are left out. */
-  async startExtent(segmentId: number, id: PartitionId, baseOffset: number): Promise<void> {
+  /** Starts the segment too, unless it is open. Records before `offset` are deleted ones, and are left out. */
+  async startExtent(segmentId: number, id: PartitionId, offset: number): Promise<void> {
     if (!this.#open.has(segmentId)) {
       const staging = this.#spareStaging.pop() ?? alignedMemory(STAGING_BYTES);
-      this.#open.set(segmentId, { staging, writer: await createSegment(this.#disk, this.#folder, segmentId, staging) });
+      const writer = await createSegment(this.#disk, this.#folder, segmentId, staging);
+      this.#open.set(segmentId, { writer, staging, cutOffsets: [] });
     }
-    this.#extent = { writer: this.#open.get(segmentId)!.writer, baseOffset, endOffset: baseOffset };
-    this.#extent.writer.startExtent(id, baseOffset);
+    this.#extent = { segment: this.#open.get(segmentId)!, id, offset, endOffset: offset };
   }
 
   copy(bytes: Uint8Array, aborted: AbortedRange[], extentEnd: number): Promise<void> {
@@ -95,22 +102,21 @@ export class Compactor {
 
   /** Returns the segment's size so far. */
   async endExtent(dueEndOffset: number): Promise<number> {
-    const { writer, endOffset } = this.#extent!;
+    const { segment, endOffset } = this.#extent!;
     // An extent replaces all within its offsets, so one that ends elsewhere must never be swapped in.
     if (endOffset !== dueEndOffset) throw new Error(`A new extent ends at ${endOffset}, and not at ${dueEndOffset}.`);
-    await writer.endExtent();
-    return writer.sizeBytes;
+    await segment.writer.endExtent();
+    return segment.writer.sizeBytes;
   }
 
   keptExpirable(): Promise<boolean> {
     return Promise.resolve(this.#pass!.keptExpirable);
   }
 
-  finishSegment(segmentId: number): Promise<WrittenSegment> {
-    return this.#open
-      .get(segmentId)!
-      .writer.finish()
-      .finally(() => this.#closeSegment(segmentId));
+  async finishSegment(segmentId: number): Promise<{ sizeBytes: number; extents: RewrittenExtent[] }> {
+    const { writer, cutOffsets } = this.#open.get(segmentId)!;
+    const { sizeBytes, extents } = await writer.finish().finally(() => this.#closeSegment(segmentId));
+    return { sizeBytes, extents: extents.map((extent, index) => ({ ...extent, cutOffset: cutOffsets[index] })) };
   }
 
   async closeSegments(): Promise<void> {
@@ -130,11 +136,17 @@ export class Compactor {
 
   async #add(batches: Iterable<Buffer>): Promise<void> {
     const extent = this.#extent!;
-    const { writer, baseOffset } = extent;
+    const { segment, id, offset } = extent;
     for (const batch of batches) {
-      if (batchEndOffset(batch) <= baseOffset) continue;
+      if (batchEndOffset(batch) <= offset) continue;
+      // A batch that is cut keeps its header, and so its base offset.
+      const isCut = batchBaseOffset(batch) < offset;
+      if (extent.endOffset === offset) {
+        segment.writer.startExtent(id, isCut ? batchBaseOffset(batch) : offset);
+        segment.cutOffsets.push(isCut ? offset : undefined);
+      }
       extent.endOffset = batchEndOffset(batch);
-      const writing = writer.add(batchBaseOffset(batch) < baseOffset ? withoutFront(batch, baseOffset) : batch);
+      const writing = segment.writer.add(isCut ? withoutFront(batch, offset) : batch);
       if (writing) await writing;
     }
   }

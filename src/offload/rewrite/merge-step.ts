@@ -10,9 +10,9 @@ const EXTENTS_PER_PAGE = 4096;
 /** These bound a swap, during which the catalog does nothing else. */
 const MAX_READ_EXTENTS = 16 * EXTENTS_PER_PAGE;
 const MAX_WRITTEN_EXTENTS = 2 * EXTENTS_PER_PAGE;
-/** In large extents, so 30 MiB in memory and 64 MiB in a segment. */
+/** What is read into memory at once, in large extents: 30 MiB. */
 const LOAD_SIZE = 7.5;
-const STEP_SIZE = 16;
+const LOADS_PER_STEP = 2;
 
 /** A walk through some segments' extents, by partition and offset. */
 export interface Merge extends Sources {
@@ -50,17 +50,17 @@ export class MergeStep {
   }
 
   async run(): Promise<Progress> {
-    const { parts, drafts, largeBytes } = this.#tools;
-    const left = { bytes: STEP_SIZE * largeBytes, reads: MAX_READ_EXTENTS, writes: MAX_WRITTEN_EXTENTS };
+    const { parts, drafts } = this.#tools;
+    const left = { loads: LOADS_PER_STEP, reads: MAX_READ_EXTENTS, writes: MAX_WRITTEN_EXTENTS };
     let { after } = this.#merge;
     let progress: Progress = 'more';
-    while (progress === 'more' && left.bytes >= largeBytes && left.reads > 0 && left.writes > 0) {
+    while (progress === 'more' && left.loads >= 0.5 && left.reads > 0 && left.writes > 0) {
       const page = await parts.catalog.extentsHeldBy(this.#merge.ids, after, EXTENTS_PER_PAGE);
       const isLast = page.length < EXTENTS_PER_PAGE;
       const spans = await this.#spansOf(page);
       // The last span may go on in the next page.
       const whole = isLast || spans.length < 2 ? spans : spans.slice(0, -1);
-      const taken = await this.#fitting(groupsOf(whole, left.bytes)[0] ?? []);
+      const taken = await this.#fitting(groupsOf(whole, this.#loadBytes).slice(0, Math.round(left.loads)).flat());
       if (taken.length === 0 && spans.length > 0) {
         progress = 'no room';
         break;
@@ -70,7 +70,7 @@ export class MergeStep {
       }
       if (isLast && taken.length === spans.length) progress = 'done';
       after = (taken.length === spans.length ? page : taken.at(-1)!.extents).at(-1) ?? after;
-      left.bytes -= sum(taken);
+      left.loads -= sum(taken) / this.#loadBytes;
       left.reads -= page.length;
       left.writes -= taken.length;
     }

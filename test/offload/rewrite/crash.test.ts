@@ -34,3 +34,26 @@ test('a power cut after any step of a rewrite loses no newest record, and leaves
     t.deepEqual(filesIn(folder, 'segments'), [], name);
   }
 });
+
+test('a power cut after any step of a merge loses and doubles no record', async (t) => {
+  const root = await temporaryFolder(t);
+  const dataDir = join(root, 'live');
+  mkdirSync(dataDir);
+  const { crashes, ports } = recorder(root, { dataDir });
+  const [mergeLimits, options] = [{ maxRuns: 2 }, { deleteDelay: 0 }];
+  const rig = await startRig(t, {}, { dataDir, options, ports: { ...ports, mergeLimits } });
+  for (const record of ['a=1', 'a=2']) await rig.send([record]).then(() => rig.broker.offload());
+  const start = crashes.length;
+  await rig.settle();
+  const cuts = crashes.slice(start);
+  await rig.broker.stop();
+  t.is(rig.counts.rewrites, 1);
+
+  for (const { name, folder } of cuts) {
+    const again = await startRig(t, undefined, { dataDir: folder, options, ports: { mergeLimits } });
+    await again.settle();
+    await again.broker.offload({ evict: true });
+    t.deepEqual(await again.read(), ['0:a=1', '1:a=2'], name);
+    await again.broker.stop();
+  }
+});

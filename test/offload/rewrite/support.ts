@@ -1,8 +1,9 @@
 import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
-import { batchEndOffset, computeBatchCrc, splitBatches } from '../../../src/protocol/batch.ts';
+import { Attribute, batchEndOffset, computeBatchCrc, splitBatches } from '../../../src/protocol/batch.ts';
 import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { errorName } from '../../../src/protocol/errors.ts';
-import { ListOffsets } from '../../../src/protocol/generated/messages.ts';
+import { ListOffsets, Produce } from '../../../src/protocol/generated/messages.ts';
+import { Transactor } from '../../gateway/transactions/support.ts';
 import { startTestBroker, temporaryFolder } from '../../support/broker.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
 import { createTopic, fetchOnce, produce, recordsIn } from '../../support/records.ts';
@@ -80,4 +81,30 @@ export async function startRig(t, configs, { partitions = 1, options = {}, ports
   await rig.restart();
   if (configs) await createTopic(rig.wire, 't', partitions, configs);
   return rig;
+}
+
+/** A transactional producer of keyed records, whose value repeats the key. */
+export async function startWriter(rig, transactionalId) {
+  const transactor = await Transactor.start(rig.wire, 'KIP-890', transactionalId);
+  const writer = {
+    open: [],
+    async send(key, value) {
+      const options = { ...transactor.sender, attributes: Attribute.transactional, baseSequence: writer.open.length };
+      const topicData = [
+        { name: 't', partitionData: [{ index: 0, records: rig.batch([`${key}=${key}${value}`], options) }] },
+      ];
+      const reply = await rig.wire.call(Produce, 12, { transactionalId, acks: -1, timeoutMs: 30_000, topicData });
+      const { errorCode, baseOffset } = reply.responses[0].partitionResponses[0];
+      if (errorCode) throw new Error(`error ${errorCode}`);
+      writer.open.push({ key, value: key + value, offset: baseOffset });
+    },
+    /** Returns the records that it commits. */
+    async end(commits) {
+      transactor.wire = rig.wire;
+      const error = writer.open.length > 0 ? await transactor.end(commits) : 'NONE';
+      if (error !== 'NONE') throw new Error(error);
+      return writer.open.splice(0).filter(() => commits);
+    },
+  };
+  return writer;
 }

@@ -1,39 +1,12 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { Attribute, splitBatches } from '../../../src/protocol/batch.ts';
+import { splitBatches } from '../../../src/protocol/batch.ts';
 import { isControl } from '../../../src/protocol/control-batch.ts';
-import { Produce } from '../../../src/protocol/generated/messages.ts';
-import { readCommitted, Transactor } from '../../gateway/transactions/support.ts';
+import { readCommitted } from '../../gateway/transactions/support.ts';
 import { fetchOnce } from '../../support/records.ts';
-import { startRig } from './support.ts';
+import { startRig, startWriter } from './support.ts';
 
 const EAGER = { 'cleanup.policy': 'compact', 'min.cleanable.dirty.ratio': 0, 'delete.retention.ms': 0 };
-
-/** A transactional producer of keyed records, whose value repeats the key. */
-async function startWriter(rig, transactionalId) {
-  const transactor = await Transactor.start(rig.wire, 'KIP-890', transactionalId);
-  const writer = {
-    open: [],
-    async send(key, value) {
-      const options = { ...transactor.sender, attributes: Attribute.transactional, baseSequence: writer.open.length };
-      const topicData = [
-        { name: 't', partitionData: [{ index: 0, records: rig.batch([`${key}=${key}${value}`], options) }] },
-      ];
-      const reply = await rig.wire.call(Produce, 12, { transactionalId, acks: -1, timeoutMs: 30_000, topicData });
-      const { errorCode, baseOffset } = reply.responses[0].partitionResponses[0];
-      if (errorCode) throw new Error(`error ${errorCode}`);
-      writer.open.push({ key, value: key + value, offset: baseOffset });
-    },
-    /** Returns the records that it commits. */
-    async end(commits) {
-      transactor.wire = rig.wire;
-      const error = writer.open.length > 0 ? await transactor.end(commits) : 'NONE';
-      if (error !== 'NONE') throw new Error(error);
-      return writer.open.splice(0).filter(() => commits);
-    },
-  };
-  return writer;
-}
 
 const writer = fc.nat(1);
 const step = fc.oneof(
