@@ -103,21 +103,30 @@ export async function extentsHeldBy(
   limit: number,
 ): Promise<HeldExtent[]> {
   if (ids.length === 0) return [];
-  const key = sql`extents."topicId", extents."partition", extents."endOffset"`;
-  const rows = await db
+  const key = ['topicId', 'partition', 'endOffset'] as const;
+  // A cross join fixes the order of the loops. With the extents innermost, SQLite leaves each segment as soon as its
+  // rows are past the limit, so a page costs the same however many follow.
+  let page = db
     .selectFrom('segments')
-    // A cross join fixes the order of the loops. SQLite would otherwise walk all extents, to spare itself a sort.
     .crossJoin('extents')
-    .crossJoin('partitions')
     .selectAll('extents')
-    .select(['key', 'local', 'writtenAtMs', 'startOffset', 'cleaning'])
+    .select(['key', 'local', 'writtenAtMs'])
     .where('segments.id', 'in', ids)
     .whereRef('segmentId', '=', 'segments.id')
-    .whereRef('partitions.topicId', '=', 'extents.topicId')
-    .whereRef('partitions.partition', '=', 'extents.partition')
-    .where(sql<boolean>`(${key}) > (${after.topicId}, ${after.partition}, ${after.endOffset})`)
-    .orderBy(key)
-    .limit(limit)
+    .where(({ eb, refTuple, tuple }) =>
+      eb(refTuple(...key), '>', tuple(after.topicId, after.partition, after.endOffset)),
+    );
+  for (const column of key) page = page.orderBy(column);
+  const rows = await db
+    .selectFrom(page.limit(limit).as('page'))
+    .innerJoin('partitions', (join) =>
+      join.onRef('partitions.topicId', '=', 'page.topicId').onRef('partitions.partition', '=', 'page.partition'),
+    )
+    .selectAll('page')
+    .select(['startOffset', 'cleaning'])
+    .orderBy('page.topicId')
+    .orderBy('page.partition')
+    .orderBy('page.endOffset')
     .execute();
   return rows.map(({ cleaning, ...row }) => ({ ...row, ...parseCleaning(cleaning), local: row.local === 1 }));
 }
