@@ -33,7 +33,7 @@ async function restoreWith(t, recall: (producer: Transactor) => Transaction | nu
   };
   const storage = await openStorage(
     { ...ports, logger: pino({ enabled: false }) },
-    resolveOptions({ dataDir }),
+    { ...resolveOptions({ dataDir }), self: { id: 1, host: '127.0.0.1', port: 0 } },
     await catalog.brokerState(),
   );
   const record = { ...transactionRecordFormat.encode({ id: 'x', value: recall(producer) }), timestamp: 0 };
