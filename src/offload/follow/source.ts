@@ -4,7 +4,7 @@ import type { Followed } from '../../catalog/follow-queries.ts';
 import type { Change, FollowedManifest, Following, ReadManifest } from '../../catalog/rows.ts';
 import { OFFSETS_TOPIC } from '../../storage/internal-topics.ts';
 import type { Clock } from '../../system/clock.ts';
-import { VarveError } from '../../system/errors.ts';
+import { isFailure, VarveError } from '../../system/errors.ts';
 import { listNumbered, MANIFESTS, type NumberedObject } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { Chain, ChainBroken } from '../restore/chain.ts';
@@ -97,10 +97,7 @@ export class Source {
     }
     const { first, head } = ahead[0]!;
     if (first <= at.sequence + 1) {
-      return this.#extend(take, at, head).catch((error: unknown) => {
-        if (!(error instanceof ChainBroken) || error.kind === 'missing') throw error;
-        return this.#startOver(take, 'The archive has taken another course');
-      });
+      return this.#extend(take, at, head).catch((error: unknown) => this.#getPast(take, head, error));
     }
     // Old manifests are deleted in order, so while this one is there the next is more likely late than gone.
     if (objects.some(({ key }) => key === at.key) && this.waitedMs < PATIENCE_MS) return;
@@ -111,19 +108,34 @@ export class Source {
     const { catalog, store } = this.#parts;
     const chain = await Chain.open(store, { from: at.sequence + 1, headKey: head.key });
     let step = { manifests: [] as FollowedManifest[], changes: [] as Change[], textBytes: 0 };
-    for await (const manifest of chain!.manifests(at)) {
+    const flush = async (): Promise<void> => {
       const { manifests, changes } = step;
-      manifests.push(this.#checked(manifest));
-      changes.push(...manifest.changes.flatMap(forFollower));
-      if ((step.textBytes += manifest.textBytes) < STEP_BYTES && manifest.sequence < head.number) continue;
-      await take(() => this.#track(catalog.follow(changes, manifests), manifests), changes);
       step = { manifests: [], changes: [], textBytes: 0 };
+      if (manifests.length > 0) await take(() => this.#track(catalog.follow(changes, manifests), manifests), changes);
+    };
+    try {
+      for await (const manifest of chain!.manifests(at)) {
+        step.manifests.push(this.#checked(manifest));
+        step.changes.push(...manifest.changes.flatMap(forFollower));
+        if ((step.textBytes += manifest.textBytes) >= STEP_BYTES) await flush();
+      }
+    } finally {
+      // What lies before a failure is served all the same.
+      await flush();
     }
+  }
+
+  /** A fork calls for a start from the checkpoint, and so does a damaged manifest once there is one beyond it. */
+  async #getPast(take: Take, head: NumberedObject, error: unknown): Promise<void> {
+    if (!isFailure(error, 'damaged')) throw error;
+    if (error instanceof ChainBroken) return this.#startOver(take, 'The archive has taken another course');
+    if ((await readManifest(this.#parts.store, head)).base <= this.#position!.sequence + 1) throw error;
+    return this.#startOver(take, 'The next manifest is damaged');
   }
 
   /** Does nothing unless a checkpoint and all after it have arrived, up to somewhere beyond the position. */
   async #startOver(take: Take, reason?: string): Promise<void> {
-    const { catalog, store, clock, logger } = this.#parts;
+    const { catalog, clock, logger } = this.#parts;
     const chain = await this.#newestWhole();
     if (!chain) return;
     if (reason) logger.warn(`${reason}, so this broker starts over from the archive. Its groups keep their offsets`);

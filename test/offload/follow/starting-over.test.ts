@@ -5,6 +5,7 @@ import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { DeleteTopics, Metadata, OffsetForLeaderEpoch } from '../../../src/protocol/generated/messages.ts';
 import { VarveError } from '../../../src/system/errors.ts';
+import { flipBit } from '../../support/data-files.ts';
 import { createTopic, fetchOnce, readValues } from '../../support/records.ts';
 import { openSite, TICK_MS } from '../restore/support.ts';
 import { commit, committed, setUp, topicsOf } from './support.ts';
@@ -114,6 +115,19 @@ test('a checkpoint that overtakes an earlier manifest is no reason to start over
   t.deepEqual([follower.startOvers(), await readValues(follower.wire, 't')], [0, []]);
   await follower.poll(15);
   t.deepEqual([follower.startOvers(), await readValues(follower.wire, 't')], [1, ['a']]);
+});
+
+test('it serves up to a damaged manifest, and gets past it with the next checkpoint', async (t) => {
+  const { site, writer, follow } = await setUp(t, {}, { minCheckpointBytes: 1 });
+  const follower = await follow();
+  await writer.store('a', 'b', 'c');
+  flipBit(join(site.folder, site.keys('manifests').at(-2)), 60);
+  await follower.poll();
+  t.deepEqual(await readValues(follower.wire, 't'), ['a']);
+  t.regex(follower.logs[0].msg, /is damaged/);
+  await writer.pass(TICK_MS).then(() => writer.offload());
+  await follower.poll(5);
+  t.deepEqual(await readValues(follower.wire, 't'), ['a', 'b', 'c']);
 });
 
 test('a step that was committed although it failed is neither lost nor repeated', async (t) => {
