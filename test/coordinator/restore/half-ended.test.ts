@@ -27,13 +27,14 @@ async function restoreWith(t, recall: (producer: Transactor) => Transaction | nu
   const ports = {
     catalog,
     coldStore: undefined,
+    self: { id: 1, host: '127.0.0.1', port: 0 },
     disk: { ...systemDisk },
     clock: site.clock,
     makeRoom: async () => false,
   };
   const storage = await openStorage(
     { ...ports, logger: pino({ enabled: false }) },
-    { ...resolveOptions({ dataDir }), self: { id: 1, host: '127.0.0.1', port: 0 } },
+    resolveOptions({ dataDir }),
     await catalog.brokerState(),
   );
   const record = { ...transactionRecordFormat.encode({ id: 'x', value: recall(producer) }), timestamp: 0 };
