@@ -9,6 +9,7 @@ import type { ArchiveLocation } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { crc32cIsNative } from './protocol/crc32c.ts';
 import type { StartCheckThread } from './storage/check-ahead.ts';
+import { REPAIR_FOLDER } from './storage/repair-folder.ts';
 import { systemClock, type Clock } from './system/clock.ts';
 import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
@@ -50,6 +51,10 @@ export interface Broker {
 
 async function start(options: BrokerOptions, ports: Ports, teardown: Teardown): Promise<Broker> {
   await ports.disk.makeFolder(options.dataDir);
+  if ((await ports.disk.list(options.dataDir)).includes(REPAIR_FOLDER)) {
+    const cure = 'Wait for it, or run "varve repair" again.';
+    throw new VarveError('usage', `A repair of ${options.dataDir} is at work, or was cut short. ${cure}`);
+  }
   const catalog = await ports.openCatalog(join(options.dataDir, CATALOG_FILE));
   teardown.add(() => catalog.close());
   // Most of a start is spent loading modules, so this thread loads its own while the catalog's thread does.

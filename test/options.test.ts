@@ -21,6 +21,8 @@ function configFile(t: ExecutionContext, content: string | Buffer): string {
 test('the defaults listen on loopback and leave the archive unset', (t) => {
   t.deepEqual(resolveOptions(), {
     dataDir: './varve-data',
+    moveArchive: false,
+    readOnly: false,
     host: '127.0.0.1',
     port: 9092,
     adminPort: 9644,
@@ -31,7 +33,6 @@ test('the defaults listen on loopback and leave the archive unset', (t) => {
     autoCreateTopics: true,
     defaultPartitions: 1,
     initialRebalanceDelay: 3000,
-    salvageJournal: false,
     logLevel: 'info',
   });
 });
@@ -67,7 +68,6 @@ test('a bad value is refused by the name of its option', (t) => {
     autoCreateTopics: [2],
     defaultPartitions: [0],
     initialRebalanceDelay: [-1],
-    salvageJournal: [{}],
     logLevel: ['loud'],
   };
   for (const [key, values] of Object.entries(bad)) {

@@ -4,7 +4,7 @@ import fastify, { type FastifyError, type FastifyReply } from 'fastify';
 import { z } from 'zod/v3';
 import { size } from '../options/values.ts';
 import type { Topic } from '../storage/topics.ts';
-import { VarveError, type FailureKind } from '../system/errors.ts';
+import { messageOf, VarveError, type FailureKind } from '../system/errors.ts';
 import type { AdminServices } from './services.ts';
 
 const MAX_BODY_BYTES = 16 * 1024;
@@ -17,10 +17,12 @@ const offloadBody = z
   .strict()
   .refine(({ evict, keepBytes }) => evict === true || keepBytes === undefined, 'keepBytes needs "evict": true');
 
-function parseOffload(body: unknown): z.output<typeof offloadBody> {
+const verifyBody = z.object({ deep: z.boolean().optional() }).strict();
+
+function parseBody<Body extends object>(schema: z.ZodType<Body, z.ZodTypeDef, unknown>, body: unknown): Body {
   if (body === undefined) throw new VarveError('usage', NEEDS_JSON);
-  const { data, error } = offloadBody.safeParse(body);
-  if (data) return data;
+  const { success, data, error } = schema.safeParse(body);
+  if (success) return data;
   const faults = error.issues.map(({ path, message }) => [...path, message].join(': '));
   throw new VarveError('usage', `The request is not valid: ${faults.join('; ')}.`);
 }
@@ -36,8 +38,23 @@ async function* jsonLines(items: AsyncIterable<object>): AsyncGenerator<string> 
   yield chunk;
 }
 
+/** Each goes out at once. A failure becomes the last, since the status has been sent by then. */
+async function* eventLines(events: AsyncIterable<object>): AsyncGenerator<string> {
+  try {
+    for await (const event of events) yield `${JSON.stringify(event)}\n`;
+  } catch (error) {
+    yield `${JSON.stringify({ type: 'error', message: messageOf(error) })}\n`;
+  }
+}
+
 /** Everything on the admin port but `/ready`. */
-export async function createApi({ archive, topics, logger, metrics = [] }: AdminServices): Promise<RequestListener> {
+export async function createApi({
+  archive,
+  topics,
+  verify,
+  logger,
+  metrics = [],
+}: AdminServices): Promise<RequestListener> {
   function fail(error: FastifyError | VarveError, reply: FastifyReply): void {
     const send = (status: number, kind: string, message: string): void =>
       void reply.code(status).type('application/json').send({ error: kind, message });
@@ -63,7 +80,7 @@ export async function createApi({ archive, topics, logger, metrics = [] }: Admin
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler<FastifyError | VarveError>((error, _request, reply) => fail(error, reply));
   app.setNotFoundHandler(({ method, url }) => {
-    const known = 'GET /ready, GET /metrics, POST /offload and GET /topics/NAME/segments';
+    const known = 'GET /ready, GET /metrics, POST /offload, POST /verify and GET /topics/NAME/segments';
     throw new VarveError('missing', `There is no ${method} ${url}. Varve's admin port serves ${known}.`);
   });
 
@@ -73,8 +90,14 @@ export async function createApi({ archive, topics, logger, metrics = [] }: Admin
   });
 
   app.post('/offload', async (request) => {
-    const { topic, ...rest } = parseOffload(request.body);
+    const { topic, ...rest } = parseBody(offloadBody, request.body);
     return archive.offload(topic === undefined ? rest : { ...rest, topic: await topicNamed(topic) });
+  });
+
+  app.post('/verify', async (request, reply) => {
+    if (!verify) throw new VarveError('usage', 'This broker verifies nothing. Run "varve verify --archive URL".');
+    const lines = Readable.from(eventLines(verify(parseBody(verifyBody, request.body))), { highWaterMark: 1 });
+    return reply.type('application/x-ndjson').send(lines);
   });
 
   app.get<{ Params: { name: string } }>('/topics/:name/segments', async (request, reply) => {

@@ -1,11 +1,13 @@
 import type { Logger } from 'pino';
 import type { Archive } from '../offload/archive.ts';
+import type { VerifyEvent } from '../offload/verify/events.ts';
 import type { Topics } from '../storage/topics.ts';
 import type { MetricSource } from './metrics.ts';
 
 export interface AdminServices {
   archive: Pick<Archive, 'offload' | 'extents'>;
   topics: Pick<Topics, 'byName'>;
+  verify?: (request: { deep?: boolean }) => AsyncIterable<VerifyEvent>;
   metrics?: MetricSource[];
   logger: Logger;
 }

@@ -54,7 +54,7 @@ export class ArchiveGuard {
     throw new VarveError(
       'missing',
       `The archive ${this.#archive.description} lacks ${newest.key}, which this broker stored there. ` +
-        'Check the endpoint or the mount, and that nothing else deletes from the archive.',
+        'Check the endpoint or the mount, and that nothing else deletes from the archive. If it is lost, run "varve repair".',
     );
   }
 
@@ -68,7 +68,8 @@ export class ArchiveGuard {
         ? `has been taken over by a restore (${claimKey}), so this data directory is out of date. Use the restored ` +
           `one, or run ${restore}. What this broker had not archived stays in its directory.`
         : `holds another broker's data: this one did not write ${manifestKey}. This data directory is a stale copy, ` +
-          `or two brokers were given one archive. Use the current directory, or run ${restore}.`;
+          `or two brokers were given one archive. Use the current directory, or run ${restore}. ` +
+          'If only its catalog is out of date, run "varve repair".';
     this.#ousted.resolve((this.#verdict ??= new VarveError('usage', `The archive ${description} ${message}`)));
     return this.#verdict;
   }

@@ -36,6 +36,7 @@ export interface OffloadResult extends Evicted {
 }
 
 interface Parts extends UploadParts, CollectorParts {
+  storage: CollectorParts['storage'];
   evictor: Evictor;
   backlog: Backlog;
   /** False in tests, whose stops need not wait for an archive that fails. */

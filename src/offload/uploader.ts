@@ -19,7 +19,7 @@ export interface UploadParts {
   catalog: Catalog;
   store: ObjectStore;
   guard: ArchiveGuard;
-  storage: Storage;
+  storage: Pick<Storage, 'segmentFolder' | 'segmentFiles'>;
   disk: Disk;
   clock: Clock;
   logger: Logger;

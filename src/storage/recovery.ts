@@ -5,7 +5,7 @@ import { batchBaseOffset } from '../protocol/batch.ts';
 import type { Clock } from '../system/clock.ts';
 import { VarveError } from '../system/errors.ts';
 import { lapStart, readEntries, type Frame } from './journal/format.ts';
-import { SALVAGE_ADVICE, type Findings, type JournalFile } from './journal/journal-file.ts';
+import { REPAIR_ADVICE, type Findings, type JournalFile } from './journal/journal-file.ts';
 import type { Journal } from './journal/journal.ts';
 import { Partitions } from './partitions.ts';
 import { Cut, type Sealer } from './sealer.ts';
@@ -21,14 +21,15 @@ interface Parts {
   logger: Logger;
 }
 
+type ReplayParts = Pick<Parts, 'catalog' | 'topics' | 'file' | 'clock'>;
+
 function disagreement(what: string): VarveError {
-  const cure = 'Put back catalog.db and catalog.db-wal as they were when the broker last ran.';
-  return new VarveError('damaged', `The journal and the catalog disagree: ${what}. ${cure}`);
+  return new VarveError('damaged', `The journal and the catalog disagree: ${what}. ${REPAIR_ADVICE}`);
 }
 
 /** Loads every partition that the frames name, and returns their topics. Deleted ones are left out. */
 async function loadNamed(
-  { catalog, topics, file }: Parts,
+  { catalog, topics, file }: ReplayParts,
   frames: Frame[],
   partitions: Partitions,
 ): Promise<Map<string, Topic>> {
@@ -50,7 +51,8 @@ async function loadNamed(
   return live;
 }
 
-async function replay(parts: Parts, frames: Frame[]): Promise<Tail> {
+/** Changes nothing but memory. It fails as `damaged` unless the frames go on from the catalog. */
+export async function replayJournal(parts: ReplayParts, frames: Frame[]): Promise<Tail> {
   const { ring } = parts.file;
   // The batches have their epochs already.
   const partitions = new Partitions(parts.catalog, parts.clock, () => -1);
@@ -72,21 +74,18 @@ async function replay(parts: Parts, frames: Frame[]): Promise<Tail> {
 }
 
 /** Seals all that the journal holds, so that the new run starts on an empty one. A crash here only repeats it. */
-export async function recover(parts: Parts, findings: Findings, salvage: boolean): Promise<Journal> {
+export async function recover(parts: Parts, findings: Findings): Promise<Journal> {
   const { file, logger } = parts;
-  if (findings.problem) {
-    const problem = `The journal ${file.path} ${findings.problem}.`;
-    if (!salvage) throw new VarveError('damaged', `${problem} ${SALVAGE_ADVICE}`);
-    const copy = await file.setAside(`damaged-${parts.clock.now()}`);
-    logger.warn({ copy }, `${problem} Records that were acknowledged after that point are given up`);
-  } else if (findings.ending === 'torn') {
+  if (findings.problem)
+    throw new VarveError('damaged', `The journal ${file.path} ${findings.problem}. ${REPAIR_ADVICE}`);
+  if (findings.ending === 'torn') {
     logger.warn('Dropped the last flush of the journal, which was cut short and so never acknowledged');
   }
   // The file must exist before the catalog says that it does, or a crash between would look like its loss.
   if (findings.end === 0) await file.start(0);
   // Past anything that the old run can have written, so that its frames are void once this is committed.
   const start = lapStart(findings.end, file.ring.length) + 2 * file.ring.length;
-  const generation = (await replay(parts, findings.frames)).cut(start);
+  const generation = (await replayJournal(parts, findings.frames)).cut(start);
   await parts.sealer.seal(new Cut(generation, start));
   if (generation.sizeBytes > 0) logger.info({ sizeBytes: generation.sizeBytes }, 'Recovered records from the journal');
   const journal = await file.start(start);

@@ -17,7 +17,7 @@ import { Rewriter } from '../offload/rewrite/rewriter.ts';
 import { openStore } from '../offload/stores/open-store.ts';
 import { verifier } from '../offload/verify/verifier.ts';
 import type { BrokerOptions } from '../options.ts';
-import { segmentFolderOf } from '../storage/storage.ts';
+import { checkCatalogFits, segmentFolderOf } from '../storage/storage.ts';
 import { VarveError } from '../system/errors.ts';
 import { openLog, type Bound, type Role } from './role.ts';
 
@@ -34,7 +34,12 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
   teardown.add(() => store.close());
   logger.info(`The archive is ${chosen.description}`);
   const guard = new ArchiveGuard({ store, catalog }, chosen);
-  const isAtHand = await adoptArchive({ guard, store, catalog, disk, clock }, dataDir, plan.current, state.archive);
+  // A catalog that is lost or out of date looks like a stranger's to the archive, and must not adopt one.
+  if (!state.archive) await checkCatalogFits(disk, dataDir, state);
+  const adopting = adoptArchive({ guard, store, catalog, disk, clock }, dataDir, plan.current, state.archive);
+  const isAtHand = await adopting.catch((error: Error) =>
+    checkCatalogFits(disk, dataDir, state).then(() => Promise.reject(error)),
+  );
   const identity = await (ports.identifyFile ?? identifyFile)(join(dataDir, CATALOG_FILE));
   const recordRun = guardAgainstCopies(catalog, state, identity, options);
   await recordPlan({ ...ports, catalog }, moving, state, dataDir);

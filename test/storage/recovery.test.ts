@@ -1,10 +1,11 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import Sqlite from 'better-sqlite3';
 import { DeleteTopics, InitProducerId } from '../../src/protocol/generated/messages.ts';
 import { readHeader, writeHeader } from '../../src/storage/journal/format.ts';
 import { QUIET_MS } from '../../src/storage/journal/confirmer.ts';
+import { repair } from '../repair/support.ts';
 import { startTestBroker } from '../support/broker.ts';
 import { crashCopy, flipBit } from '../support/data-files.ts';
 import { FakeClock } from '../support/fake-clock.ts';
@@ -61,22 +62,19 @@ test('once appends have paused, damage to the last flush is no longer taken for 
 
 for (const [name, harm, message, kept] of [
   ['damage before the last flush', (path) => flipBit(path, 'second'), /is damaged at/, ['sealed', 'first']],
-  ['a damaged header', (path) => flipBit(path, 13), /damaged header/, ['sealed']],
+  ['a damaged header', (path) => flipBit(path, 13), /damaged header/, ['sealed', 'first', 'second', 'third']],
   ['a journal that is cut short', (path) => truncateSync(path, 3 * 4096), /is cut short/, ['sealed', 'first']],
   ['a missing journal', (path) => rmSync(path), /is missing/, ['sealed']],
 ]) {
-  test(`${name} stops the start, until a salvage is asked for`, async (t) => {
+  test(`${name} stops the start, until it is repaired`, async (t) => {
     const { dataDir, journal } = await crashed(t);
     harm(journal);
-    const before = existsSync(journal) ? [readFileSync(journal)] : [];
+    const before = existsSync(journal) ? readFileSync(journal) : undefined;
     const error = await t.throwsAsync(startTestBroker(t, { dataDir }), { message });
-    t.regex(error.message, /--salvage-journal/);
-    t.deepEqual((await valuesAfterStart(t, { dataDir, salvageJournal: true })).values, kept);
-    const copies = readdirSync(dataDir).filter((file) => file.startsWith('journal.damaged'));
-    t.deepEqual(
-      copies.map((file) => readFileSync(join(dataDir, file))),
-      before,
-    );
+    t.regex(error.message, /varve repair/);
+    const copy = join((await repair(dataDir)).setAside, 'journal');
+    t.deepEqual((await valuesAfterStart(t, { dataDir })).values, kept);
+    t.deepEqual(existsSync(copy) ? readFileSync(copy) : undefined, before);
   });
 }
 
@@ -86,14 +84,14 @@ test('a catalog that is lost or out of date is refused, and the right one still 
   await produce(wire, 'later', 0, batchOf(['x']));
   const sameRun = await crashCopy(t, broker.dataDir);
   replaceCatalog(sameRun, early);
-  await t.throwsAsync(startTestBroker(t, { dataDir: sameRun }), { message: /catalog lacks the topic/ });
+  await t.throwsAsync(startTestBroker(t, { dataDir: sameRun }), { message: /catalog lacks the topic.*varve repair/ });
 
   await broker.stop();
   const dataDir = await crashCopy(t, broker.dataDir);
   replaceCatalog(dataDir, early);
-  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /older than the journal/ });
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /older than the journal.*varve repair/ });
   replaceCatalog(dataDir);
-  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /another broker's data/ });
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /catalog beside it is new.*varve repair/ });
   replaceCatalog(dataDir, broker.dataDir);
   t.is((await valuesAfterStart(t, { dataDir })).values.length, 4);
 });
@@ -149,5 +147,5 @@ test('a catalog that the ring has overtaken is not taken for a damaged journal',
   await broker.offload();
   const dataDir = await crashCopy(t, broker.dataDir);
   replaceCatalog(dataDir, early);
-  await t.throwsAsync(startTestBroker(t, { dataDir, salvageJournal: true }), { message: /older than the journal/ });
+  await t.throwsAsync(startTestBroker(t, { dataDir }), { message: /older than the journal.*varve repair/ });
 });

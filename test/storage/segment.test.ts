@@ -3,13 +3,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import { writeInt64 } from '../../src/protocol/int64.ts';
 import { randomUuid } from '../../src/protocol/uuid.ts';
-import {
-  decodeBlock,
-  decodeIndex,
-  decodeTrailer,
-  FOOTER_BYTES,
-  trailerSize,
-} from '../../src/storage/segment/format.ts';
+import { decodeBlock, decodeIndex, readDirectory } from '../../src/storage/segment/format.ts';
 import { SegmentFiles, segmentPath } from '../../src/storage/segment/segment-files.ts';
 import { verifySegment } from '../../src/storage/segment/verify.ts';
 import { systemDisk } from '../../src/system/disk.ts';
@@ -45,7 +39,7 @@ test('a segment gives back each batch, and describes itself as the catalog does'
     const { bytes, extents, partitions, sizeBytes, files } = await write(folder, lists);
     const at = (position, length) => bytes.subarray(position, position + length);
     t.is(bytes.length, sizeBytes);
-    t.deepEqual(decodeTrailer(bytes.subarray(-trailerSize(bytes.subarray(-FOOTER_BYTES))), 9), extents);
+    t.deepEqual(await readDirectory(async (...range) => at(...range), 9, sizeBytes), extents);
     for (const extent of extents) {
       const blocks = extent.indexBytes ? decodeIndex(at(extent.indexPosition, extent.indexBytes), extent) : [extent];
       const content = blocks.map((block) => decodeBlock(at(block.position, block.sizeBytes), extent, block));

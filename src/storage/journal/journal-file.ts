@@ -10,9 +10,9 @@ import { scanJournal, type Scan } from './scan.ts';
 /** With its header, the file takes at most 160 MiB. */
 export const JOURNAL_CAPACITY_BYTES = 160 * 1024 * 1024 - HEADER_BYTES;
 
-export const SALVAGE_ADVICE =
-  'Put back the right file if you have it. Otherwise start once with --salvage-journal, which keeps all that is ' +
-  'sealed and all that can still be read in order, and gives up the rest.';
+export const REPAIR_ADVICE =
+  'Put back the right files if you have them. Otherwise run "varve repair --data-dir DIR", which keeps all that can ' +
+  'be kept. With --dry-run it only lists what is lost.';
 
 /** A scan, or why the file cannot be the one that belongs to the catalog. */
 export type Findings = Scan & { problem?: string };
@@ -66,18 +66,6 @@ export class JournalFile {
     }
   }
 
-  /** Copies the file aside before a salvage overwrites it, and returns the copy's path. */
-  async setAside(suffix: string): Promise<string | undefined> {
-    const path = `${this.path}.${suffix}`;
-    return this.#disk.copy(this.path, path).then(
-      () => path,
-      (error) => {
-        if (systemCode(error) !== 'ENOENT') throw error;
-        return undefined;
-      },
-    );
-  }
-
   /** Starts a run at a position that the catalog has recorded, or 0. That voids every older frame. */
   async start(startPosition: number): Promise<Journal> {
     const header = await this.#writeHeader(startPosition, false);
@@ -122,7 +110,7 @@ export class JournalFile {
     return new VarveError(
       'damaged',
       `The catalog in ${dirname(this.path)} is missing, older than the journal beside it, or another broker's. ` +
-        'Put back catalog.db and catalog.db-wal as they were when the broker last ran.',
+        REPAIR_ADVICE,
     );
   }
 

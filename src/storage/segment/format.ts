@@ -103,12 +103,33 @@ export function encodeTrailer(segmentId: number, extents: Extent[]): Buffer {
   return withChecksum(bytes, 0);
 }
 
-/** How many bytes at the end of a segment its trailer takes, going by its last `FOOTER_BYTES`. */
-export function trailerSize(footer: Buffer): number {
-  return footer.readUInt32BE(0) * DIRECTORY_ENTRY_BYTES + FOOTER_BYTES;
+/** A trailer that would pass with a known version in its footer is damaged there, and not newer. */
+function refuseNewer(stored: Buffer, segmentId: number): void {
+  const footerAt = stored.length - FOOTER_BYTES;
+  const version = stored.readUInt32BE(footerAt + 8);
+  if (version <= SEGMENT_VERSION || stored.toString('latin1', footerAt + 12, footerAt + 20) !== MAGIC) return;
+  const asKnown = Buffer.from(stored);
+  asKnown.writeUInt32BE(SEGMENT_VERSION, footerAt + 8);
+  if (withChecksum(asKnown, 0).subarray(-CHECKSUM_BYTES).equals(stored.subarray(-CHECKSUM_BYTES))) return;
+  const message = `Segment ${segmentId} has format ${version}, and this Varve reads up to ${SEGMENT_VERSION}.`;
+  throw new VarveError('usage', `${message} Run a newer Varve.`);
 }
 
-export function decodeTrailer(stored: Buffer, segmentId: number): Extent[] {
+/** Fails as `damaged`, or as `usage` if the segment's format is newer than this build. */
+export async function readDirectory(
+  read: (position: number, sizeBytes: number) => Promise<Buffer>,
+  segmentId: number,
+  fileBytes: number,
+): Promise<Extent[]> {
+  if (fileBytes < FOOTER_BYTES) throw new VarveError('damaged', `Segment ${segmentId} is cut short.`);
+  const count = (await read(fileBytes - FOOTER_BYTES, FOOTER_BYTES)).readUInt32BE(0);
+  const claimedBytes = count * DIRECTORY_ENTRY_BYTES + FOOTER_BYTES;
+  const trailerBytes = claimedBytes <= fileBytes ? claimedBytes : FOOTER_BYTES;
+  return decodeTrailer(await read(fileBytes - trailerBytes, trailerBytes), segmentId);
+}
+
+function decodeTrailer(stored: Buffer, segmentId: number): Extent[] {
+  refuseNewer(stored, segmentId);
   checked(stored, 0, () => `The directory of segment ${segmentId}`);
   const bytes = stored.subarray(0, -FOOTER_BYTES);
   if (stored.readUInt32BE(bytes.length + 4) !== segmentId % 2 ** 32) {

@@ -1,6 +1,6 @@
 import type { DiskFile } from '../../system/disk.ts';
 import { VarveError } from '../../system/errors.ts';
-import { decodeBlock, decodeIndex, decodeTrailer, FOOTER_BYTES, trailerSize } from './format.ts';
+import { decodeBlock, decodeIndex, readDirectory } from './format.ts';
 
 /** Small neighbours share one read. */
 const WINDOW_BYTES = 1024 * 1024;
@@ -21,8 +21,7 @@ export async function verifySegment(file: DiskFile, id: number, fileBytes: numbe
     return window.subarray(position - start, position - start + sizeBytes);
   }
 
-  const trailerBytes = trailerSize(await read(fileBytes - FOOTER_BYTES, FOOTER_BYTES));
-  for (const extent of decodeTrailer(await read(fileBytes - trailerBytes, trailerBytes), id)) {
+  for (const extent of await readDirectory(read, id, fileBytes)) {
     const { indexPosition, indexBytes } = extent;
     const blocks = indexBytes > 0 ? decodeIndex(await read(indexPosition, indexBytes), extent) : [extent];
     for (const block of blocks) decodeBlock(await read(block.position, block.sizeBytes), extent, block);

@@ -1,0 +1,51 @@
+import { repairDataDir } from '../../repair/repair.ts';
+import type { RepairReport } from '../../repair/report.ts';
+import { VarveError } from '../../system/errors.ts';
+import { optionsFrom } from '../broker-options.ts';
+import { formatFault, formatRange } from '../faults.ts';
+import { formatCount, print } from '../output.ts';
+import { Progress } from '../progress.ts';
+import { systemPorts } from '../system-ports.ts';
+
+export interface RepairFlags {
+  dryRun?: boolean;
+  takeOver?: boolean;
+  rebuild?: boolean;
+  json?: boolean;
+}
+
+function section(heading: string, lines: string[]): string {
+  return lines.length === 0
+    ? ''
+    : `${heading}\n${lines.map((line) => line.trimEnd().replace(/^/gm, '  ')).join('\n')}\n\n`;
+}
+
+function describe(report: RepairReport, dataDir: string, dryRun = false): string {
+  const { problems, actions, recovered, lost, notes, faults, setAside } = report;
+  if (problems.length + faults.length === 0) return `Nothing in ${dataDir} needs repair.\n`;
+  const losses = lost.map((loss) => `${formatRange(loss)}: ${loss.why}`);
+  return [
+    section('Found:', problems),
+    section(dryRun ? 'Would do:' : 'Done:', actions),
+    section('Kept, beyond the catalog:', recovered.map(formatRange)),
+    section('Lost:', losses.length > 0 || faults.length > 0 ? losses : ['No record is known to be lost.']),
+    section('Cannot be mended:', faults.map(formatFault)),
+    section('Note:', notes),
+    setAside && !dryRun ? `The files that were replaced are in ${setAside}.\n` : '',
+    dryRun ? 'This was a dry run, and nothing was changed.\n' : `Start it with: varve serve --data-dir ${dataDir}\n`,
+  ].join('');
+}
+
+export async function repair({ dryRun, takeOver, rebuild, json, ...flags }: RepairFlags): Promise<void> {
+  const { dataDir, archive, s3Endpoint } = optionsFrom(flags);
+  const progress = new Progress();
+  const onProgress = (text: string): void => progress.show(text);
+  const options = { dataDir, archive, s3Endpoint, dryRun, takeOver, rebuild, onProgress };
+  const report = await repairDataDir(systemPorts, options).finally(() => progress.clear());
+  await print(json ? `${JSON.stringify(report)}\n` : describe(report, dataDir, dryRun));
+  if (report.unfinished) throw new VarveError('unavailable', report.unfinished);
+  if (report.faults.length > 0) {
+    const rest = 'A broker starts all the same, and serves everything else.';
+    throw new VarveError('damaged', `${formatCount(report.faults.length, 'fault')} cannot be mended. ${rest}`);
+  }
+}

@@ -1,0 +1,83 @@
+import type { Fault, VerifyEvent } from '../../offload/verify/events.ts';
+import { VarveError } from '../../system/errors.ts';
+import { callAdmin } from '../admin-client.ts';
+import { formatFault } from '../faults.ts';
+import { formatCount, formatSize, print } from '../output.ts';
+import { Progress } from '../progress.ts';
+
+const MAX_UNKNOWN_SHOWN = 10;
+
+export interface VerifyFlags {
+  admin: string;
+  deep?: boolean;
+  json?: boolean;
+  dataDir?: string;
+  archive?: string;
+  s3Endpoint?: string;
+}
+
+/** Only a flag chooses to go without the broker, since a broker's own environment may name both folder and archive. */
+async function eventsOf(
+  { admin, deep, ...flags }: VerifyFlags,
+  progress: Progress,
+): Promise<AsyncIterable<VerifyEvent>> {
+  if (flags.dataDir === undefined && flags.archive === undefined) {
+    if (flags.s3Endpoint !== undefined) throw new VarveError('usage', '--s3-endpoint needs --archive or --data-dir.');
+    return callAdmin<VerifyEvent>(admin, '/verify', { deep });
+  }
+  const { optionsFrom } = await import('../broker-options.ts');
+  const { dataDir, archive, s3Endpoint } = optionsFrom(flags);
+  const [{ verifyOffline }, { systemPorts }] = await Promise.all([
+    import('../../verify.ts'),
+    import('../system-ports.ts'),
+  ]);
+  const request = { dataDir: flags.dataDir && dataDir, archive, s3Endpoint, deep };
+  return verifyOffline(systemPorts, { ...request, onProgress: (text) => progress.show(text) });
+}
+
+function isMendable({ kind, goodCopy }: Fault): boolean {
+  return goodCopy !== undefined || ['manifest', 'journal', 'catalog'].includes(kind);
+}
+
+function describe(event: VerifyEvent, unknownCount: number): string {
+  if (event.type === 'fault') return formatFault(event);
+  if (event.type === 'unknown' && unknownCount <= MAX_UNKNOWN_SHOWN) {
+    return `${event.key}: The catalog does not know it (${formatSize(event.sizeBytes)}). That is no fault.\n`;
+  }
+  if (event.type !== 'summary') return '';
+  const { deep, segments, sizeBytes, manifests, faults } = event;
+  const checked = `${formatCount(segments, 'segment')} (${formatSize(sizeBytes)}) and ${formatCount(manifests, 'manifest')}`;
+  const unknown = unknownCount > 0 ? ` ${formatCount(unknownCount, 'unknown object')} in the archive.` : '';
+  const depth = deep ? 'Read every checksum and offset' : 'Compared the sizes of segments; --deep reads every byte';
+  return `Checked ${checked}: ${faults === 0 ? 'no faults' : formatCount(faults, 'fault')}.${unknown} ${depth}.\n`;
+}
+
+export async function verify({ json, ...flags }: VerifyFlags): Promise<void> {
+  const progress = new Progress();
+  let [unknownCount, mendableCount] = [0, 0];
+  let faultCount: number | undefined;
+  try {
+    for await (const event of await eventsOf(flags, progress)) {
+      if (event.type === 'error') throw new VarveError('unavailable', event.message);
+      if (event.type === 'progress') {
+        const { segments, totalSegments, sizeBytes } = event;
+        progress.show(`Checked ${segments} of ${formatCount(totalSegments, 'segment')} (${formatSize(sizeBytes)})`);
+        continue;
+      }
+      if (event.type === 'unknown') unknownCount++;
+      if (event.type === 'fault' && isMendable(event)) mendableCount++;
+      if (event.type === 'summary') faultCount = event.faults;
+      progress.clear();
+      await print(json ? `${JSON.stringify(event)}\n` : describe(event, unknownCount));
+    }
+  } finally {
+    progress.clear();
+  }
+  if (faultCount === undefined) throw new VarveError('unavailable', 'The broker ended its reply before it was done.');
+  if (faultCount === 0) return;
+  const cure =
+    mendableCount > 0
+      ? `"varve repair" on the stopped broker's data directory mends ${mendableCount === faultCount ? 'that' : `${mendableCount} of them`}.`
+      : 'Put back whole copies if you have them.';
+  throw new VarveError('damaged', `Found ${formatCount(faultCount, 'fault')}. ${cure}`);
+}
