@@ -15,10 +15,10 @@ export async function sealedBacklog(db: Database): Promise<SealedBacklog> {
     .selectFrom('segments')
     .where('published', '=', 0)
     .where('origin', '=', SEALED)
-    .select(({ fn, eb, ref }) => [
+    .select(({ fn, eb }) => [
       fn.countAll<number>().as('segments'),
       fn.sum<number | null>('sizeBytes').as('sizeBytes'),
-      fn.min<number | null>(eb('writtenAtMs', '-', ref('waitedMs'))).as('sinceMs'),
+      fn.min<number | null>(eb('writtenAtMs', '-', eb.ref('waitedMs'))).as('sinceMs'),
     ])
     .executeTakeFirstOrThrow();
   return { ...row, sizeBytes: row.sizeBytes ?? 0 };

@@ -47,11 +47,13 @@ function connect(sqlite: Sqlite.Database): Database {
 }
 
 /** Lets the next transaction write over the blocks that the write-ahead log has, on a disk that has no others. */
-function rewindLog(sqlite: Sqlite.Database): void {
+function rewindLog(sqlite: Sqlite.Database): boolean {
   try {
     sqlite.pragma('wal_checkpoint(restart)');
+    return true;
   } catch {
-    // The database itself had to grow. The log is as it was, and the caller hears of the full disk.
+    // The database itself has to grow first. The log is as it was.
+    return false;
   }
 }
 
@@ -67,10 +69,14 @@ export async function openSqliteCatalog(path: string, given?: Sqlite.Database): 
     await migrate(db, version);
     if (version < CATALOG_VERSION) sqlite.pragma(`user_version = ${CATALOG_VERSION}`);
     sqlite.exec('commit');
+    let isFull = false;
     return bindQueries({
-      transact: (_, work) => db.transaction().execute(work),
+      transact(mayWrite, work) {
+        if (isFull && mayWrite) isFull = !rewindLog(sqlite!);
+        return db.transaction().execute(work);
+      },
       explain(error) {
-        if (systemCode(error) === 'SQLITE_FULL') rewindLog(sqlite!);
+        isFull ||= systemCode(error) === 'SQLITE_FULL';
         return explain(error, path);
       },
       fenceBy: () => Promise.resolve(),

@@ -10,13 +10,13 @@ export async function identifyFile(path: string): Promise<string[]> {
   return [ino, birthtimeNs].map(String);
 }
 
-/** Refuses a copy that was not taken after a clean stop. Returns what records such a stop. */
-export async function guardAgainstCopies(
+/** Refuses a copy that was not taken after a clean stop. Returns what records a start, and such a stop. */
+export function guardAgainstCopies(
   catalog: Catalog,
   { runningIn, archive }: BrokerState,
   identity: string[],
   { dataDir, takeOver }: { dataDir: string; takeOver: boolean },
-): Promise<() => Promise<void>> {
+): (isRunning: boolean) => Promise<void> {
   // Some file systems keep only one of the marks.
   const isCopy = runningIn?.every((mark, index) => mark !== identity[index]);
   // The default archive is copied along with the rest.
@@ -28,6 +28,5 @@ export async function guardAgainstCopies(
         '--read-only on a new --data-dir.',
     );
   }
-  if (String(runningIn) !== String(identity)) await catalog.updateBrokerState({ runningIn: identity });
-  return () => catalog.updateBrokerState({ runningIn: null });
+  return (isRunning) => catalog.updateBrokerState({ runningIn: isRunning ? identity : null });
 }

@@ -75,7 +75,7 @@ export class Sealer {
 
   async #attempt(cut: Cut): Promise<void> {
     const seal = (cut.written ??= await this.#write(cut));
-    await this.#catalog.commitSeal(seal, this.#clock.now() - PRODUCER_EXPIRY_MS);
+    await this.#catalog.commitSeal(seal, this.#clock.now() - PRODUCER_EXPIRY_MS, cut.generation.sinceMs);
     for (const id of cut.ids) this.#ids.settle(id);
     cut.generation.sealed = true;
     for (const segment of seal.segments) this.#logger.debug({ segment }, 'Sealed a segment');
@@ -89,7 +89,7 @@ export class Sealer {
     for (const pinned of [false, true]) {
       const runs = generation.runs.filter(({ partition: { topic } }) => topic.internal === pinned && !topic.deleted);
       if (runs.length === 0) continue;
-      const id = (ids[seal.segments.length] ??= this.#ids.take());
+      const id = (ids[seal.segments.length] ??= await this.#ids.take());
       const { sizeBytes, extents } = await this.#files.write(plan(id, runs));
       seal = {
         ...seal,

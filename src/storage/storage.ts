@@ -79,9 +79,10 @@ async function prepareSegmentFolder(disk: Disk, folder: string, { journalPositio
   }
 }
 
-/** For a start that the archive refuses: fails with the nearer cause, if the catalog does not suit the files beside it. */
+/** Fails if the catalog cannot be the one that the journal and the segments beside it were written with. */
 export async function checkCatalogFits(disk: Disk, dataDir: string, state: BrokerState): Promise<void> {
-  if ((await disk.list(dataDir)).includes('segments')) await prepareSegmentFolder(disk, segmentFolderOf(dataDir), state);
+  if ((await disk.list(dataDir)).includes('segments'))
+    await prepareSegmentFolder(disk, segmentFolderOf(dataDir), state);
   await new JournalFile(disk, join(dataDir, 'journal'), state.clusterId, JOURNAL_CAPACITY_BYTES).inspect(state);
 }
 
@@ -113,7 +114,7 @@ export async function openStorage(
   const segmentIds = new SegmentIds(state.nextSegmentId);
   const gate = new WriteGate(ports);
   const room = new DiskRoom({ ...ports, gate, evict: ports.makeRoom }, dataDir, file.ring.length);
-  const sealer = new Sealer({ ...ports, files: segmentFiles, makeRoom: () => room.makeRoom() }, segmentIds);
+  const sealer = new Sealer({ ...ports, files: segmentFiles, makeRoom: () => room.makeRoomToSeal() }, segmentIds);
 
   async function startJournal(): Promise<{ journal: Journal; allocator: Allocator }> {
     await makeRoomToRecover(room, file, findings);

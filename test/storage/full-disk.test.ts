@@ -83,15 +83,16 @@ test('when another program takes every free byte, the tail is still archived and
   t.deepEqual(await readValues(wire, 't'), stored);
 });
 
-test('a disk that stays at zero, ballast and all, fails no flush and needs no restart', async (t) => {
+test('a program that takes all that is freed fails no flush, and no restart is needed', async (t) => {
   const { small, broker, wire, dataDir, stored, eventually, send, sendUntilTaken } = await setUp(t);
   await sendUntilTaken();
+  await eventually(() => readdirSync(join(dataDir, 'ballast')).length >= 7);
   let failure;
   void broker.failed.then((error) => (failure = error));
   small.takenBytes = 100 * MIB;
   // These come before the broker has looked.
   for (let i = 0; i < 10; i++) await send();
-  await eventually((metrics) => metrics[REFUSED] === 1 && readdirSync(join(dataDir, 'ballast')).length === 0);
+  await eventually((metrics) => metrics[REFUSED] === 1 && metrics.varve_backlog_age_seconds > 30);
   t.deepEqual(await readValues(wire, 't'), stored);
   small.takenBytes = 0;
   await sendUntilTaken();
@@ -129,6 +130,19 @@ test('a start writes little, and flushes only ever go over blocks that are there
   await createTopic(wire, 't');
   for (let i = 0; i < 5; i++) t.is((await produce(wire, 't', 0, batchOf(['x'.repeat(900_000)]))).baseOffset, i);
   t.is(holeCount, 0);
+});
+
+test('any other failure to allocate is a failed sync, and ends the writes', async (t) => {
+  let isBroken = false;
+  const disk = watchedDisk((step, run) =>
+    isBroken && isJournalWrite(step) && !step.bytes.some(Boolean) ? Promise.reject(new Error('EIO')) : run(),
+  );
+  const broker = await startTestBroker(t, {}, { disk });
+  const wire = await broker.connect();
+  await createTopic(wire, 't');
+  isBroken = true;
+  t.is((await produce(wire, 't', 0, batchOf(['x'.repeat(900_000)]))).errorCode, ErrorCode.KAFKA_STORAGE_ERROR);
+  t.regex((await broker.failed).message, /journal failed: EIO/);
 });
 
 test('the journal takes an eighth of a small disk, and a tiny disk is refused', (t) => {

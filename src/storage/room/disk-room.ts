@@ -8,8 +8,11 @@ import { Ballast } from './ballast.ts';
 import { roomSizes, type RoomSizes } from './sizes.ts';
 
 const LOOK_INTERVAL_MS = 1000;
-/** Ballast is given up this many pieces at a time, since whatever filled the disk may take what is freed. */
+/** This much ballast is given up before any write fails, but seldom: what filled the disk may take it at once. */
 const WORKING_PIECES = 4;
+const WORKING_INTERVAL_MS = 10 * 60_000;
+/** Seals and the journal leave this much of it, so that the catalog can record the upload of what is sealed. */
+const LAST_PIECES = 2;
 const PIECES_PER_INTERVAL = 32;
 
 interface Parts {
@@ -35,6 +38,7 @@ export class DiskRoom {
   #peakUnsealedBytes = 0;
   #mayAddBallast = false;
   #isBallastShort = false;
+  #workingRoomAtMs = -Infinity;
   #cancelTimer: Cancel | undefined;
 
   constructor(parts: Parts, dataDir: string, journalBytes: number) {
@@ -97,21 +101,31 @@ export class DiskRoom {
     const neededBytes = sizeBytes + this.#sizes.catalogBytes;
     const shortBytes = neededBytes - (await this.measure());
     if (shortBytes <= 0) return true;
-    if (shortBytes > this.#ballast.sizeBytes) return false;
+    if (shortBytes > this.#claimableBytes) return false;
     await this.#release(shortBytes);
     return (await this.measure()) >= neededBytes;
   }
 
-  /** For a write that has met a full disk. Returns whether it freed anything. */
+  /** For a write of the catalog's that has met a full disk. Returns whether it freed anything. */
   async makeRoom(): Promise<boolean> {
     if (this.#cancelTimer) this.wake();
-    return (await this.#release(WORKING_PIECES * this.#sizes.pieceBytes)) || this.#parts.evict();
+    return (await this.#release(this.#sizes.pieceBytes)) || this.#parts.evict();
+  }
+
+  /** The same for a seal, which gets here if its claim was taken by another program, or a quota is reached. */
+  async makeRoomToSeal(): Promise<boolean> {
+    const sizeBytes = Math.min(WORKING_PIECES * this.#sizes.pieceBytes, this.#claimableBytes);
+    return sizeBytes > 0 ? this.#release(sizeBytes) : this.#parts.evict();
   }
 
   async stop(): Promise<void> {
     this.#cancelTimer?.();
     await Promise.all([this.#looking.stop(), this.#evicting.stop()]);
     this.#parts.gate.stop();
+  }
+
+  get #claimableBytes(): number {
+    return this.#ballast.sizeBytes - LAST_PIECES * this.#sizes.pieceBytes;
   }
 
   /** What is left once the tail is sealed, beyond the reserve. */
@@ -145,7 +159,10 @@ export class DiskRoom {
   /** Most of the catalog's writes come unannounced. */
   async #keepWorkingRoom(): Promise<void> {
     const shortBytes = WORKING_PIECES * this.#sizes.pieceBytes - (await this.measure());
-    if (shortBytes > 0 && (await this.#release(shortBytes))) await this.measure();
+    const nowMs = this.#parts.clock.now();
+    if (shortBytes <= 0 || nowMs - this.#workingRoomAtMs < WORKING_INTERVAL_MS) return;
+    this.#workingRoomAtMs = nowMs;
+    if (await this.#release(shortBytes)) await this.measure();
   }
 
   async #release(sizeBytes: number): Promise<boolean> {
@@ -163,6 +180,7 @@ export class DiskRoom {
         if (!(await this.hasRoomFor(reserveBytes / 2))) return;
         await this.#ballast.addPiece();
         this.#isBallastShort = false;
+        this.#workingRoomAtMs = -Infinity;
       } catch (error) {
         // The broker works without, and a failing disk shows where it matters.
         return this.#parts.logger.debug({ err: error }, 'The ballast did not grow');
