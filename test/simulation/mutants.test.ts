@@ -3,14 +3,13 @@ import test from 'ava';
 import { simulate, type Mutant } from './simulate.ts';
 
 const MAX_SEEDS = 200;
-const LOST =
-  /is lost|are lost|has taken offset|disagree|does not start|cannot be read|called damaged|OUT_OF_ORDER|OUT_OF_RANGE|differs/;
+const LOST = /(is|are) lost|has taken offset|cannot be read|does not start: The journal/;
 
 const MUTANTS: Record<string, Mutant & { symptom: RegExp }> = {
   'a journal that is not synced': {
     file: 'src/storage/journal/journal-file.ts',
-    from: "this.#disk.open(this.path, 'synced')",
-    to: "this.#disk.open(this.path, 'unsynced')",
+    from: "this.#file = await this.#disk.open(this.path, 'synced')",
+    to: "this.#file = await this.#disk.open(this.path, 'unsynced')",
     symptom: LOST,
   },
   'a segment that is not synced': {
@@ -37,13 +36,32 @@ const MUTANTS: Record<string, Mutant & { symptom: RegExp }> = {
     to: 'return bytes.subarray(0, -CHECKSUM_BYTES);',
     symptom: /Wrong bytes/,
   },
+  'a seal that forgets aborted transactions': {
+    file: 'src/storage/sealer.ts',
+    from: 'run.aborted ?? []',
+    to: '[]',
+    symptom: /shows as committed/,
+  },
+  'a tombstone that is dropped at once': {
+    file: 'src/offload/rewrite/compaction.ts',
+    from: 'record.valueSize < 0 && offset < this.#settings.expiredBelow',
+    to: 'record.valueSize < 0',
+    symptom: /has outlived the newest|is lost/,
+  },
 };
+
+/** A mutant can fail in other ways too, so this goes on until it shows its symptom. */
+async function findSymptom(mutant: Mutant & { symptom: RegExp }, first = 1): Promise<string> {
+  const { output } = await simulate(['--seed', first, '--seeds', MAX_SEEDS + 1 - first], mutant);
+  const [failure = output, seed] = /^VARVE_TEST_SEED=(\d+) fails: .*/m.exec(output) ?? [];
+  return !mutant.symptom.test(failure) && Number(seed) < MAX_SEEDS ? findSymptom(mutant, Number(seed) + 1) : failure;
+}
 
 for (const [name, mutant] of Object.entries(MUTANTS)) {
   test.serial(`catches ${name}`, async (t) => {
-    const { output } = await simulate(['--seed', 1, '--seeds', MAX_SEEDS], mutant);
-    const [failure] = /^VARVE_TEST_SEED=\d+ fails: .*/m.exec(output) ?? [output];
-    t.log(failure);
+    const failure = await findSymptom(mutant);
+    t.log(failure.slice(0, 120));
+    t.regex(failure, /^VARVE_TEST_SEED=/);
     t.regex(failure, mutant.symptom);
   });
 }

@@ -56,7 +56,9 @@ export class Site {
 
   /** For a broker that no client is using. Returns what it saw. */
   async audit(): Promise<Survey> {
-    return this.#audit((await this.gateway())!);
+    const gateway = await this.gateway();
+    // A fault from before may yet end this run.
+    return (await this.#life!.unlessOver(this.#audit(gateway!))) ?? this.world.clock.sleep(1).then(() => this.audit());
   }
 
   /** A clean stop and a start, which is audited. */
