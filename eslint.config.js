@@ -12,6 +12,7 @@ const layers = [
   'storage',
   'offload',
   'coordinator',
+  'cluster',
   'gateway',
   'admin',
   'cli',

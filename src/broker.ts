@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { pino, type Logger } from 'pino';
 import { CATALOG_FILE, spawnCatalog, type Catalog } from './catalog/catalog.ts';
+import type { DirectOptions } from './catalog/postgres/index.ts';
 import type { Network } from './network.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import type { MergeLimits } from './offload/rewrite/parts.ts';
@@ -25,6 +26,11 @@ export interface Ports {
   network?: Network;
   /** Spares the import, whose time no clock controls. */
   wiring?: typeof import('./wiring.ts');
+  terms?: typeof import('./wiring/terms.ts');
+  /** Stands in for the connections to a cluster's catalog. */
+  openLane?: (options?: DirectOptions) => Promise<Catalog>;
+  /** The size from which a gateway's flush becomes a segment. */
+  largeFlushBytes?: number;
   startCheckThread?: StartCheckThread;
   identifyFile?: (path: string) => Promise<string[]>;
   journalCapacityBytes?: number;
@@ -50,6 +56,7 @@ export interface Broker {
 }
 
 async function start(options: BrokerOptions, ports: Ports, teardown: Teardown): Promise<Broker> {
+  if (options.catalog) return (ports.terms ?? (await import('./wiring/terms.ts'))).runTerms(options, ports);
   await ports.disk.makeFolder(options.dataDir);
   if ((await ports.disk.list(options.dataDir)).includes(REPAIR_FOLDER)) {
     const cure = 'Wait for it, or run "varve repair" again.';

@@ -47,6 +47,11 @@ function checkTogether(options: BrokerOptions): void {
       `Clients cannot connect to ${advertise?.host ?? host}. Give --advertise HOST[:PORT] an address that they can reach.`,
     );
   }
+  if (options.catalog && (options.readOnly || options.moveArchive)) {
+    refuse(
+      `--${options.readOnly ? 'read-only' : 'move-archive'} works on one machine only. Leave it or --catalog out.`,
+    );
+  }
   if (options.readOnly && options.moveArchive) {
     refuse('A read-only broker moves nothing. To follow an archive that has moved, give its new --archive alone.');
   }

@@ -16,21 +16,25 @@ import { InternalTopicLog } from './storage/state-log.ts';
 import { formatAddress } from './system/address.ts';
 import type { Broker, Ports } from './broker.ts';
 import { openFollower } from './wiring/follower.ts';
-import type { Opened } from './wiring/role.ts';
+import type { Opened, OpenRole } from './wiring/role.ts';
 import { openWriter } from './wiring/writer.ts';
 
-export async function assemble(options: BrokerOptions, ports: Ports, opened: Opened): Promise<Broker> {
-  const { catalog, state, teardown } = opened;
+export async function assemble(
+  options: BrokerOptions,
+  ports: Ports,
+  opened: Opened,
+  openRole: OpenRole = options.readOnly ? openFollower : openWriter,
+): Promise<Broker> {
+  const { catalog, teardown } = opened;
   const { logger, clock, network = systemNetwork } = ports;
   const { host } = options;
   const listener = await network.bind(host, options.port);
   teardown.add(() => listener.stop());
 
   const advertised = { host, port: listener.port, ...options.advertise };
-  const role = await (options.readOnly ? openFollower : openWriter)(options, ports, { ...opened, advertised });
-  const { brokerConfigs, handlers } = role;
+  const role = await openRole(options, ports, { ...opened, advertised });
+  const { brokerConfigs, handlers, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
-  const groupConfigs = new GroupConfigs(catalog);
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;
   const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log });
@@ -67,6 +71,7 @@ export async function assemble(options: BrokerOptions, ports: Ports, opened: Ope
   });
   const admin = await network.startAdmin({ host, port: options.adminPort, ...role.admin, topics, logger });
   teardown.add(() => admin.stop());
+  if (role.leave) teardown.add(role.leave);
 
   const address = formatAddress(advertised.host, advertised.port);
   return {

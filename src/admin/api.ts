@@ -12,6 +12,8 @@ const CHUNK_CHARACTERS = 32 * 1024;
 const STATUS: Record<FailureKind, number> = { usage: 400, missing: 404, damaged: 500, unavailable: 503 };
 const NEEDS_JSON = 'Send a JSON object, such as {}, with the header Content-Type: application/json.';
 
+const drainBody = z.object({ undo: z.boolean().optional() }).strict();
+
 const offloadBody = z
   .object({ topic: z.string().optional(), evict: z.boolean().optional(), keepBytes: size().optional() })
   .strict()
@@ -49,6 +51,7 @@ async function* eventLines(events: AsyncIterable<object>): AsyncGenerator<string
 
 /** Everything on the admin port but `/ready`. */
 export async function createApi({
+  cluster,
   archive,
   topics,
   verify,
@@ -63,6 +66,11 @@ export async function createApi({
     if (status < 500) return send(status, 'usage', status === 415 ? NEEDS_JSON : error.message);
     logger.error({ err: error }, 'An HTTP request failed');
     send(500, 'internal', `The broker failed: ${error.message}. Its log has the details.`);
+  }
+
+  function clusterOrFail(): NonNullable<AdminServices['cluster']> {
+    if (cluster) return cluster;
+    throw new VarveError('usage', 'This broker is one machine. A cluster is started with --catalog postgres://….');
   }
 
   async function topicNamed(name: string): Promise<Topic> {
@@ -80,7 +88,8 @@ export async function createApi({
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler<FastifyError | VarveError>((error, _request, reply) => fail(error, reply));
   app.setNotFoundHandler(({ method, url }) => {
-    const known = 'GET /ready, GET /metrics, POST /offload, POST /verify and GET /topics/NAME/segments';
+    const known =
+      'GET /ready, GET /metrics, GET /cluster, POST /drain, POST /offload, POST /verify and GET /topics/NAME/segments';
     throw new VarveError('missing', `There is no ${method} ${url}. Varve's admin port serves ${known}.`);
   });
 
@@ -93,6 +102,10 @@ export async function createApi({
     const { topic, ...rest } = parseBody(offloadBody, request.body);
     return archive.offload(topic === undefined ? rest : { ...rest, topic: await topicNamed(topic) });
   });
+
+  app.get('/cluster', async () => ({ gateways: await clusterOrFail().gateways() }));
+
+  app.post('/drain', (request) => clusterOrFail().drain(parseBody(drainBody, request.body).undo ?? false));
 
   app.post('/verify', async (request, reply) => {
     if (!verify) throw new VarveError('usage', 'This broker verifies nothing. Run "varve verify --archive URL".');

@@ -1,5 +1,4 @@
 // What /metrics shows. To add a metric, return it from a source here, and list it in docs/operations.md.
-import type { Archive } from '../offload/archive.ts';
 import type { Backlog } from '../offload/backlog.ts';
 import type { Follower } from '../offload/follow/follower.ts';
 import type { Storage } from '../storage/storage.ts';
@@ -16,7 +15,7 @@ export interface Metric {
 /** Is called at each scrape. */
 export type MetricSource = () => Metric[] | Promise<Metric[]>;
 
-export function archiveMetrics(backlog: Backlog, archive: Archive): MetricSource {
+export function archiveMetrics(backlog: Backlog, offloads: { failureCount: number }): MetricSource {
   return async () => {
     const { sizeBytes, segments, ageMs } = await backlog.latest();
     return [
@@ -27,7 +26,7 @@ export function archiveMetrics(backlog: Backlog, archive: Archive): MetricSource
         help: 'Age of the oldest record that is not archived.',
         value: ageMs / 1000,
       },
-      { name: 'varve_archive_failures_total', help: 'Rounds of offload that failed.', value: archive.failureCount },
+      { name: 'varve_archive_failures_total', help: 'Rounds of offload that failed.', value: offloads.failureCount },
     ];
   };
 }

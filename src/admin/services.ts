@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { ClusterOperations } from '../cluster/operations.ts';
 import type { Archive } from '../offload/archive.ts';
 import type { VerifyEvent } from '../offload/verify/events.ts';
 import type { Topics } from '../storage/topics.ts';
@@ -6,6 +7,7 @@ import type { MetricSource } from './metrics.ts';
 
 export interface AdminServices {
   archive: Pick<Archive, 'offload' | 'extents'>;
+  cluster?: Pick<ClusterOperations, 'gateways' | 'drain'>;
   topics: Pick<Topics, 'byName'>;
   verify?: (request: { deep?: boolean }) => AsyncIterable<VerifyEvent>;
   metrics?: MetricSource[];

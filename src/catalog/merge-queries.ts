@@ -113,9 +113,7 @@ export async function extentsHeldBy(
     .select(['key', 'local', 'writtenAtMs'])
     .where('segments.id', 'in', ids)
     .whereRef('segmentId', '=', 'segments.id')
-    .where(({ eb, refTuple, tuple }) =>
-      eb(refTuple(...key), '>', tuple(after.topicId, after.partition, after.endOffset)),
-    );
+    .where((eb) => eb(eb.refTuple(...key), '>', eb.tuple(after.topicId, after.partition, after.endOffset)));
   for (const column of key) page = page.orderBy(column);
   const rows = await db
     .selectFrom(page.limit(limit).as('page'))

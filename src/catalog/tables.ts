@@ -1,6 +1,6 @@
 // The tables that the archive describes, and a quick way to fill them.
 import { VarveError } from '../system/errors.ts';
-import { CompiledQuery } from './kysely.ts';
+import { CompiledQuery, isPostgres } from './kysely.ts';
 import { parseColumns, type Column, type Database, type Tables } from './schema.ts';
 import { chunks } from './statements.ts';
 
@@ -51,8 +51,23 @@ function checked(value: unknown, { name, isText, isOptional }: Column, table: st
   throw new VarveError('damaged', `A row of ${table} has no valid ${name}.`);
 }
 
+/** PostgreSQL lets a statement touch a key only once, so a key that comes again starts the next. */
+function* withoutRepeats(rows: Record<string, unknown>[], key: Column[]): Generator<Record<string, unknown>[]> {
+  let run = new Map<string, Record<string, unknown>>();
+  for (const row of rows) {
+    let name = '';
+    for (const column of key) name += `${String(row[column.name])} `;
+    if (run.has(name)) {
+      yield* chunks([...run.values()]);
+      run = new Map();
+    }
+    run.set(name, row);
+  }
+  yield* chunks([...run.values()]);
+}
+
 /**
- * Inserts rows, whose keys differ. Where a key is taken, it updates the columns in `updated`, or else all. The text is
+ * Inserts rows, in order. Where a key is taken, it updates the columns in `updated`, or else all. The text is
  * made here, since the query builder would take longer over each value than the database does.
  */
 export async function putRows<Table extends ArchivedTable>(
@@ -67,7 +82,8 @@ export async function putRows<Table extends ArchivedTable>(
   const tuple = `(${names.map(() => '?').join(',')})`;
   const sets = (updated ?? names.slice(key.length)).map((name) => `"${name}" = excluded."${name}"`).join(', ');
   const onConflict = `on conflict (${quoted(names.slice(0, key.length))}) do update set ${sets}`;
-  for (const some of chunks(rows as Record<string, unknown>[])) {
+  const all = rows as Record<string, unknown>[];
+  for (const some of isPostgres(db) ? withoutRepeats(all, key) : chunks(all)) {
     const values = [];
     for (const row of some) {
       for (const column of columns) values.push(checked(row[column.name], column, table));

@@ -1,5 +1,5 @@
 // What the catalog expects of the archive and of itself, a page at a time.
-import { CompiledQuery } from './kysely.ts';
+import { CompiledQuery, isPostgres } from './kysely.ts';
 import type { Extent, PartitionId, SegmentPlace } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
@@ -107,10 +107,10 @@ export async function gapsBefore(
   const previous = `select max("endOffset") from extents e where ${same('e')} and e."endOffset" ${before} page."endOffset"`;
   const text = `select * from (
       select coalesce(t.name, page."topicId") as topic, page.partition, page.reach as "endOffset",
-        max(coalesce(p."startOffset", 0), coalesce((${previous}), 0)) as "baseOffset"
+        ${isPostgres(db) ? 'greatest' : 'max'}(coalesce(p."startOffset", 0), coalesce((${previous}), 0)) as "baseOffset"
       from (select ${key}, ${reach} as reach ${later} limit ${limit}) page
       left join partitions p on ${same('p')} left join topics t on t.id = page."topicId"
-    ) where "baseOffset" < "endOffset"`;
+    ) found where "baseOffset" < "endOffset"`;
   const run = async <Row>(query: string): Promise<Row[]> =>
     (await db.executeQuery<Row>(CompiledQuery.raw(query, [after.topicId, after.partition, after.endOffset]))).rows;
   const [next] = await run<GapCursor>(`select ${key} ${later} limit 1 offset ${limit - 1}`);

@@ -2,6 +2,8 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { declarations, declared, flagOf, variableOf, type OptionKey } from '../options/declarations.ts';
+import type { ClusterFlags } from './commands/cluster.ts';
+import type { DrainFlags } from './commands/drain.ts';
 import type { OffloadFlags } from './commands/offload.ts';
 import type { ReplayFlags } from './commands/replay.ts';
 import type { RepairFlags } from './commands/repair.ts';
@@ -106,6 +108,20 @@ export function createProgram(): Command {
     .option('--rebuild', 'Rebuild the catalog from the archive although no fault shows in it.')
     .option('--json', 'Print the report as one JSON object.')
     .action(async (flags: RepairFlags) => (await import('./commands/repair.ts')).repair(flags));
+
+  program
+    .command('cluster')
+    .description("List a cluster's gateways, with their slots and load.")
+    .option('--json', 'Print one JSON object a line.')
+    .addOption(adminOption())
+    .action(async (flags: ClusterFlags) => (await import('./commands/cluster.ts')).cluster(flags));
+
+  program
+    .command('drain')
+    .description('Have the gateway at --admin pass all its partitions to the others, and return when done.')
+    .option('--undo', 'Let it take its share again.')
+    .addOption(adminOption())
+    .action(async (flags: DrainFlags) => (await import('./commands/drain.ts')).drain(flags));
 
   return program;
 }

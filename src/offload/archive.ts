@@ -35,9 +35,11 @@ export interface OffloadResult extends Evicted {
   archivedBytes: number;
 }
 
-interface Parts extends UploadParts, CollectorParts {
+export interface ArchiveParts extends UploadParts, CollectorParts {
   storage: CollectorParts['storage'];
-  evictor: Evictor;
+  evictor: Pick<Evictor, 'evict'>;
+  /** Counts the rounds of offload that fail. */
+  offloads: { failureCount: number };
   backlog: Backlog;
   /** False in tests, whose stops need not wait for an archive that fails. */
   retriesAtStop?: boolean;
@@ -52,9 +54,7 @@ interface Settings {
 /** Moves sealed segments to the archive, drops local copies beyond `localSize`, and has what is unused deleted. */
 export class Archive {
   readonly description: string;
-  /** The rounds of offload that have failed since the start. */
-  failureCount = 0;
-  readonly #parts: Parts;
+  readonly #parts: ArchiveParts;
   readonly #settings: Settings;
   readonly #uploader: Uploader;
   readonly #offloading: BackgroundTask;
@@ -66,7 +66,7 @@ export class Archive {
   /** False at the start and after a failure, when work may have been left half done. */
   #isTidy = false;
 
-  constructor(parts: Parts, chosen: ChosenArchive, settings: Settings) {
+  constructor(parts: ArchiveParts, chosen: ChosenArchive, settings: Settings) {
     this.description = chosen.description;
     this.#parts = parts;
     this.#settings = settings;
@@ -76,7 +76,7 @@ export class Archive {
     const collector = new Collector(parts, this.#uploader);
     this.#offloading = task('Offloading', () =>
       this.#step().catch((error: unknown) => {
-        this.failureCount++;
+        parts.offloads.failureCount++;
         throw error;
       }),
     );
@@ -115,8 +115,7 @@ export class Archive {
     const archived = { archivedSegments: segments - before.segments, archivedBytes: bytes - before.bytes };
     if (!evict) return { ...archived, evictedSegments: 0, evictedBytes: 0 };
     const evicted = await evictor.evict({ keepBytes, topicId: topic?.id });
-    storage.log.appender.tail.dropBefore(Infinity);
-    storage.log.sealed.clear();
+    storage.log.dropCaches();
     return { ...archived, ...evicted };
   }
 
@@ -133,12 +132,12 @@ export class Archive {
     for (const task of [...this.#collecting, this.#offloading]) await task.idle();
   }
 
-  /** Archives all that it can in 30 s, then closes the store, which cuts an upload short. */
-  async stop(): Promise<void> {
+  /** Archives all that it can in 30 s if it `finishes`, then closes the store, which cuts an upload short. */
+  async stop({ finishes = true } = {}): Promise<void> {
     const { store, backlog, clock, logger } = this.#parts;
     const collected = Promise.all(this.#collecting.map((task) => task.stop()));
-    if (this.#cancelTimer) {
-      this.#cancelTimer();
+    this.#cancelTimer?.();
+    if (this.#cancelTimer && finishes) {
       let cause = `It took more than ${STOP_MS / 1000} s.`;
       const onFailure = (error: unknown): false => ((cause = messageOf(error)), false);
       const finishing = collected.then(() => this.#finish(onFailure));

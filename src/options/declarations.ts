@@ -43,6 +43,17 @@ export const declarations = {
     argument: 'URL',
     help: 's3://bucket/prefix or file:///path. Unset, it stays as it was: at first a folder in the data directory.',
   },
+  catalog: {
+    value: text('a URL such as postgres://USER@HOST/DATABASE', (input) => /^postgres(ql)?:\/\//.test(input)),
+    argument: 'URL',
+    help: 'postgres://USER@HOST/DATABASE joins that cluster. Unset, the catalog is a file in the data directory.',
+  },
+  lease: {
+    value: duration('500ms', '10m'),
+    argument: 'DURATION',
+    default: '3s',
+    help: 'In a cluster, how long a gateway may be silent before another takes over. Give all the same.',
+  },
   s3Endpoint: {
     value: url('a URL such as https://s3.example.com', ['http', 'https']),
     argument: 'URL',

@@ -24,7 +24,8 @@ const FRAME_BYTES = 2 * DISK_BLOCK_BYTES;
 
 interface Parts {
   journal: Journal;
-  allocator: Allocator;
+  /** Of a journal that is a file. Any other has its seals uploaded, and they may stand in for its flushes. */
+  allocator?: Allocator;
   sealer: Sealer;
   gate: WriteGate;
   room: DiskRoom;
@@ -55,9 +56,13 @@ export class Appender {
   readonly gate: WriteGate;
   /** Larger batches are refused whatever their topic allows. */
   readonly maxBatchBytes: number;
+  /** The size at which the tail is cut. */
+  cutBytes: number;
+  /** All of the journal before this is sealed. */
+  sealedPosition: number;
   onSealed: () => void = () => {};
   readonly #journal: Journal;
-  readonly #allocator: Allocator;
+  readonly #allocator: Allocator | undefined;
   readonly #confirmer: Confirmer;
   readonly #room: DiskRoom;
   readonly #sealer: Sealer;
@@ -68,7 +73,6 @@ export class Appender {
   readonly #released = new Signal();
   /** Kept free for the internal topics and for markers, so that groups live on when producers have to wait. */
   readonly #headroomBytes: number;
-  readonly #cutBytes: number;
   #cancelAgeTimer: Cancel | undefined;
   #isCutDue = false;
   #isStopping = false;
@@ -82,10 +86,11 @@ export class Appender {
     this.maxBatchBytes = Math.ceil(ring.length / 4096 / 4) * 4096;
     this.#headroomBytes = ring.length / 16;
     // Under a limit, some segments can then be on their way while the next one fills.
-    this.#cutBytes = Math.min(settings.segmentSize, (settings.maxUnarchived ?? Infinity) / 4);
+    this.cutBytes = Math.min(settings.segmentSize, (settings.maxUnarchived ?? Infinity) / 4);
+    this.sealedPosition = end;
     this.#room = parts.room;
     this.#allocator = parts.allocator;
-    this.#allocator.onChange = () => this.#released.notify();
+    if (this.#allocator) this.#allocator.onChange = () => this.#released.notify();
     this.#confirmer = new Confirmer(parts.journal, parts.clock, () => this.#confirm());
     this.gate = parts.gate;
     this.gate.onChange = () => this.#onGateChange();
@@ -106,6 +111,7 @@ export class Appender {
     const journal = this.#journal;
     if (journal.failure) throw new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, journal.failure.message);
     if (this.#isStopping) throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER, 'The broker is stopping.');
+    if (!partition.isLed) throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER);
     if (batch.length > this.maxBatchBytes) throw new KafkaError(ErrorCode.MESSAGE_TOO_LARGE);
     const isOwn = partition.topic.internal || isControl(batch);
     if (this.gate.isShut && !isOwn) return this.#turnAway(partition, batch);
@@ -115,7 +121,7 @@ export class Appender {
       if (this.#cuts.length === 0) this.#cut();
       return undefined;
     }
-    if (!this.#allocator.covers(journal.end + batch.length + (isOwn ? FRAME_BYTES : MIN_AHEAD_BYTES))) {
+    if (this.#allocator?.covers(journal.end + batch.length + (isOwn ? FRAME_BYTES : MIN_AHEAD_BYTES)) === false) {
       if (this.#allocator.isStuck && !isOwn) throw new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, this.#room.explain());
       return undefined;
     }
@@ -129,7 +135,7 @@ export class Appender {
     this.tail.add(partition, at, this.#clock.now());
 
     const { sizeBytes, startPosition } = this.tail.open;
-    if (sizeBytes >= this.#cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
+    if (sizeBytes >= this.cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
     else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutSoon());
     this.gate.take(batch.length);
     this.#confirmer.wake();
@@ -150,9 +156,14 @@ export class Appender {
   async sealAll(): Promise<number> {
     this.#cut();
     const position = this.tail.open.startPosition;
-    const last = this.#cuts.at(-1);
-    await this.#sealing.runUntil(() => last?.generation.sealed ?? true);
+    await this.sealThrough(position);
     return position;
+  }
+
+  /** Seals at least up to the end of a frame. */
+  sealThrough(position: number): Promise<void> {
+    if (position > this.tail.open.startPosition) this.#cut();
+    return this.#sealing.runUntil(() => this.sealedPosition >= position);
   }
 
   /** The first step of a stop. Producers get an error that makes them try again. */
@@ -164,7 +175,7 @@ export class Appender {
   async stop(): Promise<void> {
     this.#cancelAgeTimer?.();
     this.#confirmer.stop();
-    await Promise.all([this.#sealing.stop(), this.#allocator.stop()]);
+    await Promise.all([this.#sealing.stop(), this.#allocator?.stop()]);
     await this.synced().catch(() => {});
   }
 
@@ -191,12 +202,12 @@ export class Appender {
   #resume(): void {
     const first = this.#cuts[0];
     if (first) this.#sealing.runUntil(() => first.generation.sealed).catch(() => {});
-    void this.#allocator.grow();
+    void this.#allocator?.grow();
   }
 
   #confirm(): void {
     const journal = this.#journal;
-    if (!this.#allocator.covers(journal.end + DISK_BLOCK_BYTES)) return;
+    if (!this.#allocator?.covers(journal.end + DISK_BLOCK_BYTES)) return;
     journal.confirm();
     this.tail.dropBefore(journal.end - journal.ring.length);
   }
@@ -212,19 +223,21 @@ export class Appender {
     this.#isCutDue = false;
     if (this.tail.open.runs.length === 0) return;
     const position = this.#journal.cut();
-    this.#cuts.push(new Cut(this.tail.cut(position), position));
+    const count = this.#cuts.push(new Cut(this.tail.cut(position), position));
+    if (!this.#allocator && count <= MAX_WAITING_CUTS) this.#sealer.prepareAhead(this.#cuts.at(-1)!);
     this.#sealing.wake();
   }
 
   async #sealNext(): Promise<boolean> {
     const cut = this.#cuts[0];
     if (!cut) return false;
-    await this.synced();
-    if (!cut.written && !(await this.#room.claim(cut.generation.sizeBytes))) {
+    if (this.#allocator) await this.synced();
+    if (!cut.written && !cut.preparing && !(await this.#room.claim(cut.generation.sizeBytes))) {
       throw new VarveError('unavailable', `The journal keeps its records meanwhile. ${this.#room.explain()}`);
     }
     await this.#sealer.seal(cut);
     this.#cuts.shift();
+    this.sealedPosition = cut.position;
     this.gate.countSealed(cut.generation.sizeBytes);
     this.#journal.release(cut.position);
     if (this.#isCutDue) this.#cut();

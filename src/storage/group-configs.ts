@@ -57,6 +57,11 @@ export class GroupConfigs {
     return overrides;
   }
 
+  /** Says that another gateway may have changed a group's configs. */
+  forget(groupId: string): void {
+    this.#cache.delete(groupId);
+  }
+
   /** The groups that have configs of their own. */
   groupIds(): Promise<string[]> {
     return this.#catalog.configuredNames('group');

@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { PartitionSummary } from '../catalog/log-queries.ts';
-import type { AbortedRange } from '../catalog/rows.ts';
+import type { AbortedRange, PartitionId } from '../catalog/rows.ts';
 import { Attribute, batchAttributes, BatchField, batchLeaderEpoch, batchMaxTimestamp } from '../protocol/batch.ts';
 import { splitBatches, updateBatchCrc } from '../protocol/batch.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
@@ -9,9 +9,10 @@ import type { Clock } from '../system/clock.ts';
 import type { Appender } from './appender.ts';
 import type { Partition } from './partition.ts';
 import type { Partitions } from './partitions.ts';
+import type { Placement } from './placement.ts';
 import type { SealedReader } from './read/sealed-reader.ts';
 import type { Batches } from './tail.ts';
-import type { Topic } from './topics.ts';
+import type { Topic, Topics } from './topics.ts';
 
 const SCAN_BYTES = 256 * 1024;
 /** As Kafka's `offsets.commit.timeout.ms`. */
@@ -25,13 +26,15 @@ export interface FoundRecord {
 
 /** Every partition's records, in whichever tier. */
 export class Log {
+  readonly placement: Placement;
   readonly partitions: Partitions;
   readonly appender: Appender;
   readonly sealed: SealedReader;
   readonly #catalog: Catalog;
   readonly #clock: Clock;
 
-  constructor(parts: Pick<Log, 'partitions' | 'appender' | 'sealed'>, catalog: Catalog, clock: Clock) {
+  constructor(parts: Pick<Log, 'placement' | 'partitions' | 'appender' | 'sealed'>, catalog: Catalog, clock: Clock) {
+    this.placement = parts.placement;
     this.partitions = parts.partitions;
     this.appender = parts.appender;
     this.sealed = parts.sealed;
@@ -108,10 +111,25 @@ export class Log {
     const { topic, id } = partition;
     if (offset <= partition.startOffset) return partition.startOffset;
     await this.#catalog.trimPartition(id, offset);
-    for (const each of [partition, this.partitions.loaded(topic, id.partition)]) {
+    for (const each of [partition, this.partitions.held(topic, id.partition)]) {
       if (each) each.startOffset = Math.max(each.startOffset, offset);
     }
     return partition.startOffset;
+  }
+
+  /** Neither a plan nor the tail may serve what compaction has dropped, since its aborted ranges are gone too. */
+  turnReaders(topics: Topics, compacted: (PartitionId & { endOffset: number })[]): void {
+    this.sealed.forgetPlans(compacted);
+    for (const { topicId, partition, endOffset } of compacted) {
+      const topic = topics.cachedById(topicId);
+      if (topic) this.partitions.held(topic, partition)?.dropRunsBefore(endOffset);
+    }
+  }
+
+  /** Forgets what memory holds of sealed records. */
+  dropCaches(): void {
+    this.appender.tail.dropBefore(Infinity);
+    this.sealed.clear();
   }
 
   /** The first record whose time is at or after `timestamp`. */

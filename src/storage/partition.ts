@@ -5,6 +5,9 @@ import { ProducerState } from './producer-state.ts';
 import type { Run } from './tail.ts';
 import type { Topic } from './topics.ts';
 
+/** What the work on a batch weighs, beyond its bytes. */
+const BATCH_COST_BYTES = 1024;
+
 export type Watcher = (partition: Partition, arrivedBytes: number) => void;
 
 /** What is held in memory of a partition in use. It has no file or timer of its own. */
@@ -27,6 +30,10 @@ export class Partition implements Author {
   durableOffset = 0;
   /** Whether it has been asked for since the last sweep for idle partitions. */
   used = true;
+  /** What it has taken in and served since the cluster's balancer last asked. */
+  trafficBytes = 0;
+  /** False once this gateway no longer serves it. */
+  isLed = true;
   #producers: ProducerState | undefined;
   #watchers: Set<Watcher> | undefined;
 
@@ -95,6 +102,7 @@ export class Partition implements Author {
 
   onDurable(endOffset: number, sizeBytes: number): void {
     this.durableOffset = endOffset;
+    this.trafficBytes += sizeBytes + BATCH_COST_BYTES;
     this.#producers?.settle(endOffset);
     this.wake(sizeBytes);
   }

@@ -1,10 +1,15 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Clock } from '../system/clock.ts';
 import { Partition } from './partition.ts';
+import type { Placement } from './placement.ts';
 import type { Topic } from './topics.ts';
 
 /** A partition's present leader epoch. */
 export type EpochOf = (topic: Topic, index: number) => number;
+
+export type Leadership = Pick<Placement, 'leads' | 'settle'>;
+
+const LEADS_ALL: Leadership = { leads: () => true, settle: () => Promise.resolve() };
 
 interface Group {
   loaded: Map<number, Partition>;
@@ -19,9 +24,11 @@ export class Partitions {
   readonly epochOf: EpochOf;
   readonly #catalog: Catalog;
   readonly #clock: Clock;
+  readonly #leadership: Leadership;
   readonly #groups = new Map<Topic, Group>();
 
-  constructor(catalog: Catalog, clock: Clock, epochOf: EpochOf) {
+  constructor(catalog: Catalog, clock: Clock, epochOf: EpochOf, leadership = LEADS_ALL) {
+    this.#leadership = leadership;
     this.epochOf = epochOf;
     this.#catalog = catalog;
     this.#clock = clock;
@@ -29,23 +36,31 @@ export class Partitions {
 
   loaded(topic: Topic, index: number): Partition | undefined {
     const partition = this.#groups.get(topic)?.loaded.get(index);
-    if (partition) partition.used = true;
+    if (!partition?.isLed) return undefined;
+    partition.used = true;
     return partition;
   }
 
-  /** Resolves once `loaded` finds those of these that exist, unless the topic is deleted meanwhile. */
+  /** Resolves once `loaded` finds those of these that exist and are led here, unless that changes meanwhile. */
   async load(topic: Topic, indexes: number[]): Promise<void> {
+    const exists = (index: number): boolean => index >= 0 && index < topic.partitionCount;
+    const isLed = (index: number): boolean => this.#leadership.leads(topic, index);
+    if (indexes.some((index) => exists(index) && !isLed(index))) await this.#leadership.settle();
     if (topic.deleted) return;
     const group = this.#groups.get(topic) ?? { loaded: new Map(), loading: new Map() };
     this.#groups.set(topic, group);
-    const absent = [...new Set(indexes)].filter((i) => i >= 0 && i < topic.partitionCount && !this.loaded(topic, i));
+    const absent = [...new Set(indexes)].filter((index) => exists(index) && isLed(index) && !this.loaded(topic, index));
     const unasked = absent.filter((index) => !group.loading.has(index));
     if (unasked.length > 0) {
+      const epochs = unasked.map((index) => this.epochOf(topic, index));
       const loading = this.#catalog
         .partitionStates(topic.id, unasked)
         .then((states) => {
           unasked.forEach((index, position) => {
-            const partition = new Partition(topic, index, states[position]!, this.epochOf(topic, index));
+            const epoch = this.epochOf(topic, index);
+            // Another gateway may have written to it since the catalog was asked.
+            if (this.#leadership !== LEADS_ALL && (!isLed(index) || epoch !== epochs[position])) return;
+            const partition = new Partition(topic, index, states[position]!, epoch);
             partition.knownProducers?.expire(this.#clock.now());
             group.loaded.set(index, partition);
           });
@@ -59,6 +74,37 @@ export class Partitions {
   async get(topic: Topic, index: number): Promise<Partition | undefined> {
     await this.load(topic, [index]);
     return this.loaded(topic, index);
+  }
+
+  /** For work on sealed state, which may also concern a partition that another gateway leads. */
+  async getSealed(topic: Topic, index: number): Promise<Partition | undefined> {
+    if (this.#leadership.leads(topic, index)) return this.get(topic, index);
+    const [state] = await this.#catalog.partitionStates(topic.id, [index]);
+    return Object.assign(new Partition(topic, index, state!, -1), { isLed: false });
+  }
+
+  /** Those in memory, led or not. */
+  *all(): Generator<Partition> {
+    for (const { loaded } of this.#groups.values()) yield* loaded.values();
+  }
+
+  /** The one in memory, led or not. It does not count as a use. */
+  held(topic: Topic, index: number): Partition | undefined {
+    return this.#groups.get(topic)?.loaded.get(index);
+  }
+
+  /**
+   * Follows a change of placement. A partition that is not led stays for as long as its epoch does, since the catalog
+   * may lack its tail and it may be led again.
+   */
+  review(): void {
+    for (const partition of this.all()) {
+      const { topic, id } = partition;
+      const isCurrent = this.epochOf(topic, id.partition) === partition.leaderEpoch;
+      if (!isCurrent) this.#groups.get(topic)!.loaded.delete(id.partition);
+      partition.isLed = isCurrent && this.#leadership.leads(topic, id.partition);
+      if (!partition.isLed) partition.wake(Infinity);
+    }
   }
 
   /** The topics that have partitions in memory. */

@@ -49,11 +49,10 @@ export interface Placement {
   readonly moves: readonly Move[];
 }
 
-/** `epoch` gives the one leader epoch. */
-export function solePlacement(self: Node, epoch: () => number): Placement {
+export function solePlacement(self: Node, epochOf: (topic: Topic, index: number) => number): Placement {
   return {
     ...{ self, nodes: [self], controllerId: self.id, secret: undefined, moves: [] },
-    leaderOf: () => ({ nodeId: self.id, epoch: epoch() }),
+    leaderOf: (topic, index) => ({ nodeId: self.id, epoch: epochOf(topic, index) }),
     leads: () => true,
     settle: () => Promise.resolve(),
     onChanged: () => {},

@@ -21,7 +21,7 @@ interface Parts {
   logger: Logger;
 }
 
-type ReplayParts = Pick<Parts, 'catalog' | 'topics' | 'file' | 'clock'>;
+type ReplayParts = Pick<Parts, 'catalog' | 'topics' | 'clock'> & { file: Pick<JournalFile, 'ring'> };
 
 function disagreement(what: string): VarveError {
   return new VarveError('damaged', `The journal and the catalog disagree: ${what}. ${REPAIR_ADVICE}`);

@@ -1,8 +1,10 @@
+import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
-import type { ProducerRow, Seal } from '../catalog/rows.ts';
+import type { ProducerRow, Seal, SegmentRow } from '../catalog/rows.ts';
 import type { Clock } from '../system/clock.ts';
 import { withRoom } from '../system/disk.ts';
+import { isFailure } from '../system/errors.ts';
 import { PRODUCER_EXPIRY_MS } from './producer-state.ts';
 import type { SegmentFiles, SegmentPlan } from './segment/segment-files.ts';
 import type { SegmentIds } from './segment/segment-ids.ts';
@@ -17,6 +19,8 @@ export class Cut {
   readonly producers: ProducerRow[];
   /** Set once the files are synced. They are not written again after that, since a commit may already name them. */
   written: Seal | undefined;
+  /** The writing and uploading that is under way or done. */
+  preparing: Promise<Seal> | undefined;
   /** Its segments' ids. A second attempt writes over the files of the first. */
   readonly ids: number[] = [];
 
@@ -43,16 +47,21 @@ function plan(id: number, runs: Run[]): SegmentPlan {
 }
 
 interface SealerParts {
-  catalog: Catalog;
+  catalog: Pick<Catalog, 'commitSeal'>;
   files: SegmentWork;
+  /** For segments that must be in the archive before their commit. Returns the key. */
+  upload?: (segment: SegmentRow) => Promise<string>;
   clock: Clock;
   logger: Logger;
   makeRoom: () => Promise<boolean>;
 }
 
-/** Turns one cut at a time into segments, and records them. */
+/** Turns cuts into segments, and records them one at a time. */
 export class Sealer {
-  readonly #catalog: Catalog;
+  readonly #catalog: SealerParts['catalog'];
+  readonly #upload: SealerParts['upload'];
+  readonly #oneAtATime = pLimit(1);
+  readonly #ahead = new Set<Promise<unknown>>();
   readonly #files: SegmentWork;
   readonly #clock: Clock;
   readonly #logger: Logger;
@@ -63,6 +72,7 @@ export class Sealer {
     this.#makeRoom = parts.makeRoom;
     this.#catalog = parts.catalog;
     this.#files = parts.files;
+    this.#upload = parts.upload;
     this.#clock = parts.clock;
     this.#logger = parts.logger;
     this.#ids = ids;
@@ -73,8 +83,39 @@ export class Sealer {
     return withRoom(() => this.#attempt(cut), this.#makeRoom);
   }
 
+  /** Lets a cut be uploaded while earlier ones are. `seal` repeats whatever fails here. */
+  prepareAhead(cut: Cut): void {
+    const ended: Promise<unknown> = this.#prepare(cut)
+      .catch(() => {})
+      .finally(() => this.#ahead.delete(ended));
+    this.#ahead.add(ended);
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.#ahead);
+  }
+
+  #prepare(cut: Cut): Promise<Seal> {
+    return (cut.preparing ??= this.#writeAndUpload(cut).catch((error: unknown) => {
+      cut.preparing = undefined;
+      throw error;
+    }));
+  }
+
+  async #writeAndUpload(cut: Cut): Promise<Seal> {
+    const seal = (cut.written ??= await this.#oneAtATime(() => this.#write(cut)));
+    for (const segment of this.#upload ? seal.segments : []) {
+      segment.key ??= await this.#upload!(segment).catch((error: unknown) => {
+        // No commit can name the files yet, so one that has come to harm is written again.
+        if (!isFailure(error, 'unavailable')) cut.written = undefined;
+        throw error;
+      });
+    }
+    return seal;
+  }
+
   async #attempt(cut: Cut): Promise<void> {
-    const seal = (cut.written ??= await this.#write(cut));
+    const seal = await this.#prepare(cut);
     await this.#catalog.commitSeal(seal, this.#clock.now() - PRODUCER_EXPIRY_MS, cut.generation.sinceMs);
     for (const id of cut.ids) this.#ids.settle(id);
     cut.generation.sealed = true;

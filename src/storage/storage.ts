@@ -13,10 +13,10 @@ import { FRAME_HEADER_BYTES } from './journal/format.ts';
 import { JOURNAL_CAPACITY_BYTES, JournalFile, REPAIR_ADVICE, type Findings } from './journal/journal-file.ts';
 import type { Journal } from './journal/journal.ts';
 import { Log } from './log.ts';
-import { Partitions, type EpochOf } from './partitions.ts';
+import { Partitions, type EpochOf, type Leadership } from './partitions.ts';
 import { solePlacement, type Node } from './placement.ts';
 import { SealedReader } from './read/sealed-reader.ts';
-import type { ColdStore } from './read/tiers.ts';
+import type { ColdStore, TierParts } from './read/tiers.ts';
 import { recover } from './recovery.ts';
 import { DiskRoom } from './room/disk-room.ts';
 import { journalCapacityFor } from './room/sizes.ts';
@@ -67,7 +67,7 @@ export function segmentFolderOf(dataDir: string): string {
 }
 
 /** Only the system's disk can be used from another thread. */
-function openSegmentFiles(disk: Disk, folder: string, ring: Buffer): SegmentWork {
+export function openSegmentFiles(disk: Disk, folder: string, ring: Buffer): SegmentWork {
   if (disk !== systemDisk) return new SegmentFiles(disk, folder, ring);
   return spawnService<SegmentWork>(new URL('segment/segment-worker.ts', import.meta.url), { folder, ring });
 }
@@ -91,6 +91,33 @@ async function makeRoomToRecover(room: DiskRoom, file: JournalFile, { frames, en
   await room.open();
   const sizeBytes = frames.reduce((sum, frame) => sum + frame.sizeBytes - FRAME_HEADER_BYTES, 0);
   if (!(await room.claim(sizeBytes)) && sizeBytes === 0 && !problem) await file.shed(frames[0]?.previousEnd ?? end);
+}
+
+/** Without `leadership`, every partition is led here. */
+export function openLogOn(
+  ports: TierParts & { clock: Clock },
+  {
+    topics,
+    appender,
+    placement,
+    leadership,
+  }: Pick<Log, 'appender' | 'placement'> & { topics: Topics; leadership?: Leadership },
+): { log: Log; stopSweeping: Cancel } {
+  const { catalog, clock } = ports;
+  const partitions = new Partitions(
+    catalog,
+    clock,
+    (topic, index) => placement.leaderOf(topic, index).epoch,
+    leadership,
+  );
+  topics.onDeleted((topic) => partitions.forget(topic));
+  let cancelSweep: Cancel;
+  (function sweep(): void {
+    partitions.sweep();
+    cancelSweep = clock.after(SWEEP_INTERVAL_MS, sweep);
+  })();
+  const log = new Log({ placement, partitions, appender, sealed: new SealedReader(ports) }, catalog, clock);
+  return { log, stopSweeping: () => cancelSweep() };
 }
 
 export async function openStorage(
@@ -131,19 +158,12 @@ export async function openStorage(
   });
   const appender = new Appender({ ...ports, journal, allocator, sealer, gate, room }, settings);
   const { epochOf = () => leaderEpoch } = ports;
-  const partitions = new Partitions(catalog, clock, epochOf);
-  const sealed = new SealedReader({ ...ports, segmentFolder });
+  const placement = solePlacement(ports.self, epochOf);
+  const { log, stopSweeping } = openLogOn({ ...ports, segmentFolder }, { topics, appender, placement });
   topics.beforeDrop = () => appender.sealAll();
-  topics.onDeleted((topic) => partitions.forget(topic));
-
-  let cancelSweep: Cancel;
-  (function sweep(): void {
-    partitions.sweep();
-    cancelSweep = clock.after(SWEEP_INTERVAL_MS, sweep);
-  })();
 
   async function close(): Promise<void> {
-    cancelSweep();
+    stopSweeping();
     appender.refuseWrites();
     const sealedPosition = journal.failure ? undefined : await appender.sealAll().catch(() => undefined);
     await appender.stop();
@@ -151,6 +171,5 @@ export async function openStorage(
     await closeFiles(sealedPosition);
   }
 
-  const log = new Log({ placement: solePlacement(ports.self, epochOf), partitions, appender, sealed }, catalog, clock);
   return { topics, log, segmentFolder, segmentFiles, segmentIds, room, failed: journal.failed.promise, close };
 }

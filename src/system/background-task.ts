@@ -5,12 +5,19 @@ import { messageOf, VarveError } from './errors.ts';
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 30_000;
 
+interface TaskParts {
+  clock: Clock;
+  logger: Logger;
+  maxRetryMs?: number;
+}
+
 /** Runs one step at a time while there is work. After a failure it says why, and tries again at growing intervals. */
 export class BackgroundTask {
   readonly #name: string;
   readonly #step: () => Promise<boolean>;
   readonly #clock: Clock;
   readonly #logger: Logger;
+  readonly #maxRetryMs: number;
   #current: Promise<void> | undefined;
   #looping: Promise<void> | undefined;
   #wanted = false;
@@ -19,7 +26,8 @@ export class BackgroundTask {
   #cancelRetry: Cancel | undefined;
 
   /** `step` resolves with whether it found work. */
-  constructor(name: string, step: () => Promise<boolean>, { clock, logger }: { clock: Clock; logger: Logger }) {
+  constructor(name: string, step: () => Promise<boolean>, { clock, logger, maxRetryMs = LAST_RETRY_MS }: TaskParts) {
+    this.#maxRetryMs = maxRetryMs;
     this.#name = name;
     this.#step = step;
     this.#clock = clock;
@@ -75,7 +83,7 @@ export class BackgroundTask {
   }
 
   #retryLater(error: unknown): void {
-    this.#retryMs = Math.min(Math.max(2 * this.#retryMs, FIRST_RETRY_MS), LAST_RETRY_MS);
+    this.#retryMs = Math.min(Math.max(2 * this.#retryMs, FIRST_RETRY_MS), this.#maxRetryMs);
     const details = { retryMs: this.#retryMs, err: error instanceof VarveError ? undefined : error };
     this.#logger.error(details, `${this.#name} failed, and will be tried again. ${messageOf(error)}`);
     this.#cancelRetry = this.#clock.after(this.#retryMs, () => {

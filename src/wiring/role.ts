@@ -1,11 +1,14 @@
-// What differs between a broker that writes its archive and one that follows another's.
+// What differs between a broker that writes its archive, one that follows another's, and a gateway of a cluster.
 import type { AdminServices } from '../admin/services.ts';
 import type { Ports } from '../broker.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import type { DirectOptions } from '../catalog/postgres/index.ts';
 import type { BrokerState } from '../catalog/rows.ts';
+import type { PastTerm } from '../cluster/join.ts';
 import type { Handler } from '../gateway/handler.ts';
 import type { BrokerOptions } from '../options.ts';
 import { BrokerConfigs } from '../storage/broker-configs.ts';
+import type { GroupConfigs } from '../storage/group-configs.ts';
 import { openStorage, type Storage, type StoragePorts } from '../storage/storage.ts';
 import type { Teardown } from '../system/teardown.ts';
 
@@ -22,15 +25,29 @@ export interface Bound extends Opened {
   advertised: { host: string; port: number };
 }
 
+/** What outlives a gateway's term. */
+export interface Term {
+  /** A connection to the cluster's catalog: by default the one for transactions. */
+  openLane(options?: DirectOptions): Promise<Catalog>;
+  past?: PastTerm;
+}
+
+export type OpenRole = (options: BrokerOptions, ports: Ports, opened: Bound) => Promise<Role>;
+
 export interface Role {
+  /** If it has moved on since the catalog was opened. */
+  state?: BrokerState;
+  groupConfigs?: GroupConfigs;
   storage: Storage;
   brokerConfigs: BrokerConfigs;
   handlers: readonly Handler[];
-  admin: Pick<AdminServices, 'archive' | 'verify' | 'metrics'>;
+  admin: Pick<AdminServices, 'archive' | 'cluster' | 'verify' | 'metrics'>;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
   /** Begins the background work, once the coordinators have started. */
   start(): Promise<void>;
+  /** The first step of a stop, while clients are still served. */
+  leave?: () => Promise<void>;
   /** Resolves once that work is at rest. */
   idle(): Promise<void>;
 }

@@ -58,7 +58,8 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
   await backlog.start();
   const parts = { ...ports, catalog, store, guard, storage };
   const move = moving && new Mover({ ...parts, store: moving.store }, moving.plan, dataDir);
-  const archive = new Archive({ ...parts, evictor, backlog, move }, chosen, options);
+  const offloads = { failureCount: 0 };
+  const archive = new Archive({ ...parts, evictor, offloads, backlog, move }, chosen, options);
   teardown.add(async () => void (await Promise.all([move?.stop(), archive.stop()])));
   void guard.ousted.then(() => appender.refuseWrites());
   const rewriter = new Rewriter({ ...parts, archive, coldStore: store }, options);
@@ -70,7 +71,7 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
     admin: {
       archive,
       verify: (request) => verifier({ catalog, store, url: chosen.url, segmentFolder })(request),
-      metrics: [archiveMetrics(backlog, archive), diskMetrics(storage)],
+      metrics: [archiveMetrics(backlog, offloads), diskMetrics(storage)],
     },
     failed: Promise.race([storage.failed, guard.ousted]),
     async start() {

@@ -14,7 +14,8 @@ async function write(session: Session, work: Work): Promise<void> {
   try {
     // A newer Varve may have migrated the catalog since the last group.
     await readVersion(session, `${BEGIN_WRITE}; ${READ_VERSION}`);
-    await work(session.db);
+    // A handle of its own, since the fence remembers each transaction by its handle.
+    await work(session.db.withoutPlugins());
   } catch (error) {
     session.send('rollback');
     throw error;

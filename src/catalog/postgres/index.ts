@@ -9,6 +9,8 @@ export interface GroupedOptions {
   direct?: false;
   /** How long this process may keep a transaction waiting before the server ends it. 2 s if absent. */
   maxPauseMs?: number;
+  /** Keeps out a second restore for as long as the connection lasts. */
+  isRestore?: boolean;
 }
 
 /** Each call runs as it is: with no transaction, no lock and no check of the fence. */

@@ -2,7 +2,7 @@
 import { VarveError } from '../../system/errors.ts';
 import type { Controls } from '../catalog.ts';
 import { explain } from './explain.ts';
-import { configure, ensureSchema, type Settings } from './prepare.ts';
+import { configure, ensureSchema, lockForRestore, type Settings } from './prepare.ts';
 import { queryAside, Session } from './session.ts';
 import type { Target } from './url.ts';
 import { watch } from './watchdog.ts';
@@ -15,6 +15,7 @@ const END_SESSIONS = `select pg_terminate_backend(pid) from pg_stat_activity
 export interface LinkOptions {
   settings: Settings;
   prepares?: boolean;
+  isRestore?: boolean;
   onNotice?: (payload: string) => void;
 }
 
@@ -85,7 +86,7 @@ export class Link {
   }
 
   async #connect(): Promise<Session> {
-    const { settings, prepares, onNotice } = this.#options;
+    const { settings, prepares, isRestore, onNotice } = this.#options;
     const session = (this.#session = await Session.open(this.#target, prepares));
     const kind = this.#hasWorked ? 'unavailable' : 'usage';
     const refuse = (problem: string): VarveError => new VarveError(kind, `Cannot use ${this.#target.name}: ${problem}`);
@@ -93,6 +94,7 @@ export class Link {
       if (this.#isClosed) throw session.drop(new Error('the catalog is closed'));
       void watch(session, this.#target);
       await ensureSchema(session, await configure(session, settings, refuse));
+      if (isRestore && !(await lockForRestore(session))) throw refuse('another restore is filling it. Wait for that one.');
       if (onNotice) await session.listen('varve', onNotice);
     } catch (error) {
       session.drop(error);

@@ -15,6 +15,6 @@ export function createLane(url: string, options: GroupedOptions | DirectOptions)
     return { link, catalog: directLane(link, timeoutMs) };
   }
   const settings = options.maxPauseMs ? { idle_in_transaction_session_timeout: options.maxPauseMs } : {};
-  const link = new Link(target, { settings });
+  const link = new Link(target, { settings, isRestore: options.isRestore });
   return { link, catalog: groupedLane(link) };
 }

@@ -77,6 +77,10 @@ export async function configure(session: Session, settings: Settings, refuse: (p
   return facts;
 }
 
+export async function lockForRestore(session: Session): Promise<boolean> {
+  return (await session.query('select where pg_try_advisory_lock(508389004902)')).rows.length > 0;
+}
+
 export async function ensureSchema(session: Session, { hasTables }: Facts): Promise<void> {
   if (!hasTables || (await readVersion(session)) < CATALOG_VERSION) await upgrade(session);
 }

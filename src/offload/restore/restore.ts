@@ -96,7 +96,8 @@ export async function restore(parts: Parts, archive: ChosenArchive, choices: Res
     if (claimed) await store.delete([claimed.claimKey]).catch(() => {});
     throw error;
   }
-  const isClosed = chain.isClosed && !choices.manifest;
+  // A writer that could not reach the archive may have run since, which only the operator can know.
+  const isClosed = chain.isClosed && !choices.manifest && !choices.takeOver;
   if (claimed) {
     const otherKeys = chain.keys.filter((key) => !read.has(key));
     await catalog.finishRestore({

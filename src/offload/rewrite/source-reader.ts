@@ -28,7 +28,7 @@ function neighbours(pieces: Piece[]): Piece[][] {
     const isNear =
       group?.[0]!.extent.segmentId === piece.extent.segmentId &&
       piece.position - endOf(group.at(-1)!) <= MAX_GAP_BYTES &&
-      endOf(piece) - group[0]!.position <= MAX_READ_BYTES;
+      endOf(piece) - group[0].position <= MAX_READ_BYTES;
     if (isNear) group.push(piece);
     else groups.push([piece]);
   }

@@ -65,17 +65,7 @@ export class Swapper {
       storage.segmentIds.settle(segment.id);
       archive.wake();
     } finally {
-      if (rewrite.kind === 'compaction') this.#turnReaders(rewrite);
-    }
-  }
-
-  /** Neither a plan nor the tail may serve what compaction has dropped, since its aborted ranges are gone too. */
-  #turnReaders({ extents }: Pick<Rewrite, 'extents'>): void {
-    const { topics, log } = this.#parts.storage;
-    log.sealed.forgetPlans(extents);
-    for (const { topicId, partition, endOffset } of extents) {
-      const topic = topics.cachedById(topicId);
-      if (topic) log.partitions.held(topic, partition)?.dropRunsBefore(endOffset);
+      if (rewrite.kind === 'compaction') storage.log.turnReaders(storage.topics, rewrite.extents);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { alignUp, DISK_BLOCK_BYTES, type DiskFile } from '../../system/disk.ts';
+import { alignUp, DISK_BLOCK_BYTES } from '../../system/disk.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
 import { copyInto } from '../../system/memory.ts';
 import { deferred, type Deferred } from '../../system/signal.ts';
@@ -9,6 +9,11 @@ import type { Frame, JournalHeader } from './format.ts';
 export interface Author {
   readonly entryHeader: Buffer;
   onDurable(mark: number, sizeBytes: number): void;
+}
+
+/** A file, or what stands for one. A write is durable when it resolves. */
+export interface JournalSink {
+  write(frame: Buffer, position: number): Promise<void>;
 }
 
 interface Flush extends Frame {
@@ -26,10 +31,11 @@ export class Journal {
   readonly ring: Buffer;
   /** Settles if a write fails. Nothing is acknowledged after that. */
   readonly failed = deferred<Error>();
-  readonly #file: DiskFile;
+  readonly #file: JournalSink;
   readonly #salt: number;
   readonly #closed: Flush[] = [];
   #open: Flush | undefined;
+  #current: Flush | undefined;
   #lastSynced = Promise.resolve();
   /** Where the last closed frame ends. */
   #end: number;
@@ -40,7 +46,7 @@ export class Journal {
   #writing = false;
   #failure: Error | undefined;
 
-  constructor(file: DiskFile, ring: Buffer, header: JournalHeader) {
+  constructor(file: JournalSink, ring: Buffer, header: Pick<JournalHeader, 'salt' | 'startPosition'>) {
     this.#file = file;
     this.ring = ring;
     this.#salt = header.salt;
@@ -59,12 +65,14 @@ export class Journal {
   /** Whether a batch of this size can be appended now, leaving `spareBytes` of the ring free. */
   hasRoom(batchBytes: number, spareBytes: number): boolean {
     const sizeBytes = ENTRY_HEADER_BYTES + batchBytes;
-    if (this.#floor === this.end) return true;
+    // In a cluster a seal can overtake the flushes, whose place is then still in use.
+    const floor = Math.min(this.#floor, this.#current?.position ?? Infinity);
+    if (floor === this.end) return true;
     const open = this.#open;
     const end = this.#fits(open, sizeBytes)
       ? open.position + alignUp(open.sizeBytes + sizeBytes)
       : this.#placeFrame(sizeBytes) + alignUp(FRAME_HEADER_BYTES + sizeBytes);
-    return end + spareBytes <= this.#floor + this.ring.length;
+    return end + spareBytes <= floor + this.ring.length;
   }
 
   /** The caller has checked `hasRoom`. Returns where the batch lies in the ring; it may be edited there in this tick. */
@@ -89,10 +97,19 @@ export class Journal {
   fail(cause: unknown): void {
     const cure = 'No acknowledged record is lost. Free or mend the disk, then start the broker again.';
     const message = `Writing the journal failed: ${messageOf(cause)}. ${cure}`;
-    this.#failure ??= new VarveError('unavailable', message, { cause });
+    this.#failure ??= cause instanceof VarveError ? cause : new VarveError('unavailable', message, { cause });
     this.cut();
-    for (const each of this.#closed.splice(0)) each.synced.reject(this.#failure);
+    for (const each of [this.#current, ...this.#closed.splice(0)]) each?.synced.reject(this.#failure);
     this.failed.resolve(this.#failure);
+  }
+
+  /** Tells whoever waits now that it takes too long. The flushes go on. */
+  interrupt(error: Error): void {
+    for (const flush of this.#failure ? [] : [this.#current, ...this.#closed, this.#open]) {
+      if (!flush) continue;
+      flush.synced.reject(error);
+      this.#lastSynced = (flush.synced = deferred()).promise;
+    }
   }
 
   /** Resolves once all that has been appended is on stable storage. */
@@ -143,20 +160,20 @@ export class Journal {
   async #writeAll(): Promise<void> {
     while (this.#open || this.#closed.length > 0) {
       if (this.#closed.length === 0) this.cut();
-      const flush = this.#closed.shift()!;
+      const flush = (this.#current = this.#closed.shift()!);
       const at = flush.position % this.ring.length;
       const bytes = this.ring.subarray(at, at + alignUp(flush.sizeBytes));
       writeFrameHeader(bytes, flush, this.#salt);
       try {
         await this.#file.write(bytes.fill(0, flush.sizeBytes), HEADER_BYTES + at);
       } catch (error) {
-        this.fail(error);
-        return flush.synced.reject(this.#failure);
+        return this.fail(error);
       }
       const { authors, marks } = flush;
       for (let i = 0; i < authors.length; i++) authors[i]!.onDurable(marks[2 * i]!, marks[2 * i + 1]!);
       flush.synced.resolve();
     }
+    this.#current = undefined;
     this.#writing = false;
   }
 }

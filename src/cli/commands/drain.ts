@@ -1,0 +1,15 @@
+import type { GatewayStatus } from '../../cluster/operations.ts';
+import { callAdmin } from '../admin-client.ts';
+import { print } from '../output.ts';
+
+export interface DrainFlags {
+  admin: string;
+  undo?: boolean;
+}
+
+export async function drain({ admin, undo }: DrainFlags): Promise<void> {
+  for await (const { nodeId, address } of callAdmin<GatewayStatus>(admin, '/drain', { undo })) {
+    const state = undo ? 'takes its share again' : 'has passed everything on. Stop it, or run "varve drain --undo"';
+    await print(`Gateway ${nodeId} at ${address} ${state}.\n`);
+  }
+}

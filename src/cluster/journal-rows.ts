@@ -1,0 +1,97 @@
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Appender } from '../storage/appender.ts';
+import { readFrameHeader } from '../storage/journal/format.ts';
+import type { Journal } from '../storage/journal/journal.ts';
+import type { Cancel, Clock } from '../system/clock.ts';
+import { messageOf, VarveError } from '../system/errors.ts';
+import { Signal } from '../system/signal.ts';
+import { within } from '../system/within.ts';
+
+const MiB = 1024 * 1024;
+/** A flush grows to this when the database cannot keep up. It then becomes a segment, and is written only once. */
+const LARGE_BYTES = 2 * MiB;
+/** While flushes are large, segments are cut at this size, so that several go up at once and each is one PUT. */
+const BULK_CUT_BYTES = 6 * MiB;
+/** After this a large flush goes to the database after all, as do the next, until the archive has caught up. */
+const ARCHIVE_PATIENCE_MS = 2000;
+const RETRY_MS = 100;
+
+/** The term is over, and another gateway seals its journal. */
+export class Fenced extends VarveError {
+  constructor() {
+    super('unavailable', 'This gateway has been replaced, and is joining the cluster again.');
+  }
+}
+
+interface Parts {
+  /** A connection of its own. */
+  lane: Pick<Catalog, 'flushFrame'>;
+  clock: Clock;
+  largeFlushBytes?: number;
+}
+
+/** Where a gateway's journal goes: a small flush is a row in the catalog, and a large one is sealed at once. */
+export class JournalRows {
+  readonly #parts: Parts;
+  readonly #epoch: number;
+  readonly #leaseMs: number;
+  #journal!: Journal;
+  #appender!: Appender;
+  #cutBytes = 0;
+  #archiveLateFor = 0;
+
+  constructor(parts: Parts, epoch: number, leaseMs: number) {
+    this.#parts = parts;
+    this.#epoch = epoch;
+    this.#leaseMs = leaseMs;
+  }
+
+  /** Comes before the first write. */
+  attach(journal: Journal, appender: Appender): void {
+    this.#journal = journal;
+    this.#appender = appender;
+    this.#cutBytes = appender.cutBytes;
+  }
+
+  /** Resolves once the frame is durable, however long that takes. It fails only when the term is over. */
+  async write(padded: Buffer): Promise<void> {
+    const { clock, largeFlushBytes = LARGE_BYTES } = this.#parts;
+    const appender = this.#appender;
+    const { position, sizeBytes } = readFrameHeader(padded, this.#epoch)!;
+    const end = position + padded.length;
+    const isLarge = sizeBytes >= largeFlushBytes && appender.sealedPosition >= this.#archiveLateFor;
+    appender.cutBytes = Math.min(this.#cutBytes, isLarge ? BULK_CUT_BYTES : Infinity);
+    if (isLarge) {
+      if (await within(appender.sealThrough(end), ARCHIVE_PATIENCE_MS, clock).catch(() => false)) return;
+      this.#archiveLateFor = end;
+    }
+    if (appender.sealedPosition < end) await this.#insert(position, padded.subarray(0, sizeBytes), end);
+  }
+
+  /** A flush in doubt is sent again unchanged, so it is neither lost nor doubled. */
+  async #insert(position: number, frame: Buffer, end: number): Promise<void> {
+    const { lane, clock } = this.#parts;
+    let cause = 'The catalog does not answer.';
+    let cancel: Cancel;
+    const interruptLater = (): void => {
+      cancel = clock.after(this.#leaseMs, () => {
+        this.#journal.interrupt(new VarveError('unavailable', `The write is not confirmed yet. ${cause}`));
+        interruptLater();
+      });
+    };
+    interruptLater();
+    try {
+      while (this.#appender.sealedPosition < end) {
+        if (this.#journal.failure) throw this.#journal.failure;
+        const stands = await lane
+          .flushFrame(this.#epoch, position, frame)
+          .catch((error) => void (cause = messageOf(error)));
+        if (stands) return;
+        if (stands === false) throw new Fenced();
+        await new Signal().wait(clock, RETRY_MS);
+      }
+    } finally {
+      cancel!();
+    }
+  }
+}
