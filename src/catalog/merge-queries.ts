@@ -2,10 +2,9 @@
 import type { SelectQueryBuilder } from 'kysely';
 import { SETTLED, UNDATED } from './apply-extents.ts';
 import { sql } from './kysely.ts';
-import { parseCleaning } from './rewrite-queries.ts';
 import type { Cleaning, Extent, PartitionId, PlacedExtent } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
-import { chunks } from './statements.ts';
+import { chunks, parseCleaning } from './statements.ts';
 
 /** Their ids are the parameters of one statement. */
 const MAX_SOURCES = 8192;

@@ -27,6 +27,7 @@ export const READ_QUERIES: ReadonlySet<string> = new Set<keyof typeof queries>([
   'openTransactions',
   'partitionRanges',
   'partitionStates',
+  'refuseIfJoined',
   'sealedBacklog',
   'sealedBytes',
   'sealedPartitions',

@@ -1,4 +1,5 @@
 // Builds a catalog from manifests.
+import { VarveError } from '../system/errors.ts';
 import { applyChange, recordChange } from './apply.ts';
 import { weigh } from './manifest-format.ts';
 import { brokerState, readMeta, writeMeta } from './meta.ts';
@@ -11,8 +12,16 @@ import { ARCHIVED_TABLES, type ArchivedTable } from './tables.ts';
 const LEADER_EPOCHS_PER_CLAIM = 2 ** 16;
 const PRODUCER_IDS_PER_CLAIM = 2 ** 32;
 
+/** A restore on which no gateway has run can be done again. */
+export async function refuseIfJoined(db: Database): Promise<void> {
+  if ((await readMeta(db, 'lastEpoch')) === 0) return;
+  const cure = 'A restore never overwrites one: create a new database, and name it in --catalog.';
+  throw new VarveError('usage', `That database holds a cluster's catalog. ${cure}`);
+}
+
 /** Empties the catalog, and marks it as one on which no broker starts. */
 export async function startRestore(db: Database): Promise<void> {
+  await refuseIfJoined(db);
   const archived = Object.keys(ARCHIVED_TABLES) as ArchivedTable[];
   for (const table of [...archived, 'meta', 'deletedTopics', 'uploads', 'changes', 'manifests'] as const) {
     await db.deleteFrom(table).execute();

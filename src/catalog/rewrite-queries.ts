@@ -3,16 +3,12 @@ import { PASSING, REWRITTEN } from './apply-extents.ts';
 import { recordChange } from './apply.ts';
 import type { Cleaning, PartitionId, Rewrite } from './rows.ts';
 import type { Database } from './schema.ts';
-import { ofPartition } from './statements.ts';
+import { ofPartition, parseCleaning } from './statements.ts';
 
 /** A partition as of its last seal. */
 export interface SealedPartition extends PartitionId, Cleaning {
   startOffset: number;
   endOffset: number;
-}
-
-export function parseCleaning(text: string | null): Cleaning {
-  return text === null ? { passes: [], dueAtMs: null } : (JSON.parse(text) as Cleaning);
 }
 
 /** Those of a topic's partitions that hold sealed records. */

@@ -1,7 +1,7 @@
 // Pieces that several queries share.
 import type { Expression, SqlBool } from 'kysely';
 import { sql } from './kysely.ts';
-import type { PartitionId, TopicRow } from './rows.ts';
+import type { Cleaning, PartitionId, TopicRow } from './rows.ts';
 import type { Tables } from './schema.ts';
 
 /** Keeps a statement under the databases' limits on parameters. */
@@ -9,6 +9,10 @@ const ROWS_PER_STATEMENT = 500;
 
 export function* chunks<T>(rows: T[]): Generator<T[]> {
   for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT) yield rows.slice(at, at + ROWS_PER_STATEMENT);
+}
+
+export function parseCleaning(text: string | null): Cleaning {
+  return text === null ? { passes: [], dueAtMs: null } : (JSON.parse(text) as Cleaning);
 }
 
 export function ofPartition({ topicId, partition }: PartitionId): Expression<SqlBool> {

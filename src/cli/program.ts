@@ -83,8 +83,8 @@ export function createProgram(): Command {
     )
     .action(async (topic: string, flags: ReplayFlags) => (await import('./commands/replay.ts')).replay(topic, flags));
 
-  addBrokerOptions(program.command('restore'), ['dataDir', 'archive', 's3Endpoint'])
-    .description("Rebuild a broker's data directory from an archive, then exit.")
+  addBrokerOptions(program.command('restore'), ['dataDir', 'catalog', 'archive', 's3Endpoint'])
+    .description("Rebuild a broker's data directory, or a cluster's catalog, from an archive, then exit.")
     .option('--dry-run', 'Read the archive and print where each partition would end, but change nothing.')
     .option('--take-over', "Go on although the archive's broker did not stop cleanly. If it still runs, this stops it.")
     .option('--manifest <KEY>', 'End at this manifest instead of the newest, and give up all after it.')

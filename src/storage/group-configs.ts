@@ -1,10 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/catalog.ts';
-import { EditQueue, type ConfigEdit, type ConfigOverrides, type ConfigTable } from './config-edits.ts';
+import { EditQueue, invalidConfig, type ConfigEdit, type ConfigOverrides, type ConfigTable } from './config-edits.ts';
 import { int } from './topic-config-types.ts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
 const ENTRY_BYTES = 200;
+/** PostgreSQL cannot index a much longer one. */
+const MAX_NAME_BYTES = 1024;
 
 const rows: [name: string, min: bigint, max: bigint, defaultValue: number][] = [
   ['consumer.assignment.interval.ms', 0n, 15_000n, 1000],
@@ -71,6 +73,9 @@ export class GroupConfigs {
     return this.#edits.run(groupId, edit, {
       read: () => this.overrides(groupId),
       write: async (configs) => {
+        if (Buffer.byteLength(groupId) > MAX_NAME_BYTES && Object.keys(configs).length > 0) {
+          throw invalidConfig(`Only a group whose id has at most ${MAX_NAME_BYTES} bytes can have configs.`);
+        }
         await this.#catalog.replaceConfigs({ kind: 'group', name: groupId }, configs);
         this.#cache.set(groupId, configs);
       },

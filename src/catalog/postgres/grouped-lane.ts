@@ -10,10 +10,17 @@ async function read(session: Session, work: Work): Promise<void> {
   await work(session.db).finally(() => session.send('rollback'));
 }
 
+/**
+ * A commit whose connection broke can be visible before a standby has it, and a repeat that finds it done would not
+ * wait for the standby. So each session's first group writes something.
+ */
+const TOUCH = 'update varve.format set version = version returning version';
+const haveWritten = new WeakSet<Session>();
+
 async function write(session: Session, work: Work): Promise<void> {
   try {
     // A newer Varve may have migrated the catalog since the last group.
-    await readVersion(session, `${BEGIN_WRITE}; ${READ_VERSION}`);
+    await readVersion(session, `${BEGIN_WRITE}; ${haveWritten.has(session) ? READ_VERSION : TOUCH}`);
     // A handle of its own, since the fence remembers each transaction by its handle.
     await work(session.db.withoutPlugins());
   } catch (error) {
@@ -22,6 +29,7 @@ async function write(session: Session, work: Work): Promise<void> {
   }
   const { command } = await session.query('commit');
   if (command !== 'COMMIT') throw new Error('A query went on after a failed statement, so its group was rolled back.');
+  haveWritten.add(session);
 }
 
 export function groupedLane(link: Link): Catalog {

@@ -94,7 +94,8 @@ export class Link {
       if (this.#isClosed) throw session.drop(new Error('the catalog is closed'));
       void watch(session, this.#target);
       await ensureSchema(session, await configure(session, settings, refuse));
-      if (isRestore && !(await lockForRestore(session))) throw refuse('another restore is filling it. Wait for that one.');
+      if (isRestore && !(await lockForRestore(session)))
+        throw refuse('another restore is filling it. Wait for that one.');
       if (onNotice) await session.listen('varve', onNotice);
     } catch (error) {
       session.drop(error);

@@ -27,6 +27,7 @@ const SETTINGS = {
 export type Settings = Partial<typeof SETTINGS>;
 
 interface Facts {
+  pid: number;
   fsync: string;
   encoding: string;
   isReadOnly: boolean;
@@ -34,7 +35,7 @@ interface Facts {
 }
 
 // A value that a session has set stays, even if the server's is lowered later.
-const FACTS = `select current_setting('fsync') as fsync,
+const FACTS = `select pg_backend_pid() as pid, current_setting('fsync') as fsync,
   current_setting('server_encoding') as encoding, current_setting('transaction_read_only') = 'on' as "isReadOnly",
   to_regclass('varve.format') is not null as "hasTables",
   set_config('synchronous_commit', case when current_setting('synchronous_commit') in ('off', 'local') then 'on'
@@ -69,9 +70,14 @@ async function upgrade(session: Session): Promise<void> {
 }
 
 /** Sets the session up. `refuse` is given what makes a server unfit. */
-export async function configure(session: Session, settings: Settings, refuse: (problem: string) => VarveError): Promise<Facts> {
+export async function configure(
+  session: Session,
+  settings: Settings,
+  refuse: (problem: string) => VarveError,
+): Promise<Facts> {
   const sets = Object.entries({ ...SETTINGS, ...settings }).map(([name, value]) => `set ${name} = '${value}';`);
   const facts = (await session.query<Facts>(`${sets.join(' ')} ${FACTS}`)).rows[0]!;
+  session.pid = facts.pid;
   const problem = problemOf(facts);
   if (problem) throw refuse(problem);
   return facts;

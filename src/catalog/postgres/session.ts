@@ -19,6 +19,8 @@ export class Session {
   readonly db: Database;
   /** Resolves once the connection is of no more use. */
   readonly ended: Promise<void>;
+  /** The id of its process on the server, once it has been asked. A pooler announces a made-up one. */
+  pid: number | undefined;
   readonly #client: pg.Client;
   readonly #names: Map<string, string> | undefined;
   #failure: ConnectionLost | undefined;
@@ -57,11 +59,6 @@ export class Session {
 
   get isOpen(): boolean {
     return !this.#failure;
-  }
-
-  /** The id of its process on the server. */
-  get pid(): number {
-    return (this.#client as pg.Client & { processID: number }).processID;
   }
 
   /** How much the server has sent, if it owes an answer. */

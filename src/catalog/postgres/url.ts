@@ -20,7 +20,8 @@ const VARIABLES = {
 /** Hosted services put these in the URLs that they hand out. Varve makes its own choice for each. */
 const IGNORED = ['application_name', 'connect_timeout', 'target_session_attrs', 'channel_binding'];
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
-const SHAPE = /^postgres(?:ql)?:\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?(\[[^\]]*]|[^:/?#@,]*)(?::(\d*))?(?:\/([^?#@]*))?(?:\?([^#]*))?$/;
+const SHAPE =
+  /^postgres(?:ql)?:\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?(\[[^\]]*]|[^:/?#@,]*)(?::(\d*))?(?:\/([^?#@]*))?(?:\?([^#]*))?$/;
 
 type Settings = Partial<Record<keyof typeof VARIABLES, string>>;
 

@@ -11,7 +11,7 @@ const IS_WORKING = `select from pg_stat_activity where pid = $1 and (
 
 /** Drops the session once it waits for an answer that nobody is working on. Resolves when the session ends. */
 export async function watch(session: Session, target: Target): Promise<void> {
-  for (let before: number | undefined; session.isOpen; ) {
+  for (let before: number | undefined; session.isOpen;) {
     await sleep(INTERVAL_MS, undefined, { ref: false });
     const at = session.awaitedAt;
     if (at !== undefined && at === before) {

@@ -2,7 +2,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { spawnCatalog, type Catalog } from '../../catalog/catalog.ts';
-import { restoreDataDir } from '../../restore.ts';
+import { withoutPassword } from '../../catalog/postgres/index.ts';
+import { restoreCluster, restoreDataDir } from '../../restore.ts';
 import { isInternalTopic } from '../../storage/internal-topics.ts';
 import { systemClock } from '../../system/clock.ts';
 import { systemDisk } from '../../system/disk.ts';
@@ -43,7 +44,7 @@ async function printEnds(catalog: Catalog): Promise<void> {
 }
 
 export async function restore({ dryRun, takeOver, manifest, ...flags }: RestoreFlags): Promise<void> {
-  const { dataDir, archive, s3Endpoint } = optionsFrom(flags);
+  const { dataDir, catalog: url, archive, s3Endpoint } = optionsFrom(flags);
   if (archive === undefined) throw new VarveError('usage', 'Name the archive, such as --archive s3://bucket/prefix.');
   const scratch = dryRun ? await mkdtemp(join(tmpdir(), 'varve-restore-')) : undefined;
   const progress = new Progress();
@@ -51,10 +52,13 @@ export async function restore({ dryRun, takeOver, manifest, ...flags }: RestoreF
     progress.show(`Read ${done} of ${formatCount(total, 'manifest')}`);
   const ports = { clock: systemClock, disk: systemDisk, openCatalog: spawnCatalog };
   const options = { dataDir: scratch ?? dataDir, archive, s3Endpoint, dryRun, takeOver, manifest, onProgress };
-  const { manifestKey, isClosed } = await restoreDataDir(ports, options, (catalog) => {
+  const inspect = (catalog: Catalog): Promise<void> => {
     progress.clear();
     return printEnds(catalog);
-  }).finally(() => {
+  };
+  const restoring =
+    url && !dryRun ? restoreCluster(ports, url, options, inspect) : restoreDataDir(ports, options, inspect);
+  const { manifestKey, isClosed } = await restoring.finally(() => {
     progress.clear();
     return scratch && rm(scratch, { recursive: true });
   });
@@ -63,6 +67,6 @@ export async function restore({ dryRun, takeOver, manifest, ...flags }: RestoreF
     : `No clean stop is recorded there, so what the broker acknowledged later is missing${dryRun ? ', and a restore needs --take-over' : ''}.`;
   const next = dryRun
     ? 'This was a dry run, and nothing was changed.'
-    : `Start it with: varve serve --data-dir ${dataDir}`;
+    : `Start it with: varve serve ${url ? `--catalog ${withoutPassword(url)}` : `--data-dir ${dataDir}`}`;
   await print(`\n${dryRun ? 'The archive restores' : 'Restored'} up to ${manifestKey}. ${state}\n${next}\n`);
 }
