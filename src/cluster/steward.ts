@@ -118,7 +118,8 @@ export class Steward {
     const moves = slots.flatMap(({ id, owner }) => (targets.has(id) ? [{ id, owner, target: targets.get(id)! }] : []));
     if (moves.length > 0) await catalog.aimSlots(moves);
     this.#balancedFor = members;
-    this.#restsUntilMs = clock.now() + (moves.length > 0 ? REST_MS : ROUND_MS / 2);
+    this.#restsUntilMs =
+      clock.now() + (weighed.some(({ id, load }) => load > 0 && targets.has(id)) ? REST_MS : ROUND_MS / 2);
     if (moves.length > 0) await placement.catchUp();
     return false;
   }

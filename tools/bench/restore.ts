@@ -13,6 +13,7 @@ import { randomUuid } from '../../src/protocol/uuid.ts';
 import { VARVE_MAIN } from '../services/varve.ts';
 
 const EXTENTS = 1_000_000;
+const MANIFEST_COUNT = 5000;
 const RECORDS = 640;
 const EXTENT_BYTES = 65_000;
 
@@ -56,6 +57,8 @@ for (const partitionCount of [1000, 16]) {
   const seals = EXTENTS / partitionCount;
   for (let id = 1; id <= seals; id++) {
     await seal(catalog, topic.id, partitionCount, id);
+    // A manifest for every few seals keeps the making of the archive short.
+    if (id % Math.ceil(seals / MANIFEST_COUNT) > 0) continue;
     await publish(catalog, archive);
     await catalog.logCheckpointIfDue(Date.now(), MIN_CHECKPOINT_BYTES);
   }

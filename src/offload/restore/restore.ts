@@ -96,14 +96,15 @@ export async function restore(parts: Parts, archive: ChosenArchive, choices: Res
     if (claimed) await store.delete([claimed.claimKey]).catch(() => {});
     throw error;
   }
-  // A writer that could not reach the archive may have run since, which only the operator can know.
-  const isClosed = chain.isClosed && !choices.manifest && !choices.takeOver;
+  const isClosed = chain.isClosed && !choices.manifest;
   if (claimed) {
+    // A writer may have run since without reaching the archive, as the operator or a claim in between suggests.
+    const isClean = isClosed && !choices.takeOver && claimed.claim === chain.head.claim + 1;
     const otherKeys = chain.keys.filter((key) => !read.has(key));
     await catalog.finishRestore({
       ...claimed,
       archive: archive.stored,
-      restore: isClosed ? 'clean' : 'unclean',
+      restore: isClean ? 'clean' : 'unclean',
       otherKeys,
     });
   }
