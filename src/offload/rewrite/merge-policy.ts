@@ -19,6 +19,8 @@ function joins(span: MergeSpan, extent: HeldExtent, largeBytes: number): boolean
   if (last.endOffset !== extent.baseOffset || Math.max(last.sizeBytes, extent.sizeBytes) >= largeBytes) return false;
   const maxBytes = Math.min(4 * largeBytes, settings.retentionBytes * SHARE_OF_RETENTION);
   if (span.sizeBytes + extent.sizeBytes > maxBytes) return false;
+  // Records without a time would expire with their neighbours' times.
+  if (last.maxTimestamp < 0 !== extent.maxTimestamp < 0) return false;
   if (!settings.compacted) return ageOf(last, settings.retentionMs) === ageOf(extent, settings.retentionMs);
   // Compaction weighs and dates whole extents, so clean ones stay apart from dirty ones, and old from young.
   const lagMs = Math.min(settings.retentionMs, settings.maxCompactionLagMs, settings.minCompactionLagMs || Infinity);

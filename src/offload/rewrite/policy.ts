@@ -30,13 +30,9 @@ export function timeOf({ maxTimestamp, writtenAtMs }: PlacedExtent): number {
   return maxTimestamp < 0 ? writtenAtMs : maxTimestamp;
 }
 
-/**
- * Only extents of one age may become one, since that counts as young as its newest record. Those without a time stay
- * apart from the rest, whose times would then stand for theirs.
- */
+/** Only extents of one age may become one, since that counts as young as its newest record. */
 export function ageOf(extent: PlacedExtent, limitMs: number): number {
-  const age = Math.floor((AGES_PER_RETENTION * timeOf(extent)) / Math.max(limitMs, 1));
-  return extent.maxTimestamp < 0 ? -1 - age : age;
+  return Math.floor((AGES_PER_RETENTION * timeOf(extent)) / Math.max(limitMs, 1));
 }
 
 /** The offset before which retention lets everything go. Extents expire whole, and oldest first. */

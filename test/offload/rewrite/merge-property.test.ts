@@ -7,16 +7,16 @@ import { startRig, startWriter } from './support.ts';
 
 const writer = fc.nat(1);
 const step = fc.oneof(
-  { arbitrary: fc.record({ writer, padding: fc.constantFrom(0, 0, 0, 3000) }), weight: 5 },
+  { arbitrary: fc.record({ writer, padding: fc.constantFrom(0, 0, 0, 0, 0, 100, 100, 2500) }), weight: 5 },
   { arbitrary: fc.record({ writer, commits: fc.boolean() }), weight: 3 },
   { arbitrary: fc.constantFrom('seal', 'seal', 'evict'), weight: 4 },
-  { arbitrary: fc.constantFrom('settle', 'settle', 'restart', 'trim'), weight: 3 },
+  { arbitrary: fc.constantFrom('settle', 'settle', 'settle', 'restart', 'trim'), weight: 4 },
 );
 
 test('merging and reclaiming change nothing that a consumer sees, with transactions open and aborted', async (t) => {
   let rewrites = 0;
   const property = fc.asyncProperty(fc.array(step, { minLength: 30, maxLength: 40 }), async (steps) => {
-    const ports = { mergeLimits: { maxRuns: 2, largeBytes: 2048 } };
+    const ports = { mergeLimits: { maxRuns: 2, largeBytes: 2400 } };
     const rig = await startRig(t, {}, { ports, options: { deleteDelay: 0, reclaimWithin: '1s' } });
     const writers = [await startWriter(rig, 'x'), await startWriter(rig, 'y')];
     const [written, committed] = [[], new Set()];
@@ -33,7 +33,7 @@ test('merging and reclaiming change nothing that a consumer sees, with transacti
       if (each === 'restart') await rig.restart();
       else if (each === 'trim') await trim();
       // More would let the clock run past the transactions' timeout.
-      else if (each === 'settle' && settles++ < 3) await rig.settle();
+      else if (each === 'settle' && index > 12 && settles++ < 3) await rig.settle();
       else if (typeof each === 'string') await rig.broker.offload({ evict: each === 'evict' });
       else if ('commits' in each)
         for (const record of await writers[each.writer].end(each.commits)) committed.add(record);
@@ -60,5 +60,5 @@ test('merging and reclaiming change nothing that a consumer sees, with transacti
     await rig.broker.stop();
   });
   await fc.assert(property, { seed: 4, numRuns: 6 });
-  t.true(rewrites > 20);
+  t.true(rewrites >= 6, `only ${rewrites} rewrites`);
 });

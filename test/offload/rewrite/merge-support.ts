@@ -40,7 +40,7 @@ export async function startMerging(t, { options = {}, limits = {}, ports = {} } 
     ...{ site, clock, calls, rewrites },
     broker: undefined,
     wire: undefined as Connection,
-    beforeCall: (_method, _args) => undefined,
+    beforeCall: (() => undefined) as (method: string, args: unknown[]) => unknown,
     create: (name, partitions = 1, configs = {}) => createTopic(rig.wire, name, partitions, configs),
     drop: (name) => rig.wire.call(DeleteTopics, 5, { topicNames: [name], timeoutMs: 30_000 }),
     trim: (name, offset, partitionIndex = 0) =>
