@@ -23,7 +23,7 @@ for (const configs of [{}, { 'cleanup.policy': 'compact', 'retention.ms': 1, 're
     const rig = await startRig(t, configs);
     await rig.send(['a=1']);
     await rig.settle();
-    rig.clock.advance(30 * 24 * HOUR_MS);
+    rig.clock.skip(30 * 24 * HOUR_MS);
     await rig.settle();
     t.deepEqual(await rig.read(), ['0:a=1']);
   });
