@@ -69,6 +69,10 @@ async function* ofDataDir(run: Run, request: OfflineRequest, dataDir: string): A
     return;
   }
   run.teardown.add(() => catalog.close());
+  if (state.move) {
+    const cure = 'Start its broker, and run "varve verify" without --data-dir.';
+    throw new VarveError('usage', `The archive of ${dataDir} is being moved. ${cure}`);
+  }
   const archive = chooseArchive({ ...request, dataDir }, state.archive);
   const store = reach(run, archive);
   const guard = new ArchiveGuard({ catalog, store }, archive);

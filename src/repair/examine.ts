@@ -1,5 +1,5 @@
 // Looks at the catalog and the journal of a stopped broker, and changes neither.
-import { copyFile, readdir } from 'node:fs/promises';
+import { copyFile, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CATALOG_FILE, type Catalog } from '../catalog/catalog.ts';
 import type { BrokerState } from '../catalog/rows.ts';
@@ -7,10 +7,13 @@ import { catalogDamage, isCatalogInUse } from '../catalog/salvage.ts';
 import type { RestorePorts } from '../restore.ts';
 import { JOURNAL_CAPACITY_BYTES, JournalFile } from '../storage/journal/journal-file.ts';
 import { replayJournal } from '../storage/recovery.ts';
+import { fileRange, fileSize } from '../storage/segment/segment-bytes.ts';
 import { Topics } from '../storage/topics.ts';
 import { isFailure, messageOf, systemCode, VarveError } from '../system/errors.ts';
 
 export const CATALOG_FILES = [CATALOG_FILE, `${CATALOG_FILE}-wal`];
+
+const UNREADABLE = 'the disk cannot read some of it';
 
 export type Examined =
   | { catalog: Catalog; state: BrokerState; journalProblem?: string; catalogProblem?: undefined }
@@ -50,18 +53,33 @@ function refuseUnfit({ restore, following }: BrokerState, dataDir: string): void
 async function journalProblem(ports: RestorePorts, dataDir: string, catalog: Catalog): Promise<string | undefined> {
   const state = await catalog.brokerState();
   const file = new JournalFile(ports.disk, join(dataDir, 'journal'), state.clusterId, JOURNAL_CAPACITY_BYTES);
-  const { frames, problem } = await file.inspect(state);
+  const { frames, problem } = await file.inspect(state).catch((error: unknown) => {
+    if (systemCode(error) !== 'EIO') throw error;
+    return { frames: [], problem: `is damaged (${UNREADABLE})` };
+  });
   await replayJournal({ catalog, topics: new Topics(catalog), file, clock: ports.clock }, frames);
   return problem;
+}
+
+/** A sector that the disk cannot read becomes zeros. Returns whether there was none. */
+async function copySalvaging(from: string, to: string): Promise<boolean> {
+  try {
+    await copyFile(from, to);
+    return true;
+  } catch (error) {
+    if (systemCode(error) !== 'EIO') throw error;
+    await writeFile(to, await fileRange(from)(0, (await fileSize(from))!));
+    return false;
+  }
 }
 
 /** Copies the catalog into `workFolder`. If it is fit for use, the caller gets that copy open, and closes it. */
 export async function examine(ports: RestorePorts, dataDir: string, workFolder: string): Promise<Examined> {
   const present = (await namesIn(dataDir)).filter((name) => CATALOG_FILES.includes(name));
   if (!present.includes(CATALOG_FILE)) return { catalogProblem: 'is missing' };
-  for (const name of present) await copyFile(join(dataDir, name), join(workFolder, name));
+  const copies = await Promise.all(present.map((name) => copySalvaging(join(dataDir, name), join(workFolder, name))));
   const path = join(workFolder, CATALOG_FILE);
-  const damage = catalogDamage(path);
+  const damage = copies.includes(false) ? UNREADABLE : catalogDamage(path);
   if (damage) return { catalogProblem: `is damaged (${damage})` };
   let catalog: Catalog | undefined;
   let state: BrokerState | undefined;

@@ -1,6 +1,6 @@
 // Repairs the data directory of a stopped broker. docs/repair.md describes what is kept, and why.
 import { rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { CATALOG_FILE, type Catalog } from '../catalog/catalog.ts';
 import type { BrokerState, StoredArchive } from '../catalog/rows.ts';
 import { ArchiveGuard } from '../offload/archive-guard.ts';
@@ -10,7 +10,6 @@ import type { ObjectStore } from '../offload/object-store.ts';
 import { openStore } from '../offload/stores/open-store.ts';
 import type { RestorePorts } from '../restore.ts';
 import { REPAIR_FOLDER } from '../storage/repair-folder.ts';
-import { segmentPath } from '../storage/segment/segment-files.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
 import { isFailure, VarveError } from '../system/errors.ts';
 import { Teardown } from '../system/teardown.ts';
@@ -21,11 +20,10 @@ import { readJournal } from './journal-frames.ts';
 import { isFileOfLastRun, OldCatalog } from './old-catalog.ts';
 import { rebuild, type Mended, type RebuildChoices } from './rebuild.ts';
 import { emptyReport, type RepairReport } from './report.ts';
+import { planSwap } from './swap.ts';
 import { takeIn, type Site } from './take-in.ts';
 import { TopicFinder } from './topic-finder.ts';
-import { WorkFolder, writeSynced, type Plan } from './work-folder.ts';
-
-const REPORT_FILE = 'report.json';
+import { WorkFolder } from './work-folder.ts';
 
 export interface RepairOptions extends ArchiveChoice, RebuildChoices {
   /** Rebuilds a catalog in which no fault shows. */
@@ -94,7 +92,7 @@ class Repair {
     if (mended) this.#account(mended, journalProblem ?? site.journal.problem);
     if (!dryRun) {
       await this.#closeCatalog();
-      if (mended) await this.#work.commit(await this.#plan(mended));
+      if (mended) await this.#work.commit(await planSwap(dataDir, this.#aside, mended.unusedIds, this.#report));
     }
     const isAllSealed = Boolean(mended ?? site.journal.header?.closed);
     const beforeId = dryRun ? mended?.firstNewId : undefined;
@@ -186,27 +184,6 @@ class Repair {
       notes.push('Whatever the journal held beyond what could be read is lost, and cannot be listed.');
     }
     Object.assign(this.#report, { recovered: intake.recovered.all, lost: intake.lost.all });
-  }
-
-  async #plan({ unusedIds }: Mended): Promise<Plan> {
-    const { dataDir } = this.#options;
-    const swapped = [...CATALOG_FILES, `${CATALOG_FILE}-shm`, 'journal'];
-    const present = async (folder: string): Promise<string[]> =>
-      (await namesIn(folder)).filter((name) => swapped.includes(name));
-    const written = (await namesIn(segmentFolderOf(this.#work.path))).map((name) => join('segments', basename(name)));
-    const outgoing = [...(await present(dataDir)), ...unusedIds.map((id) => segmentPath('segments', id))];
-    const incoming = [...written, ...(await present(this.#work.path))];
-    this.#report.setAside = join(dataDir, this.#aside);
-    // The list of losses must outlast a repair that ends before it has printed it.
-    await writeSynced(join(this.#work.path, REPORT_FILE), JSON.stringify(this.#report, null, 2));
-    return {
-      moves: [
-        ...outgoing.map((path): [string, string] => [path, join(this.#aside, path)]),
-        ...incoming.map((path): [string, string] => [join(REPAIR_FOLDER, path), path]),
-        [join(REPAIR_FOLDER, REPORT_FILE), join(this.#aside, REPORT_FILE)],
-      ],
-      report: this.#report,
-    };
   }
 
   async #heal({ archive, store }: Reached, choices: HealChoices): Promise<void> {

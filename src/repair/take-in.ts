@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import type { ObjectStore } from '../offload/object-store.ts';
-import { batchBaseOffset } from '../protocol/batch.ts';
+import { batchBaseOffset, batchEndOffset, batchSize } from '../protocol/batch.ts';
 import { lapStart, readEntries } from '../storage/journal/format.ts';
 import { JOURNAL_CAPACITY_BYTES, JournalFile } from '../storage/journal/journal-file.ts';
 import { Cut, Sealer } from '../storage/sealer.ts';
@@ -12,7 +12,7 @@ import { segmentFolderOf } from '../storage/storage.ts';
 import { DISK_BLOCK_BYTES, type Disk } from '../system/disk.ts';
 import { adoptSegments } from './adopt-segments.ts';
 import { placeKey, type Intake } from './intake.ts';
-import { journalItems } from './journal-entries.ts';
+import { journalItems, type Item } from './journal-entries.ts';
 import { frameEnd, type JournalRemains } from './journal-frames.ts';
 import { JournalSalvage } from './salvage-journal.ts';
 import { findStrays, type Stray } from './stray-segments.ts';
@@ -56,6 +56,18 @@ function survey(
   return { ids, places };
 }
 
+/** How many items come up to the last batch that a segment has. Seals follow the journal, so damage there costs nothing. */
+async function countSealed(intake: Intake, ring: Buffer, items: Iterable<Item>): Promise<number> {
+  let [count, index] = [0, 0];
+  for (const item of items) {
+    index++;
+    if (item.state !== 'whole') continue;
+    const batch = ring.subarray(item.batchAt, item.batchAt + batchSize(ring, item.batchAt));
+    if (batchEndOffset(batch) <= ((await intake.partition(item, batch))?.endOffset ?? 0)) count = index;
+  }
+  return count;
+}
+
 /** Leaves a journal in the work folder that is closed at a position past all that the old one can have held. */
 async function seal(
   { catalog, clock }: Intake,
@@ -95,8 +107,12 @@ export async function takeIn(intake: Intake, site: Site, sealedTo: number, store
   }
   onProgress?.('Reading the journal');
   const salvage = new JournalSalvage(intake, ring);
-  let isJournalDamaged = false;
-  for (const item of journalItems(journal, from, await intake.topics.knownPartitions(ids))) {
+  const isKnown = await intake.topics.knownPartitions(ids);
+  const items = (): Iterable<Item> => journalItems(journal, from, isKnown);
+  const sealedCount = store ? await countSealed(intake, ring, items()) : 0;
+  let [index, isJournalDamaged] = [0, false];
+  for (const item of items()) {
+    if (index++ < sealedCount && item.state !== 'whole') continue;
     isJournalDamaged ||= item.state !== 'whole';
     await salvage.add(item);
   }

@@ -9,7 +9,16 @@ import { startRig } from '../offload/rewrite/support.ts';
 import { startTestBroker } from '../support/broker.ts';
 import { crashCopy, filesIn, flipBit } from '../support/data-files.ts';
 import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
-import { fingerprint, folderArchive, loseCatalog, ranges, repair, stillBroker, verified } from './support.ts';
+import {
+  fingerprint,
+  folderArchive,
+  loseCatalog,
+  ranges,
+  repair,
+  stillBroker,
+  verified,
+  zeroBlock,
+} from './support.ts';
 
 const PRODUCER = { producerId: 7, producerEpoch: 0 };
 
@@ -133,6 +142,22 @@ test('groups and transactions come back from segments and journal, even without 
   await send('t', ['after']);
   t.deepEqual(await readCommitted(wire), ['committed', 'committed again', 'after']);
   t.is(await committedOffset(wire), 3);
+});
+
+test('damage to a part of the journal that a segment has costs nothing', async (t) => {
+  const broker = await stillBroker(t);
+  await createTopic(broker.wire, 't');
+  await broker.offload();
+  await broker.send('t', ['sealed', 'sealed too']);
+  await broker.sealOnly();
+  const transactor = await Transactor.start(broker.wire);
+  await transactor.send('committed');
+  await transactor.end(true);
+  const dataDir = await crashCopy(t, broker.dataDir);
+  loseCatalog(dataDir);
+  zeroBlock(join(dataDir, 'journal'), 'sealed');
+  t.deepEqual((await repair(dataDir)).lost, []);
+  t.deepEqual(await readCommitted((await stillBroker(t, { dataDir })).wire), ['sealed', 'sealed too', 'committed']);
 });
 
 test('a topic that was deleted and made again since the last manifest has only its new records', async (t) => {

@@ -61,6 +61,8 @@ export async function verify({ json, ...flags }: VerifyFlags): Promise<void> {
       if (event.type === 'error') throw new VarveError('unavailable', event.message);
       if (event.type === 'progress') {
         const { segments, totalSegments, sizeBytes } = event;
+        // A check that is over in one step has no progress to tell.
+        if (segments === 0 || segments >= totalSegments) continue;
         progress.show(`Checked ${segments} of ${formatCount(totalSegments, 'segment')} (${formatSize(sizeBytes)})`);
         continue;
       }
