@@ -7,7 +7,7 @@ import { logChange, raiseMeta, writeMeta } from './meta.ts';
 import type { Change, Retirement, TableRows } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks, foldName } from './statements.ts';
-import { ARCHIVED_TABLES, putRows, type ArchivedTable } from './tables.ts';
+import { ARCHIVED_TABLES, indexExtents, putRows, type ArchivedTable } from './tables.ts';
 
 /** A change that this broker makes has its number in the change log. One from a manifest has 0. */
 export async function applyChange(db: Database, change: Change, number = 0): Promise<void> {
@@ -43,6 +43,7 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
     case 'retire':
       return retire(db, change, number);
     case 'checkpoint':
+      await indexExtents(db, false);
       await raiseMeta(db, 'nextSegmentId', change.nextSegmentId);
       await writeMeta(db, { horizonMs: change.horizonMs ?? 0 });
       return writeMeta(db, { leaderEpoch: change.leaderEpoch, nextProducerId: change.nextProducerId });
@@ -52,6 +53,7 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
     case 'rows':
       return loadRows(db, change);
     case 'checkpoint-end':
+      return indexExtents(db, true);
     case 'started':
     case 'stopped':
       return;

@@ -1,12 +1,13 @@
 // Builds a catalog from manifests.
 import { VarveError } from '../system/errors.ts';
 import { applyChange, recordChange } from './apply.ts';
+import { isPostgres, sql } from './kysely.ts';
 import { weigh } from './manifest-format.ts';
 import { brokerState, readMeta, writeMeta } from './meta.ts';
 import type { BrokerState, ReadManifest, StoredArchive } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
-import { ARCHIVED_TABLES, type ArchivedTable } from './tables.ts';
+import { ARCHIVED_TABLES, indexExtents, type ArchivedTable } from './tables.ts';
 
 /** How far each claim moves these on: beyond whatever a writer can have used after its last manifest. */
 const LEADER_EPOCHS_PER_CLAIM = 2 ** 16;
@@ -26,6 +27,7 @@ export async function startRestore(db: Database): Promise<void> {
   for (const table of [...archived, 'meta', 'deletedTopics', 'uploads', 'changes', 'manifests'] as const) {
     await db.deleteFrom(table).execute();
   }
+  await indexExtents(db, true);
   await brokerState(db);
   await writeMeta(db, { restore: 'unfinished' });
 }
@@ -65,6 +67,8 @@ export async function finishRestore(db: Database, { otherKeys, ...taken }: Takeo
       .values(keys.map((key) => ({ key })))
       .execute();
   await writeMeta(db, taken);
+  // The planner would otherwise take the tables for empty until autovacuum comes by.
+  if (isPostgres(db)) await sql.raw(`analyze ${quoted(Object.keys(ARCHIVED_TABLES))}`).execute(db);
   return brokerState(db);
 }
 

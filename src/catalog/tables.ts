@@ -5,6 +5,7 @@ import { parseColumns, type Column, type Database, type Tables } from './schema.
 import { chunks } from './statements.ts';
 
 const PARTITION = 'topicId:text partition';
+const ROWS_PER_ARRAY = 5000;
 
 interface Shape {
   key: Column[];
@@ -51,19 +52,45 @@ function checked(value: unknown, { name, isText, isOptional }: Column, table: st
   throw new VarveError('damaged', `A row of ${table} has no valid ${name}.`);
 }
 
+type Row = Record<string, unknown>;
+
 /** PostgreSQL lets a statement touch a key only once, so a key that comes again starts the next. */
-function* withoutRepeats(rows: Record<string, unknown>[], key: Column[]): Generator<Record<string, unknown>[]> {
-  let run = new Map<string, Record<string, unknown>>();
+function* withoutRepeats(rows: Row[], key: Column[]): Generator<Row[]> {
+  let run = new Map<string, Row>();
   for (const row of rows) {
     let name = '';
     for (const column of key) name += `${String(row[column.name])} `;
-    if (run.has(name)) {
-      yield* chunks([...run.values()]);
+    if (run.has(name) || run.size === ROWS_PER_ARRAY) {
+      yield [...run.values()];
       run = new Map();
     }
     run.set(name, row);
   }
-  yield* chunks([...run.values()]);
+  if (run.size > 0) yield [...run.values()];
+}
+
+/** An array for each column. PostgreSQL would take longer to plan a list of values than to insert it. */
+function* asArrays(rows: Row[], { key, columns, local }: Shape, table: string): Generator<[string, unknown[]]> {
+  const types = [...columns.map(({ isText }) => (isText ? 'text' : 'bigint')), ...Object.keys(local).map(() => 'bigint')];
+  const source = `select * from unnest(${types.map((type) => `?::${type}[]`).join(',')})`;
+  for (const some of withoutRepeats(rows, key)) {
+    const given = columns.map((column) => some.map((row) => checked(row[column.name], column, table)));
+    const locals = Object.entries(local).map(([name, preset]) => some.map((row) => row[name] ?? preset));
+    yield [source, [...given, ...locals]];
+  }
+}
+
+function* asTuples(rows: Row[], { columns, local }: Shape, table: string): Generator<[string, unknown[]]> {
+  const locals = Object.entries(local);
+  const tuple = `(${[...columns, ...locals].map(() => '?').join(',')})`;
+  for (const some of chunks(rows)) {
+    const values = [];
+    for (const row of some) {
+      for (const column of columns) values.push(checked(row[column.name], column, table));
+      for (const [name, preset] of locals) values.push(row[name] ?? preset);
+    }
+    yield [`values ${Array(some.length).fill(tuple).join(',')}`, values];
+  }
 }
 
 /**
@@ -76,22 +103,19 @@ export async function putRows<Table extends ArchivedTable>(
   rows: Partial<Tables[Table]>[],
   updated?: (keyof Tables[Table] & string)[],
 ): Promise<void> {
-  const { key, columns, local }: Shape = ARCHIVED_TABLES[table];
-  const locals = Object.entries(local);
+  const layout: Shape = ARCHIVED_TABLES[table];
+  const { key, columns, local } = layout;
   const names = [...columns.map(({ name }) => name), ...Object.keys(local)];
-  const tuple = `(${names.map(() => '?').join(',')})`;
   const sets = (updated ?? names.slice(key.length)).map((name) => `"${name}" = excluded."${name}"`).join(', ');
   const onConflict = `on conflict (${quoted(names.slice(0, key.length))}) do update set ${sets}`;
-  const all = rows as Record<string, unknown>[];
-  for (const some of isPostgres(db) ? withoutRepeats(all, key) : chunks(all)) {
-    const values = [];
-    for (const row of some) {
-      for (const column of columns) values.push(checked(row[column.name], column, table));
-      for (const [name, preset] of locals) values.push(row[name] ?? preset);
-    }
-    const tuples = Array(some.length).fill(tuple).join(',');
-    await db.executeQuery(
-      CompiledQuery.raw(`insert into "${table}" (${quoted(names)}) values ${tuples} ${onConflict}`, values),
-    );
+  for (const [source, values] of (isPostgres(db) ? asArrays : asTuples)(rows, layout, table)) {
+    await db.executeQuery(CompiledQuery.raw(`insert into "${table}" (${quoted(names)}) ${source} ${onConflict}`, values));
   }
+}
+
+/** A checkpoint's extents come by partition, and would land all over this index. Building it afterwards is far quicker. */
+export function indexExtents(db: Database, isWanted: boolean): Promise<void> {
+  const name = 'extentsBySegment';
+  if (!isWanted) return db.schema.dropIndex(name).ifExists().execute();
+  return db.schema.createIndex(name).ifNotExists().on('extents').column('segmentId').execute();
 }
