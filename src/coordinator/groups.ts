@@ -23,6 +23,7 @@ import { groupRecordFormat, type GroupRecord } from './group-records.ts';
 import { Offsets } from './offsets/offsets.ts';
 import type { Step } from './runtime/machine.ts';
 import { Runtime } from './runtime/runtime.ts';
+import { notAvailable } from './runtime/shard.ts';
 
 export interface GroupsOptions {
   stateLog: StateLog;
@@ -54,10 +55,10 @@ export class Groups {
     this.offsets = new Offsets(this.#runtime, options);
   }
 
-  /** Reads nothing: each shard loads on first use. */
-  start(): Promise<void> {
+  /** On one machine each shard loads on first use. In a cluster that would come on top of every move's pause. */
+  async start(): Promise<void> {
     this.#options.topics.onDeleted((topic) => this.offsets.onTopicDeleted(topic));
-    return Promise.resolve();
+    if (this.#options.stateLog.isShared) await this.#runtime.keepLoaded();
   }
 
   stop(): void {
@@ -170,7 +171,7 @@ export class Groups {
   #unavailable(doing: string): (error: unknown) => never {
     return (error) => {
       this.#options.logger.error({ err: error }, `could not ${doing}`);
-      throw new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.');
+      throw notAvailable();
     };
   }
 }

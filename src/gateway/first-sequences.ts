@@ -3,6 +3,8 @@ import { BatchField, batchProducerId } from '../protocol/batch.ts';
 import type { Partition } from '../storage/partition.ts';
 
 const MAX_ENTRIES = 100_000;
+/** The retry may go to another gateway. Its entry must be gone here before the partition forgets the producer again. */
+const KEPT_MS = 15 * 60_000;
 
 /**
  * A partition takes any sequence from a producer that it does not know. So if a producer's first batch is turned
@@ -12,11 +14,17 @@ export class FirstSequences {
   readonly #lowest = new LRUCache<string, { epoch: number; sequence: number }>({
     maxSize: MAX_ENTRIES,
     sizeCalculation: () => 1,
+    ttl: KEPT_MS,
   });
 
   note(partition: Partition, batch: Buffer): void {
-    const key = keyOf(partition, batch);
-    if (key === undefined) return;
+    if (!knowsProducer(partition, batch)) this.noteUnserved(partition.topic.id, partition.id.partition, batch);
+  }
+
+  /** For a partition that is not served here, but may be by the next batch. The topic is given by its id or name. */
+  noteUnserved(topicKey: string, index: number, batch: Buffer | null): void {
+    if (!batch || batch.length < BatchField.baseSequence + 4 || batchProducerId(batch) < 0) return;
+    const key = keyOf(topicKey, index, batch);
     const epoch = batch.readInt16BE(BatchField.producerEpoch);
     const sequence = batch.readInt32BE(BatchField.baseSequence);
     const known = this.#lowest.get(key);
@@ -26,16 +34,20 @@ export class FirstSequences {
 
   /** False if the batch has overtaken another. Otherwise the partition is about to know the producer itself. */
   admits(partition: Partition, batch: Buffer): boolean {
-    const key = keyOf(partition, batch);
-    if (key === undefined) return true;
-    if (batch.readInt32BE(BatchField.baseSequence) > (this.#lowest.get(key)?.sequence ?? Infinity)) return false;
-    this.#lowest.delete(key);
+    if (knowsProducer(partition, batch)) return true;
+    const { topic, id } = partition;
+    const keys = [topic.id, topic.name].map((topicKey) => keyOf(topicKey, id.partition, batch));
+    const sequence = batch.readInt32BE(BatchField.baseSequence);
+    if (keys.some((key) => sequence > (this.#lowest.get(key)?.sequence ?? Infinity))) return false;
+    for (const key of keys) this.#lowest.delete(key);
     return true;
   }
 }
 
-/** Undefined if the partition knows the producer. */
-function keyOf({ topic, id, knownProducers }: Partition, batch: Buffer): string | undefined {
-  const producerId = batchProducerId(batch);
-  return knownProducers?.all.has(producerId) ? undefined : `${topic.id} ${id.partition} ${producerId}`;
+function knowsProducer({ knownProducers }: Partition, batch: Buffer): boolean {
+  return knownProducers?.all.has(batchProducerId(batch)) ?? false;
+}
+
+function keyOf(topicKey: string, index: number, batch: Buffer): string {
+  return `${topicKey} ${index} ${batchProducerId(batch)}`;
 }

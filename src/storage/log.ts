@@ -12,7 +12,7 @@ import type { Partitions } from './partitions.ts';
 import type { Placement } from './placement.ts';
 import type { SealedReader } from './read/sealed-reader.ts';
 import type { Batches } from './tail.ts';
-import type { Topic, Topics } from './topics.ts';
+import { hasPartition, type Topic, type Topics } from './topics.ts';
 
 const SCAN_BYTES = 256 * 1024;
 /** As Kafka's `offsets.commit.timeout.ms`. */
@@ -22,6 +22,11 @@ export interface FoundRecord {
   offset: number;
   timestamp: number;
   leaderEpoch: number;
+}
+
+/** Why a partition could not be loaded. */
+export function absenceCode(topic: Topic, index: number): ErrorCode {
+  return hasPartition(topic, index) ? ErrorCode.NOT_LEADER_OR_FOLLOWER : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
 }
 
 /** Every partition's records, in whichever tier. */
@@ -82,9 +87,9 @@ export class Log {
 
   /**
    * Appends a batch of the broker's own, waiting a while for room. It is durable once `appender.synced` resolves.
-   * Throws a KafkaError, such as UNKNOWN_TOPIC_OR_PARTITION.
+   * Throws a KafkaError, such as NOT_LEADER_OR_FOLLOWER, which a leader epoch other than `epoch` gives too.
    */
-  async append(topic: Topic, index: number, batch: Buffer): Promise<void> {
+  async append(topic: Topic, index: number, batch: Buffer, epoch?: number): Promise<void> {
     if (topic.settings.logAppendTime) {
       batch.writeInt16BE(batchAttributes(batch) | Attribute.logAppendTime, BatchField.attributes);
       updateBatchCrc(batch);
@@ -92,7 +97,9 @@ export class Log {
     const deadlineMs = this.#clock.now() + ROOM_TIMEOUT_MS;
     for (;;) {
       const partition = this.partitions.loaded(topic, index) ?? (await this.partitions.get(topic, index));
-      if (!partition) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+      if (!partition) throw new KafkaError(absenceCode(topic, index));
+      if (epoch !== undefined && epoch !== partition.leaderEpoch)
+        throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER);
       if (this.appender.append(partition, batch)) return;
       if (this.#clock.now() >= deadlineMs) throw new KafkaError(ErrorCode.REQUEST_TIMED_OUT, 'The journal is full.');
       await this.appender.waitForRoom(deadlineMs - this.#clock.now());

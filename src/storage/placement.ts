@@ -49,6 +49,11 @@ export interface Placement {
   readonly moves: readonly Move[];
 }
 
+/** Whether partitions can come and go. */
+export function isShared({ secret }: Placement): boolean {
+  return secret !== undefined;
+}
+
 export function solePlacement(self: Node, epochOf: (topic: Topic, index: number) => number): Placement {
   return {
     ...{ self, nodes: [self], controllerId: self.id, secret: undefined, moves: [] },

@@ -20,6 +20,10 @@ export interface Topic extends TopicRow {
   deleted: boolean;
 }
 
+export function hasPartition(topic: Topic | undefined, index: number): topic is Topic {
+  return topic !== undefined && !topic.deleted && index >= 0 && index < topic.partitionCount;
+}
+
 /** The catalog's topics, loaded on first use. */
 export class Topics {
   /**

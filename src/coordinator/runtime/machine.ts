@@ -57,4 +57,6 @@ export interface RuntimeOptions<Record, State extends Machine<Record>> {
   onLoaded?(partition: number): void;
   /** Called when a failure has closed a partition's machine. Only the next request loads it again. */
   onFailed?(partition: number): void;
+  /** Called in the tick in which a move has closed a partition's machine. */
+  onLost?(partition: number): void;
 }

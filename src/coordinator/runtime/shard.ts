@@ -9,8 +9,18 @@ import { ShardWriter } from './shard-writer.ts';
 /** How far a step's records must have come: see `ShardWriter`. */
 export type Progress = 'placed' | 'settled';
 
-/** One machine, from the load of its partition until a failure or a stop closes it for good. */
+export function notCoordinator(): KafkaError {
+  return new KafkaError(ErrorCode.NOT_COORDINATOR, 'Another gateway is the coordinator.');
+}
+
+export function notAvailable(): KafkaError {
+  return new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.');
+}
+
+/** One machine, from the load of its partition until a failure, a move or a stop closes it for good. */
 export class Shard<Record, State extends Machine<Record>> {
+  /** The leader epoch that it was opened under. */
+  readonly epoch: number | undefined;
   readonly #options: RuntimeOptions<Record, State>;
   readonly #partition: number;
   readonly #state: State;
@@ -26,6 +36,7 @@ export class Shard<Record, State extends Machine<Record>> {
   constructor(options: RuntimeOptions<Record, State>, partition: number, replaced?: Shard<Record, State>) {
     this.#options = options;
     this.#partition = partition;
+    this.epoch = options.stateLog.ledEpoch(partition);
     this.#writer = new ShardWriter(
       (batch, onPlaced) => options.stateLog.append(partition, batch, onPlaced),
       (error) => this.#fail(error, 'write to'),
@@ -141,11 +152,14 @@ export class Shard<Record, State extends Machine<Record>> {
 
   #fail(error: unknown, doing: 'load' | 'run' | 'write to'): KafkaError {
     if (!this.#closedBy) {
-      this.#options.logger.error(
-        { err: error, partition: this.#partition },
-        `could not ${doing} a coordinator's partition; the next request loads it again`,
-      );
-      this.close(new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE, 'The coordinator is not available.'));
+      const isLost = error instanceof KafkaError && error.code === ErrorCode.NOT_LEADER_OR_FOLLOWER;
+      if (!isLost) {
+        this.#options.logger.error(
+          { err: error, partition: this.#partition },
+          `could not ${doing} a coordinator's partition; the next request loads it again`,
+        );
+      }
+      this.close(isLost ? notCoordinator() : notAvailable());
       this.#options.onFailed?.(this.#partition);
     }
     return this.#closedBy!;

@@ -46,9 +46,8 @@ export class Transactions {
 
   /** Loads every shard in the background, because transactions must end whether or not their producers come back. */
   async start(): Promise<void> {
-    const { topics, stateLog } = this.#options;
-    if (!(await topics.byName(TRANSACTIONS_TOPIC.name))) return;
-    for (let partition = 0; partition < stateLog.partitionCount; partition++) this.#load(partition);
+    if ((await this.#options.topics.byName(TRANSACTIONS_TOPIC.name)) || this.#options.stateLog.isShared)
+      await this.#runtime.keepLoaded();
   }
 
   stop(): Promise<void> {

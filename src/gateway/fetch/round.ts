@@ -57,18 +57,21 @@ function judge(wanted: Wanted, partition: Found, isCommitted: boolean): Outcome 
 export async function findAll(all: Wanted[], isCommitted: boolean, services: Services): Promise<Outcome[]> {
   const loaded = ({ ref, query }: Wanted): Partition | undefined => {
     const topic = cachedTopic(services, ref);
-    return topic && services.log.partitions.loaded(topic, query.partition);
+    const partition = topic && services.log.partitions.loaded(topic, query.partition);
+    // A client may know of a move before this gateway does.
+    return partition && query.currentLeaderEpoch <= partition.leaderEpoch ? partition : undefined;
   };
   const partitions = all.map(loaded);
-  const absent = new Map<TopicRef, number[]>();
+  const absent = new Map<TopicRef, Wanted['query'][]>();
   all.forEach(({ ref, query }, position) => {
     if (partitions[position]) return;
-    if (!absent.get(ref)?.push(query.partition)) absent.set(ref, [query.partition]);
+    if (!absent.get(ref)?.push(query)) absent.set(ref, [query]);
   });
-  const loads = Array.from(
-    absent,
-    async ([ref, indexes]) => [ref, await loadPartitions(services, ref, indexes)] as const,
-  );
+  const loads = Array.from(absent, async ([ref, queries]) => {
+    const indexes = queries.map(({ partition }) => partition);
+    const epochs = queries.map(({ currentLeaderEpoch }) => currentLeaderEpoch);
+    return [ref, await loadPartitions(services, ref, indexes, epochs)] as const;
+  });
   const finders = loads.length > 0 ? new Map(await Promise.all(loads)) : undefined;
   return all.map((wanted, i) =>
     judge(wanted, partitions[i] ?? finders!.get(wanted.ref)!(wanted.query.partition), isCommitted),
@@ -96,11 +99,12 @@ function trim(outcomes: Outcome[], maxBytes: number): void {
   }
 }
 
-/** A deletion during a read has woken no one, and so is noticed here. */
-function dropDeleted(outcomes: Outcome[]): void {
+/** A deletion or a move during a read has woken no one, and so is noticed here. */
+function dropGone(outcomes: Outcome[]): void {
   for (const outcome of outcomes) {
-    if (typeof outcome.found === 'number' || !outcome.found.topic.deleted) continue;
-    outcome.found = unknownTopic(outcome.wanted.ref);
+    const { found } = outcome;
+    if (typeof found === 'number' || (found.isLed && !found.topic.deleted)) continue;
+    outcome.found = found.topic.deleted ? unknownTopic(outcome.wanted.ref) : ErrorCode.NOT_LEADER_OR_FOLLOWER;
     outcome.batches = undefined;
   }
 }
@@ -153,7 +157,7 @@ export async function readAll(
   const guard = (outcome: Outcome, partition: Partition, offset: number, work: Promise<unknown>): Promise<unknown> =>
     work.catch((error) => {
       // A read-only broker's log can be shortened during a read, which the next round then finds.
-      if (isOver || partition.topic.deleted || offset >= partition.endOffset) return;
+      if (isOver || partition.topic.deleted || !partition.isLed || offset >= partition.endOffset) return;
       outcome.found = offset < partition.startOffset ? ErrorCode.OFFSET_OUT_OF_RANGE : readFailureCode(error, logger);
     });
 
@@ -188,7 +192,7 @@ export async function readAll(
   isOver = true;
   for (const { outcome, load } of loads) outcome.batches = load.take();
   const areCurrent = !isCommitted || loads.length === 0 || (await findAborted(loads, rewriteCount, services));
-  dropDeleted(outcomes);
+  dropGone(outcomes);
   trim(outcomes, maxBytes);
   if (!arePlanned || !areLoaded) return 'slow';
   return hasLeftTail || !areCurrent ? 'overtaken' : 'complete';

@@ -18,8 +18,32 @@ export class MemoryStateLog implements StateLog {
   /** Makes a read fail after this many batches. */
   readableBatches = Infinity;
 
+  isShared = false;
+  /** The epochs that are not 0, with undefined for a partition that is led elsewhere. */
+  readonly #epochs = new Map<number, number | undefined>();
+  readonly #listeners: (() => void)[] = [];
+
   constructor(partitionCount = 50) {
     this.partitionCount = partitionCount;
+  }
+
+  ledEpoch(partition: number): number | undefined {
+    return this.#epochs.has(partition) ? this.#epochs.get(partition) : 0;
+  }
+
+  move(partition: number, epoch: number | undefined): void {
+    this.#epochs.set(partition, epoch);
+    for (const listener of this.#listeners) listener();
+  }
+
+  async exists(): Promise<boolean> {
+    return true;
+  }
+
+  async settle(): Promise<void> {}
+
+  onMoved(listener: () => void): void {
+    this.#listeners.push(listener);
   }
 
   async ensure(): Promise<void> {

@@ -5,7 +5,7 @@ import { CLUSTER_OPERATIONS } from '../operations.ts';
 
 const EndpointType = { broker: 1, controller: 2 } as const;
 
-export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, { node }) => {
+export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, { node, log }) => {
   const { endpointType } = request;
   if (endpointType === EndpointType.controller) {
     return { errorCode: ErrorCode.MISMATCHED_ENDPOINT_TYPE, errorMessage: 'This is a broker, not a controller.' };
@@ -18,8 +18,8 @@ export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, 
   }
   return {
     clusterId: node.clusterId,
-    controllerId: node.id,
-    brokers: [{ brokerId: node.id, host: node.host, port: node.port }],
+    controllerId: log.placement.controllerId,
+    brokers: log.placement.nodes.map(({ id, host, port }) => ({ brokerId: id, host, port })),
     clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
   };
 });

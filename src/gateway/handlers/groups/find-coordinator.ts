@@ -1,9 +1,14 @@
-import { ErrorCode, KafkaError, refusal } from '../../../protocol/errors.ts';
+import { partitionFor } from '../../../coordinator/runtime/runtime.ts';
+import { notAvailable } from '../../../coordinator/runtime/shard.ts';
+import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
 import {
   FindCoordinator,
-  type FindCoordinatorResponseCoordinatorsInput,
+  type FindCoordinatorResponseCoordinatorsInput as Coordinator,
 } from '../../../protocol/generated/messages.ts';
+import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../../storage/internal-topics.ts';
+import { isShared, type Node } from '../../../storage/placement.ts';
 import { defineHandler, type Services } from '../../handler.ts';
+import { refusalOr } from '../../outage.ts';
 
 const GROUP_KEY = 0;
 const TRANSACTION_KEY = 1;
@@ -11,22 +16,35 @@ const SHARE_KEY = 2;
 
 /** Differs from Kafka in that the first request already succeeds, and in not serving share groups. */
 export const findCoordinator = defineHandler(FindCoordinator, [0, 6], async (request, services, { version }) => {
-  const coordinator = await locate(request.keyType, services).catch((error: unknown) => {
-    const { code, message } = refusal(error);
-    return { errorCode: code, errorMessage: message, nodeId: -1, host: '', port: -1 };
-  });
-  if (version < 4) return { errorMessage: 'NONE', ...coordinator };
-  return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...coordinator })) };
+  const locate = await locator(request.keyType, services).catch((error: unknown) => () => missing(error));
+  if (version < 4) return { errorMessage: 'NONE', ...locate(request.key) };
+  return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...locate(key) })) };
 });
 
-async function locate(
+function missing(error: unknown): Coordinator {
+  const { code, message } = refusalOr(ErrorCode.COORDINATOR_NOT_AVAILABLE, error);
+  return { errorCode: code, errorMessage: message, nodeId: -1, host: '', port: -1 };
+}
+
+/** A key's coordinator is the leader of its partition of the internal topic. */
+async function locator(
   keyType: number,
-  { groups, transactions, node }: Services,
-): Promise<FindCoordinatorResponseCoordinatorsInput> {
+  { groups, transactions, topics, log: { placement } }: Services,
+): Promise<(key: string) => Coordinator> {
   if (keyType !== GROUP_KEY && keyType !== TRANSACTION_KEY) {
     const feature = keyType === SHARE_KEY ? 'share groups' : `coordinators of type ${keyType}`;
     throw new KafkaError(ErrorCode.INVALID_REQUEST, `This broker does not support ${feature}.`);
   }
   await (keyType === GROUP_KEY ? groups : transactions).prepare();
-  return { nodeId: node.id, host: node.host, port: node.port };
+  const none = missing(notAvailable());
+  const found = (node: Node | undefined): Coordinator =>
+    node ? { nodeId: node.id, host: node.host, port: node.port } : none;
+  if (!isShared(placement)) return () => found(placement.self);
+  // The client may have been turned away by a gateway that knows more than this one.
+  await placement.settle();
+  const topic = (await topics.byName((keyType === GROUP_KEY ? OFFSETS_TOPIC : TRANSACTIONS_TOPIC).name))!;
+  return (key) => {
+    const { nodeId } = placement.leaderOf(topic, partitionFor(key, topic.partitionCount));
+    return found(placement.nodes.find(({ id }) => id === nodeId));
+  };
 }

@@ -11,10 +11,12 @@ import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
 import type { FetchSession, Wanted } from '../../fetch/sessions.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
 import type { Found } from '../../partition-lookup.ts';
+import { Redirects } from '../../redirects.ts';
 
 const FIRST_WITH_BATCHES = 4;
 const FIRST_WITH_STORAGE_ERROR = 6;
 const FIRST_WITH_TOPIC_IDS = 13;
+const FIRST_WITH_ENDPOINTS = 16;
 /** An overtaken round is made again even after the wait is over, but only this often. */
 const MAX_REPEATS = 3;
 /** Kafka gives these an empty list of aborted transactions, and other errors none. */
@@ -34,11 +36,12 @@ function arrival(
 ): Promise<void> {
   const ends = new Map(outcomes.map(({ found, endOffset }) => [found as Partition, endOffset]));
   // Records may have come during a sealed read.
-  for (const [partition, end] of ends) if (partition.visibleEnd(isCommitted) > end) return Promise.resolve();
+  for (const [partition, end] of ends)
+    if (partition.visibleEnd(isCommitted) > end || !partition.isLed) return Promise.resolve();
   return new Promise((resolve) => {
     const watcher = (partition: Partition, arrivedBytes: number): void => {
       const isEnough = isCommitted ? partition.stableOffset > ends.get(partition)! : (bytes -= arrivedBytes) <= 0;
-      if (isEnough || partition.topic.deleted) finish();
+      if (isEnough || partition.topic.deleted || !partition.isLed) finish();
     };
     const finish = (): void => {
       cancel();
@@ -118,6 +121,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
       : await poll(session, request, services, call);
 
   const responses: { topic: string; topicId: string; partitions: PartitionReply[] }[] = [];
+  let redirects: Redirects | undefined;
   for (const outcome of outcomes) {
     if (outcome.skipped && !outcome.batches?.bytes.length) outcome.batches = outcome.skipped;
     const { wanted, found, batches, diverges } = outcome;
@@ -128,7 +132,16 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
-    responses.at(-1)!.partitions.push(describe(outcome, request, call.version));
+    const reply = describe(outcome, request, call.version);
+    if (typeof found !== 'number') found.trafficBytes += batches?.bytes.length ?? 0;
+    else if (call.version >= FIRST_WITH_ENDPOINTS) {
+      reply.currentLeader = (redirects ??= new Redirects(services)).leaderFor(
+        wanted.ref,
+        wanted.query.partition,
+        found,
+      );
+    }
+    responses.at(-1)!.partitions.push(reply);
   }
   const borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
   const release = services.replyBudget.hold(totalLength(borrowed));
@@ -136,5 +149,5 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     release();
     borrowed.forEach(giveBack);
   };
-  return { sessionId: session.id, responses };
+  return { sessionId: session.id, responses, nodeEndpoints: redirects?.nodeEndpoints };
 });

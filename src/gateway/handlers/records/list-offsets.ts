@@ -8,7 +8,7 @@ import {
 import type { ListOffsetsResponseTopicsPartitionsInput } from '../../../protocol/generated/messages.ts';
 import { READ_COMMITTED } from '../../../protocol/isolation.ts';
 import { epochAt } from '../../../storage/leader-epochs.ts';
-import type { FoundRecord, Log } from '../../../storage/log.ts';
+import { absenceCode, type FoundRecord, type Log } from '../../../storage/log.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { loadPartitions, withEpoch, type Found } from '../../partition-lookup.ts';
@@ -72,7 +72,8 @@ async function lookUp(
     // Version 0 lists places from which a consumer misses nothing after the time.
     return { ...answer, oldStyleOffsets: maxNumOffsets > 0 ? [answer?.offset ?? found.durableOffset] : [] };
   } catch (error) {
-    return { errorCode: found.topic.deleted ? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION : readFailureCode(error, logger) };
+    const isGone = found.topic.deleted || !found.isLed;
+    return { errorCode: isGone ? absenceCode(found.topic, found.id.partition) : readFailureCode(error, logger) };
   }
 }
 
@@ -92,7 +93,8 @@ export const listOffsets = defineHandler(ListOffsets, [0, 11], async (request, s
   const limit = pLimit(PARALLEL_LOOKUPS);
   const lookups: Promise<unknown>[] = [];
   const loads = Array.from(queriesByTopic(request), async ([name, queries]) => {
-    const find = await loadPartitions(services, { key: name, isId: false }, [...queries.keys()]);
+    const epochs = Array.from(queries.values(), (query) => (query === 'twice' ? -1 : query.currentLeaderEpoch));
+    const find = await loadPartitions(services, { key: name, isId: false }, [...queries.keys()], epochs);
     const partitions = Array.from(queries, ([partitionIndex, query]) => {
       if (query === 'twice') return { partitionIndex, errorCode: ErrorCode.INVALID_REQUEST };
       const found = withEpoch(find(partitionIndex), query.currentLeaderEpoch);

@@ -10,6 +10,7 @@ export const offsetForLeaderEpoch = defineHandler(OffsetForLeaderEpoch, [0, 4], 
       services,
       { key: topic, isId: false },
       partitions.map((each) => each.partition),
+      partitions.map((each) => each.currentLeaderEpoch),
     );
     return {
       topic,

@@ -8,6 +8,7 @@ import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
 import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../partition-lookup.ts';
+import { Redirects } from '../../redirects.ts';
 import { admit, checkFirstSequence, claimOf, isVerified } from '../transactions/produce-guard.ts';
 
 const FIRST_WITH_BATCHES = 3;
@@ -35,6 +36,7 @@ class Write {
   claim: Claim | undefined = undefined;
   /** Of a batch that another thread may check first. */
   offer: Offer | undefined = undefined;
+  currentLeader: ReturnType<Redirects['leaderFor']> = undefined;
   #isOpened = false;
   #isChecked = false;
 
@@ -112,6 +114,23 @@ interface TopicWrites {
 
 type Delayed = { ref: TopicRef; writes: Write[] }[];
 
+/** The partition may be served here by the time that the producer's next batch comes, which must not overtake this. */
+function noting(find: (index: number) => Found, ref: TopicRef, write: Write, services: Services): typeof find {
+  return (index) => {
+    const found = find(index);
+    if (found === ErrorCode.NOT_LEADER_OR_FOLLOWER) services.firstSequences.noteUnserved(ref.key, index, write.records);
+    return found;
+  };
+}
+
+function redirect(reply: ProduceResponseInput, delayed: Delayed, services: Services): ProduceResponseInput {
+  const redirects = new Redirects(services);
+  for (const { ref, writes } of delayed) {
+    for (const write of writes) write.currentLeader = redirects.leaderFor(ref, write.index, write.errorCode);
+  }
+  return { ...reply, nodeEndpoints: redirects.nodeEndpoints };
+}
+
 /**
  * The slow path: partitions that are not in memory or in their transaction yet, a journal that is full, a request
  * that outlasts its turn, or batches on offer to the checking thread. Resolves to when its last turn ends.
@@ -132,7 +151,9 @@ async function appendDelayed(
       writes.map(({ index }) => index),
     );
   const finders = await Promise.all(delayed.map(load));
-  let waiting = delayed.flatMap(({ writes }, position) => writes.map((write) => ({ write, find: finders[position]! })));
+  let waiting = delayed.flatMap(({ ref, writes }, position) =>
+    writes.map((write) => ({ write, find: noting(finders[position]!, ref, write, services) })),
+  );
   while (waiting.length > 0) {
     const unverified: typeof waiting = [];
     for (const each of waiting) {
@@ -228,5 +249,9 @@ export const produce = defineHandler(Produce, [0, 13], (request, services, call)
     return { name, topicId, partitionResponses };
   });
   if (delayed.length === 0) return answer(responses, request.acks, services, call);
-  return appendInOrder(delayed, request, services, call).then(() => answer(responses, request.acks, services, call));
+  return appendInOrder(delayed, request, services, call).then(() => {
+    const reply = answer(responses, request.acks, services, call);
+    const hasFailed = delayed.some(({ writes }) => writes.some(({ errorCode }) => errorCode !== ErrorCode.NONE));
+    return reply && hasFailed ? reply.then((answered) => redirect(answered, delayed, services)) : reply;
+  });
 });

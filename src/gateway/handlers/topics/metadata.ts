@@ -10,6 +10,7 @@ import { internalTopicSpec, isInternalTopic } from '../../../storage/internal-to
 import { topicNameFault } from '../../../storage/topic-name.ts';
 import type { Topic } from '../../../storage/topics.ts';
 import { defineHandler, type Services } from '../../handler.ts';
+import { refusalOr } from '../../outage.ts';
 import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from '../operations.ts';
 import { checkNewTopicName, MAX_NEW_PARTITIONS_PER_REQUEST } from './rules.ts';
 
@@ -29,11 +30,11 @@ export const metadata = defineHandler(Metadata, [0, 13], async (request, service
   if (request.includeTopicAuthorizedOperations) {
     for (const topic of topics) if (topic.name !== null) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
   }
-  const { id, host, port, clusterId } = services.node;
+  const { nodes, controllerId } = services.log.placement;
   return {
-    brokers: [{ nodeId: id, host, port }],
-    clusterId,
-    controllerId: id,
+    brokers: nodes.map(({ id, host, port }) => ({ nodeId: id, host, port })),
+    clusterId: services.node.clusterId,
+    controllerId,
     topics,
     clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
   };
@@ -59,15 +60,18 @@ function findByNames(request: MetadataRequest, services: Services): Promise<Topi
   const { topics, settings } = services;
   // Topics past the limit stay unknown, which clients retry.
   let partitionsLeft = request.allowAutoTopicCreation && settings.autoCreateTopics ? MAX_NEW_PARTITIONS_PER_REQUEST : 0;
+  async function find(name: string): Promise<TopicReply> {
+    if (topicNameFault(name)) return missing(name, ErrorCode.INVALID_TOPIC_EXCEPTION);
+    const topic = await topics.byName(name);
+    if (topic) return describe(topic, services);
+    if (partitionsLeft <= 0) return missing(name);
+    partitionsLeft -= settings.defaultPartitions;
+    return autoCreate(name, services);
+  }
   return Promise.all(
-    Array.from(new Set(request.topics!.map(({ name }) => name!)), async (name) => {
-      if (topicNameFault(name)) return missing(name, ErrorCode.INVALID_TOPIC_EXCEPTION);
-      const topic = await topics.byName(name);
-      if (topic) return describe(topic, services);
-      if (partitionsLeft <= 0) return missing(name);
-      partitionsLeft -= settings.defaultPartitions;
-      return autoCreate(name, services);
-    }),
+    Array.from(new Set(request.topics!.map(({ name }) => name!)), (name) =>
+      find(name).catch((error: unknown) => missing(name, refusalOr(ErrorCode.LEADER_NOT_AVAILABLE, error).code)),
+    ),
   );
 }
 
@@ -101,18 +105,21 @@ function describe(topic: Topic, services: Services): TopicReply {
   };
 }
 
-export function describePartitions(
-  topic: Topic,
-  start: number,
-  end: number,
-  { node, log }: Services,
-): PartitionReply[] {
-  const replicas = [node.id];
-  return Array.from({ length: end - start }, (_, position) => ({
-    partitionIndex: start + position,
-    leaderId: node.id,
-    leaderEpoch: log.epochOf(topic, start + position),
-    replicaNodes: replicas,
-    isrNodes: replicas,
-  }));
+export function describePartitions(topic: Topic, start: number, end: number, { log }: Services): PartitionReply[] {
+  let replicas: number[] = [];
+  return Array.from({ length: end - start }, (_, position) => {
+    const partitionIndex = start + position;
+    const { nodeId, epoch } = log.placement.leaderOf(topic, partitionIndex);
+    // The leader is the only replica. Neighbours with the same one share the list.
+    if (replicas[0] !== nodeId) replicas = nodeId < 0 ? [] : [nodeId];
+    const errorCode = nodeId < 0 ? ErrorCode.LEADER_NOT_AVAILABLE : ErrorCode.NONE;
+    return {
+      errorCode,
+      partitionIndex,
+      leaderId: nodeId,
+      leaderEpoch: epoch,
+      replicaNodes: replicas,
+      isrNodes: replicas,
+    };
+  });
 }

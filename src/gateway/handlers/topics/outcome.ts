@@ -1,12 +1,14 @@
-import { refusal, type ErrorCode } from '../../../protocol/errors.ts';
+import { ErrorCode } from '../../../protocol/errors.ts';
+import { refusalOr } from '../../outage.ts';
 
 export interface Outcome {
   errorCode?: ErrorCode;
   errorMessage?: string | null;
 }
 
+/** A change whose catalog went away may still have been made, which is what a timeout tells a Kafka client. */
 export function refused(error: unknown): Outcome {
-  const { code, message } = refusal(error);
+  const { code, message } = refusalOr(ErrorCode.REQUEST_TIMED_OUT, error);
   return { errorCode: code, errorMessage: message };
 }
 

@@ -1,0 +1,7 @@
+import { KafkaError, refusal, type ErrorCode } from '../protocol/errors.ts';
+import { isFailure } from '../system/errors.ts';
+
+/** As `refusal`, but a catalog or an archive that is away gives `retriableCode`, and the connection stays open. */
+export function refusalOr(retriableCode: ErrorCode, error: unknown): KafkaError {
+  return isFailure(error, 'unavailable') ? new KafkaError(retriableCode, error.message) : refusal(error);
+}
