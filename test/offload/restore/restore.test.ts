@@ -64,9 +64,9 @@ test('a restore reads no segment, and a dry run writes nothing', async (t) => {
   const openStore = watchedStore((method, run, [key]) => (calls.add(`${method} ${key.split('/')[0]}`), run()));
   const { dataDir, isClosed } = await site.restore({ dryRun: true }, { openStore });
   t.false(isClosed);
-  t.deepEqual([...calls], ['list manifests', 'get manifests']);
+  t.deepEqual([...calls], ['list manifests', 'get manifests', 'list moves']);
   await site.restore({ dataDir, takeOver: true }, { openStore });
-  t.deepEqual([...calls].slice(2), ['list claims', 'put claims']);
+  t.deepEqual([...calls].slice(3), ['list claims', 'put claims']);
 });
 
 test('after a lost disk only what was not archived is missing, and the restored broker can be restored in turn', async (t) => {
