@@ -7,7 +7,7 @@ import { brokerState, readMeta, writeMeta } from './meta.ts';
 import type { BrokerState, ReadManifest, StoredArchive } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
-import { ARCHIVED_TABLES, indexExtents, type ArchivedTable } from './tables.ts';
+import { ARCHIVED_TABLES, indexExtents, quoted, type ArchivedTable } from './tables.ts';
 
 /** How far each claim moves these on: beyond whatever a writer can have used after its last manifest. */
 const LEADER_EPOCHS_PER_CLAIM = 2 ** 16;

@@ -71,7 +71,10 @@ function* withoutRepeats(rows: Row[], key: Column[]): Generator<Row[]> {
 
 /** An array for each column. PostgreSQL would take longer to plan a list of values than to insert it. */
 function* asArrays(rows: Row[], { key, columns, local }: Shape, table: string): Generator<[string, unknown[]]> {
-  const types = [...columns.map(({ isText }) => (isText ? 'text' : 'bigint')), ...Object.keys(local).map(() => 'bigint')];
+  const types = [
+    ...columns.map(({ isText }) => (isText ? 'text' : 'bigint')),
+    ...Object.keys(local).map(() => 'bigint'),
+  ];
   const source = `select * from unnest(${types.map((type) => `?::${type}[]`).join(',')})`;
   for (const some of withoutRepeats(rows, key)) {
     const given = columns.map((column) => some.map((row) => checked(row[column.name], column, table)));
@@ -109,7 +112,9 @@ export async function putRows<Table extends ArchivedTable>(
   const sets = (updated ?? names.slice(key.length)).map((name) => `"${name}" = excluded."${name}"`).join(', ');
   const onConflict = `on conflict (${quoted(names.slice(0, key.length))}) do update set ${sets}`;
   for (const [source, values] of (isPostgres(db) ? asArrays : asTuples)(rows, layout, table)) {
-    await db.executeQuery(CompiledQuery.raw(`insert into "${table}" (${quoted(names)}) ${source} ${onConflict}`, values));
+    await db.executeQuery(
+      CompiledQuery.raw(`insert into "${table}" (${quoted(names)}) ${source} ${onConflict}`, values),
+    );
   }
 }
 

@@ -13,6 +13,7 @@ function fromText(text: string): string {
 /** Every number in the catalog is a bigint. The largest rounds up in JavaScript, and must find its way back. */
 export function toParameter(value: unknown): unknown {
   if (typeof value === 'string') return value.replaceAll(ESCAPE, STORED_ESCAPE).replaceAll(NUL, STORED_NUL);
+  if (Array.isArray(value)) return value.every(Number.isSafeInteger) ? `{${value.join()}}` : value.map(toParameter);
   if (typeof value !== 'number' || Number.isSafeInteger(value)) return value;
   if (Number.isNaN(value)) return null;
   if (Math.abs(value) < INT8_LIMIT) return Math.round(value);
