@@ -1,5 +1,6 @@
 // A gateway's term, from joining to its release.
 import { randomBytes } from 'node:crypto';
+import { VarveError } from '../system/errors.ts';
 import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from './cluster-rows.ts';
 import type { Notice, Request } from './cluster-rows.ts';
 import { stands, termOf } from './fence.ts';
@@ -34,6 +35,9 @@ export async function joinCluster(
   { host, port }: Pick<GatewayRow, 'host' | 'port'>,
   wantedId = 0,
 ): Promise<Joined> {
+  if ((await readMeta(db, 'restore')) === 'unfinished') {
+    throw new VarveError('usage', 'A restore into this catalog has just begun. Wait for it.');
+  }
   const { gateways, slots } = await clusterView(db);
   const epoch = (await readMeta(db, 'lastEpoch')) + 1;
   const secret = (await readMeta(db, 'secret')) || randomBytes(32).toString('base64url');
