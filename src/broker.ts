@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { pino, type Logger } from 'pino';
 import { CATALOG_FILE, spawnCatalog, type Catalog } from './catalog/catalog.ts';
 import type { DirectOptions } from './catalog/postgres/index.ts';
+import type { OpenPeer } from './coordinator/peers/link.ts';
 import type { Network } from './network.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import type { MergeLimits } from './offload/rewrite/parts.ts';
@@ -24,6 +25,8 @@ export interface Ports {
   openCatalog(path: string): Catalog | Promise<Catalog>;
   openStore?: (location: ArchiveLocation) => ObjectStore;
   network?: Network;
+  /** Connects to another gateway of the cluster. */
+  openPeer?: OpenPeer;
   /** Spares the import, whose time no clock controls. */
   wiring?: typeof import('./wiring.ts');
   terms?: typeof import('./wiring/terms.ts');

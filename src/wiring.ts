@@ -1,8 +1,12 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
 import { Groups } from './coordinator/groups.ts';
+import { openSystemPeer, Peers } from './coordinator/peers/peers.ts';
+import { PeerSessions } from './coordinator/peers/sessions.ts';
 import { settleRestore } from './coordinator/restore/settle.ts';
-import { writeMarkers } from './coordinator/transactions/markers.ts';
+import { Guards } from './coordinator/transactions/guards.ts';
+import { MarkerDelivery } from './coordinator/transactions/marker-delivery.ts';
 import { Transactions } from './coordinator/transactions/transactions.ts';
+import { WriteChecks } from './coordinator/transactions/write-checks.ts';
 import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
@@ -26,7 +30,7 @@ export async function assemble(
   openRole: OpenRole = options.readOnly ? openFollower : openWriter,
 ): Promise<Broker> {
   const { catalog, teardown } = opened;
-  const { logger, clock, network = systemNetwork } = ports;
+  const { logger, clock, network = systemNetwork, openPeer = openSystemPeer } = ports;
   const { host } = options;
   const listener = await network.bind(host, options.port);
   teardown.add(() => listener.stop());
@@ -41,12 +45,17 @@ export async function assemble(
   const groups = new Groups({ stateLog, topics, groupConfigs, clock, logger, initialRebalanceDelayMs });
   await groups.start();
   const producerIds = new ProducerIds(catalog);
+  const { placement } = log;
+  const peers = new Peers({ placement, openPeer, clock, logger });
+  teardown.add(() => Promise.resolve(peers.stop()));
+  const guards = new Guards();
+  const markers = new MarkerDelivery({ catalog, topics, log, groups, guards, peers, clock });
   const transactions = new Transactions({
     stateLog: new InternalTopicLog(TRANSACTIONS_TOPIC, { topics, log }),
-    writeMarkers: (transaction, shard) => writeMarkers({ topics, log, groups, clock }, transaction, shard),
+    writeMarkers: (transaction, shard) => markers.deliver(transaction, shard),
     ...{ topics, producerIds, clock, logger },
   });
-  await settleRestore({ catalog, topics, log, groups, transactions, clock, logger }, state);
+  await settleRestore({ catalog, topics, log, groups, guards, transactions, clock, logger }, state);
   await transactions.start();
   await role.start();
 
@@ -56,7 +65,9 @@ export async function assemble(
   listener.serve({
     node: { ...log.placement.self, clusterId: state.clusterId },
     settings: { ...options, initialRebalanceDelayMs },
-    ...{ checkAhead, producerIds, transactions },
+    ...{ checkAhead, producerIds, transactions, guards },
+    writeChecks: new WriteChecks({ transactions, topics, placement, peers, guards, clock }),
+    peerSessions: new PeerSessions(placement),
     fetchSessions: new FetchSessions(),
     firstSequences: new FirstSequences(),
     replyBudget: new ReplyBudget(),
@@ -66,6 +77,7 @@ export async function assemble(
   teardown.add(async () => {
     log.appender.refuseWrites();
     groups.stop();
+    peers.stop();
     await transactions.stop();
     await listener.stop();
   });

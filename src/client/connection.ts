@@ -23,20 +23,21 @@ export class Connection {
   #nextCorrelationId = 0;
   #failure: Error | undefined;
 
-  /** `address` is `HOST:PORT`, with an IPv6 host in brackets. */
-  static async open(address: string, clientId = 'varve'): Promise<Connection> {
-    const connection = new Connection(address, clientId);
+  /** `address` is `HOST:PORT`, with an IPv6 host in brackets. `signal` closes it, even before it is open. */
+  static async open(address: string, clientId = 'varve', signal?: AbortSignal): Promise<Connection> {
+    const connection = new Connection(address, clientId, signal);
     await once(connection.socket, 'connect');
     return connection;
   }
 
-  private constructor(address: string, clientId: string) {
+  private constructor(address: string, clientId: string, signal: AbortSignal | undefined) {
     const colon = address.lastIndexOf(':');
     this.#clientId = clientId;
     this.socket = connect({
       host: address.slice(0, colon).replace(/^\[(.*)\]$/, '$1'),
       port: Number(address.slice(colon + 1)),
       noDelay: true,
+      signal,
       onread: { buffer: () => this.#frames.space(), callback: (sizeBytes) => this.#receive(sizeBytes) },
     });
     this.socket.on('error', (error) => (this.#failure = error));

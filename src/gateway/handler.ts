@@ -1,6 +1,9 @@
 import type { Logger } from 'pino';
 import type { Groups } from '../coordinator/groups.ts';
+import type { PeerSessions } from '../coordinator/peers/sessions.ts';
+import type { Guards } from '../coordinator/transactions/guards.ts';
 import type { Transactions } from '../coordinator/transactions/transactions.ts';
+import type { WriteChecks } from '../coordinator/transactions/write-checks.ts';
 import type { Api } from '../protocol/codec.ts';
 import type { BrokerConfigs } from '../storage/broker-configs.ts';
 import type { CheckAhead } from '../storage/check-ahead.ts';
@@ -43,6 +46,9 @@ export interface Services {
   producerIds: ProducerIds;
   groups: Groups;
   transactions: Transactions;
+  writeChecks: WriteChecks;
+  guards: Guards;
+  peerSessions: PeerSessions;
   fetchSessions: FetchSessions;
   firstSequences: FirstSequences;
   replyBudget: ReplyBudget;
@@ -70,6 +76,8 @@ export interface Handler<Request = unknown, Response = unknown> {
   readonly api: Api<Request, unknown, unknown, Response>;
   /** The lowest and highest version served. */
   readonly versions: readonly [number, number];
+  /** Whether ApiVersions leaves it out. */
+  readonly isUnlisted?: boolean;
   /**
    * Null sends no reply. Throwing closes the connection. A request's `records` are valid only until the first await.
    */

@@ -87,9 +87,14 @@ export class Log {
 
   /**
    * Appends a batch of the broker's own, waiting a while for room. It is durable once `appender.synced` resolves.
-   * Throws a KafkaError, such as NOT_LEADER_OR_FOLLOWER, which a leader epoch other than `epoch` gives too.
+   * Throws a KafkaError, such as NOT_LEADER_OR_FOLLOWER, or what `refuse` says in the tick of the append.
    */
-  async append(topic: Topic, index: number, batch: Buffer, epoch?: number): Promise<void> {
+  async append(
+    topic: Topic,
+    index: number,
+    batch: Buffer,
+    refuse?: (partition: Partition) => ErrorCode,
+  ): Promise<void> {
     if (topic.settings.logAppendTime) {
       batch.writeInt16BE(batchAttributes(batch) | Attribute.logAppendTime, BatchField.attributes);
       updateBatchCrc(batch);
@@ -98,8 +103,8 @@ export class Log {
     for (;;) {
       const partition = this.partitions.loaded(topic, index) ?? (await this.partitions.get(topic, index));
       if (!partition) throw new KafkaError(absenceCode(topic, index));
-      if (epoch !== undefined && epoch !== partition.leaderEpoch)
-        throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER);
+      const refused = refuse?.(partition);
+      if (refused) throw new KafkaError(refused);
       if (this.appender.append(partition, batch)) return;
       if (this.#clock.now() >= deadlineMs) throw new KafkaError(ErrorCode.REQUEST_TIMED_OUT, 'The journal is full.');
       await this.appender.waitForRoom(deadlineMs - this.#clock.now());

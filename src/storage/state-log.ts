@@ -118,7 +118,9 @@ export class InternalTopicLog implements StateLog {
       if (!isLost && this.#failureCounts[index] !== failuresBefore) throw new Error('An earlier write failed.');
       try {
         if (isLost) throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER);
-        await this.#log.append(await this.#topic(), index, batch, this.isShared ? epoch : undefined);
+        await this.#log.append(await this.#topic(), index, batch, () =>
+          epoch === this.ledEpoch(index) ? ErrorCode.NONE : ErrorCode.NOT_LEADER_OR_FOLLOWER,
+        );
       } catch (error) {
         this.#failureCounts[index]!++;
         throw error;

@@ -4,6 +4,7 @@ import { archiveMetrics, diskMetrics } from '../admin/metrics.ts';
 import type { Ports } from '../broker.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { BrokerState, ConfigOwner } from '../catalog/rows.ts';
+import { farEnds } from '../cluster/far-ends.ts';
 import { gatewayCatalog } from '../cluster/gateway-catalog.ts';
 import { openGatewayStorage } from '../cluster/gateway-storage.ts';
 import { checkClusterArchive, chooseClusterArchive, join } from '../cluster/join.ts';
@@ -13,6 +14,7 @@ import { SegmentCache } from '../cluster/segment-cache.ts';
 import { SlotPlacement } from '../cluster/slot-placement.ts';
 import type { Duties } from '../cluster/steward.ts';
 import { handlers } from '../gateway/handlers/index.ts';
+import { peerAuthenticate } from '../gateway/handlers/transactions/peer-authenticate.ts';
 import { spreadingHandlers } from '../gateway/spreading-handlers.ts';
 import { ArchiveGuard } from '../offload/archive-guard.ts';
 import type { ChosenArchive } from '../offload/archive-location.ts';
@@ -111,11 +113,11 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   return {
     ...{ storage, brokerConfigs, groupConfigs },
     state: await stateToServe(catalog, placement, clock),
-    handlers: spreadingHandlers(handlers, () => member.spread()),
+    handlers: spreadingHandlers([...handlers, peerAuthenticate], () => member.spread()),
     admin: {
       archive: {
         offload: (request) => operations.offload(request),
-        extents: (topic) => extentsOf({ catalog, storage }, topic),
+        extents: (topic) => extentsOf({ catalog, storage }, topic, () => farEnds(topic, placement)),
       },
       cluster: operations,
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Marker } from '../../protocol/control-batch.ts';
-import { KafkaError, type ErrorCode } from '../../protocol/errors.ts';
+import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import type { Topics } from '../../storage/topics.ts';
 import type { Producer } from '../runtime/machine.ts';
 import type { Shards } from '../runtime/runtime.ts';
@@ -58,9 +58,13 @@ export class Offsets {
     return outcomes;
   }
 
-  /** Ends a producer's transaction in one partition. Resolves once the marker has its place in the journal. */
-  writeMarker(partition: number, producer: Producer, marker: Marker): Promise<void> {
-    return this.#shards.runAhead(partition, ({ context }) => context.emitMarker(producer, marker));
+  /** Ends a producer's transaction in one partition. Resolves once the marker has its place, or to what `refuse` says. */
+  writeMarker(partition: number, producer: Producer, marker: Marker, refuse?: () => ErrorCode): Promise<ErrorCode> {
+    return this.#shards.runAhead(partition, ({ context }) => {
+      const refused = refuse?.() ?? ErrorCode.NONE;
+      if (!refused) context.emitMarker(producer, marker);
+      return refused;
+    });
   }
 
   onTopicDeleted(topic: { id: string; name: string }): void {

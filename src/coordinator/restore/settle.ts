@@ -7,6 +7,7 @@ import type { Topics } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
 import type { Groups } from '../groups.ts';
+import type { Guards } from '../transactions/guards.ts';
 import { writeMarker } from '../transactions/markers.ts';
 import type { Transactions } from '../transactions/transactions.ts';
 import { clampOffsets } from './clamp-offsets.ts';
@@ -17,6 +18,7 @@ interface Parts {
   topics: Topics;
   log: Log;
   groups: Groups;
+  guards: Guards;
   transactions: Transactions;
   clock: Clock;
   logger: Logger;
@@ -31,8 +33,9 @@ async function abortStrays(parts: Parts): Promise<number> {
     const partition = topic && (await log.partitions.get(topic, index));
     const known = partition?.knownProducers?.all.get(producerId);
     if (!partition || !known || known.transactionStart < 0) continue;
-    const marker = { commits: false, coordinatorEpoch: partition.leaderEpoch };
-    await writeMarker(parts, [partition.topic, index], { producerId, producerEpoch: known.epoch }, marker);
+    // A higher epoch than the partition knows could shut the producer's coordinator out.
+    const marker = { commits: false, coordinatorEpoch: Math.max(known.coordinatorEpoch, 0), bumpsEpoch: false };
+    await writeMarker(parts, [partition.topic, index], { producerId, producerEpoch: known.epoch, ...marker });
     strays.add(producerId);
   }
   return strays.size;
@@ -70,7 +73,7 @@ export async function settleRestore(parts: Parts, { restore }: BrokerState): Pro
     parts.groups.stop();
     await parts.transactions.stop();
     const problem = `The first start after a restore could not settle groups and transactions. ${messageOf(cause)}`;
-    const cure = 'It reads them from the archive: check that with "varve verify", and start again.';
+    const cure = 'It reads them from the archive: start again once that answers, or run "varve repair" if it is damaged.';
     throw new VarveError('unavailable', `${problem} ${cure}`, { cause });
   }
 }

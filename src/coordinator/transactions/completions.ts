@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import type { Clock } from '../../system/clock.ts';
 import { Signal } from '../../system/signal.ts';
 import type { Shards } from '../runtime/runtime.ts';
@@ -7,20 +8,22 @@ import { isPrepared, type Transaction } from './transaction.ts';
 
 export const RETRY_MS = 1000;
 
+type LedShards = Shards<TransactionMachine> & { leads(partition: number): boolean };
+
 export interface CompletionParts {
-  /** Resolves once the markers have their places in the journal. `shard` is the partition that holds the id. */
+  /** Resolves once what is appended next cannot be durable without the markers. `shard` holds the id. */
   writeMarkers(transaction: Transaction, shard: number): Promise<void>;
   clock: Clock;
   logger: Logger;
 }
 
 /**
- * Takes prepared transactions to their ends. No step waits for a sync: the journal keeps the decision, the markers and
- * the completion in order, and they mostly go out in one write. An id has one job at a time, even if its shard is
- * loaded again meanwhile, so that no marker can trail into the next transaction.
+ * Takes prepared transactions to their ends. Within one gateway no step waits for a sync: the journal keeps the
+ * decision, the markers and the completion in order, and they mostly go out in one write. An id has one job at a time,
+ * even if its shard is loaded again meanwhile, so that no marker can trail into the next transaction.
  */
 export class Completions {
-  readonly #shards: Shards<TransactionMachine>;
+  readonly #shards: LedShards;
   readonly #parts: CompletionParts;
   /** Each tells of its end. */
   readonly #jobs = new Map<string, Signal>();
@@ -28,7 +31,7 @@ export class Completions {
   readonly #stopping = new Signal();
   #isStopped = false;
 
-  constructor(shards: Shards<TransactionMachine>, parts: CompletionParts) {
+  constructor(shards: LedShards, parts: CompletionParts) {
     this.#shards = shards;
     this.#parts = parts;
   }
@@ -38,7 +41,7 @@ export class Completions {
     this.#jobs.set(id, new Signal());
     // This is called within a step, which has to end before another starts.
     const job = Promise.resolve().then(async () => {
-      while (!this.#isStopped && !(await this.#attempt(id))) await this.pause();
+      while (!this.#isStopped && !(await this.#attempt(id)));
       this.#running.delete(job);
     });
     this.#running.add(job);
@@ -62,6 +65,7 @@ export class Completions {
     await Promise.all(this.#running);
   }
 
+  /** Returns whether the job has ended. */
   async #attempt(id: string): Promise<boolean> {
     const partition = this.#shards.partitionOf(id);
     let hasEnded = false;
@@ -78,14 +82,25 @@ export class Completions {
       if (!prepared) return true;
       await this.#parts.writeMarkers(prepared, partition);
       await this.#shards.runAhead(partition, (machine) => {
+        // The shard has been loaded again. Another coordinator may have gone on to the next transaction meanwhile.
+        if (machine.transactions.get(id) !== prepared) return;
         machine.complete(id);
         end();
       });
     } catch (error) {
-      const details = { err: error, transactionalId: id };
-      if (!this.#isStopped) this.#parts.logger.warn(details, 'could not complete a transaction, and will try again');
+      if (hasEnded || this.#isStopped) return true;
+      // Whoever gains the shard begins a job of its own.
+      if (!this.#shards.leads(partition)) end();
+      else await this.#backOff(id, error);
     }
     return hasEnded;
+  }
+
+  #backOff(id: string, error: unknown): Promise<void> {
+    const hasMoved = error instanceof KafkaError && error.code === ErrorCode.NOT_COORDINATOR;
+    const details = { err: error, transactionalId: id };
+    if (!hasMoved) this.#parts.logger.warn(details, 'could not complete a transaction, and will try again');
+    return this.pause();
   }
 
   #end(id: string): void {

@@ -1,54 +1,60 @@
+// The marker that ends a transaction in one partition that this gateway leads.
+import type { ProducerRow } from '../../catalog/rows.ts';
 import { buildMarker, type Marker } from '../../protocol/control-batch.ts';
-import { ErrorCode, KafkaError, refusal } from '../../protocol/errors.ts';
-import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../storage/internal-topics.ts';
+import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
+import { OFFSETS_TOPIC } from '../../storage/internal-topics.ts';
 import type { Log } from '../../storage/log.ts';
-import type { Topic, Topics } from '../../storage/topics.ts';
+import type { Partition } from '../../storage/partition.ts';
+import type { Topic } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Offsets } from '../offsets/offsets.ts';
 import type { Producer } from '../runtime/machine.ts';
-import type { Transaction } from './transaction.ts';
+import type { Guards } from './guards.ts';
+import { FENCING_EPOCH } from './transaction.ts';
 
 export interface MarkerParts {
-  topics: Pick<Topics, 'byName'>;
   log: Log;
-  groups: { offsets: Pick<Offsets, 'writeMarker'>; prepare(): Promise<void> };
+  groups: { offsets: Pick<Offsets, 'writeMarker'> };
+  guards: Guards;
   clock: Clock;
 }
 
-/** Resolves once the marker has its place in the journal. Throws a KafkaError if the partition knows a higher epoch. */
-export async function writeMarker(
-  { log, groups, clock }: MarkerParts,
-  [topic, index]: [Topic, number],
-  producer: Producer,
-  marker: Marker,
-): Promise<void> {
-  const partition = log.partitions.loaded(topic, index) ?? (await log.partitions.get(topic, index));
-  if (!partition) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
-  const known = partition.knownProducers?.all.get(producer.producerId);
-  if (known && producer.producerEpoch < known.epoch) throw new KafkaError(ErrorCode.INVALID_PRODUCER_EPOCH);
-  // The group coordinator has to see its markers, in order with its own writes.
-  if (topic.name === OFFSETS_TOPIC.name) return groups.offsets.writeMarker(index, producer, marker);
-  return log.append(topic, index, buildMarker(producer, marker, clock.now()));
+export interface MarkerOrder extends Producer, Marker {
+  /** Whether its epoch is one higher than the one that the transaction ran with. */
+  bumpsEpoch: boolean;
+  /** A further reason to refuse it, which is asked for in the tick of the append. */
+  refuse?(known: Readonly<ProducerRow> | undefined): ErrorCode;
 }
 
-/** A partition that is deleted, or in which an operator has fenced the producer, has nothing left to end. */
-const NOTHING_TO_END: ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.INVALID_PRODUCER_EPOCH];
+/** If the marker may be appended in this tick, no write of its transaction may from now on. */
+function admit(guards: Guards, partition: Partition | undefined, order: MarkerOrder): ErrorCode {
+  if (!partition) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+  const { producerId, producerEpoch, bumpsEpoch } = order;
+  const known = partition.knownProducers?.all.get(producerId);
+  if (known && producerEpoch < known.epoch) return ErrorCode.INVALID_PRODUCER_EPOCH;
+  // Such a transaction ends with a higher epoch than it runs with, so this marker is a late one of the one before.
+  const isLate = bumpsEpoch && producerEpoch === known?.epoch && known.transactionStart >= 0;
+  if (isLate && producerEpoch < FENCING_EPOCH) return ErrorCode.INVALID_PRODUCER_EPOCH;
+  const refused = order.refuse?.(known);
+  if (refused) return refused;
+  guards.end(partition, producerId, bumpsEpoch ? producerEpoch - 1 : producerEpoch);
+  return ErrorCode.NONE;
+}
 
-/** Marks every partition of a prepared transaction. It does no harm to do so again after a failure. */
-export async function writeMarkers(parts: MarkerParts, transaction: Transaction, shard: number): Promise<void> {
-  const states = (await parts.topics.byName(TRANSACTIONS_TOPIC.name))!;
-  const coordinatorEpoch = parts.log.epochOf(states, shard);
-  const marker = { commits: transaction.state === 'PrepareCommit', coordinatorEpoch };
-  for (const [name, indexes] of transaction.partitions) {
-    // The transaction's offsets may be waiting for their topic to be created.
-    if (name === OFFSETS_TOPIC.name) await parts.groups.prepare();
-    const topic = await parts.topics.byName(name);
-    if (!topic) continue;
-    await parts.log.partitions.load(topic, [...indexes]);
-    for (const index of indexes) {
-      await writeMarker(parts, [topic, index], transaction, marker).catch((error: unknown) => {
-        if (!NOTHING_TO_END.includes(refusal(error).code)) throw error;
-      });
-    }
+/** Resolves once the marker has its place in the journal. INVALID_PRODUCER_EPOCH says that the producer is past it. */
+export async function writeMarker(
+  parts: MarkerParts,
+  [topic, index]: [Topic, number],
+  order: MarkerOrder,
+): Promise<void> {
+  const { log, groups, guards, clock } = parts;
+  const mayAppend = (partition: Partition | undefined): ErrorCode => admit(guards, partition, order);
+  if (topic.name !== OFFSETS_TOPIC.name) {
+    return log.append(topic, index, buildMarker(order, order, clock.now()), mayAppend);
   }
+  // The group coordinator has to see its markers, in order with its own writes.
+  const loaded = (): Partition | undefined => log.partitions.loaded(topic, index);
+  if (!loaded()) await log.partitions.load(topic, [index]);
+  const code = await groups.offsets.writeMarker(index, order, order, () => mayAppend(loaded()));
+  if (code) throw new KafkaError(code);
 }

@@ -17,6 +17,9 @@ import { isOpen, transactionRecordFormat, type Transaction, type TransactionReco
 /** How long a request waits for the markers of the transaction before it. Then it gets CONCURRENT_TRANSACTIONS. */
 export const COMPLETION_WAIT_MS = 1000;
 
+/** A peer's check holds up those behind it on its connection, so it waits less and is sent again. */
+const PEER_WAIT_MS = 50;
+
 const END_ALL_WAIT_MS = 60_000;
 
 export interface TransactionsOptions extends CompletionParts {
@@ -68,6 +71,11 @@ export class Transactions {
 
   enlist(sender: Sender, topics: readonly TopicPartitions[], bumpsEpoch = false): Promise<ErrorCode> {
     return this.#request(sender.transactionalId, (machine) => enlist(machine, sender, topics, bumpsEpoch));
+  }
+
+  enlistForPeer(sender: Sender, topics: readonly TopicPartitions[]): Promise<ErrorCode> {
+    const step: Request<ErrorCode> = (machine) => enlist(machine, sender, topics, true);
+    return this.#request(sender.transactionalId, step, 'runOn', PEER_WAIT_MS);
   }
 
   /** Resolves once the outcome is durable. */
@@ -142,6 +150,7 @@ export class Transactions {
     id: string,
     step: Request<Reply>,
     how: 'runOn' | 'runAhead' = 'runOn',
+    waitMs = COMPLETION_WAIT_MS,
   ): Promise<Reply | ErrorCode> {
     const { clock, producerIds } = this.#options;
     const partition = this.#runtime.partitionOf(id);
@@ -155,7 +164,7 @@ export class Transactions {
           continue;
         }
         if (reply !== ErrorCode.CONCURRENT_TRANSACTIONS) return reply;
-        deadlineMs ??= clock.now() + COMPLETION_WAIT_MS;
+        deadlineMs ??= clock.now() + waitMs;
         if (clock.now() >= deadlineMs) return reply;
         await this.#completions.ended(id, deadlineMs - clock.now());
       }

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Claim } from '../../../coordinator/transactions/enlist.ts';
+import type { WriteClaim } from '../../../coordinator/transactions/write-checks.ts';
 import { Attribute, batchAttributes, batchProducerId, Compression } from '../../../protocol/batch.ts';
 import { ErrorCode, errorName, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../../protocol/generated/messages.ts';
@@ -33,7 +33,7 @@ class Write {
   readonly index: number;
   records: Buffer | null;
   /** Of a transactional batch. */
-  claim: Claim | undefined = undefined;
+  claim: WriteClaim | undefined = undefined;
   /** Of a batch that another thread may check first. */
   offer: Offer | undefined = undefined;
   currentLeader: ReturnType<Redirects['leaderFor']> = undefined;
@@ -50,7 +50,7 @@ class Write {
     try {
       if (!this.#isOpened) this.#open(found, request, services, version);
       // On every attempt, because the transaction can end while a write waits.
-      if (this.claim && !isVerified(this.claim, services, version)) return 'unverified';
+      if (this.claim && !isVerified(this.claim, found, services, version)) return 'unverified';
       if (!this.#isChecked) this.#check(found, services, version);
       const appended = services.log.appender.append(found, this.records!);
       if (!appended) return 'full';

@@ -1,4 +1,6 @@
+import { findPeerTopic } from '../../../coordinator/peers/topic-names.ts';
 import type { TopicPartitions } from '../../../coordinator/transactions/enlist.ts';
+import type { Transactions } from '../../../coordinator/transactions/transactions.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { AddPartitionsToTxn } from '../../../protocol/generated/messages.ts';
 import type { AddPartitionsToTxnRequestTransactions } from '../../../protocol/generated/messages.ts';
@@ -8,9 +10,11 @@ import { fencedCode } from './codes.ts';
 
 type Addition = AddPartitionsToTxnRequestTransactions;
 type TopicResult = AddPartitionsToTxnResponseResultsByTopicV3AndBelow;
+type Result = { transactionalId: string; topicResults: TopicResult[] };
 
 /** From v4 on it is what Kafka's brokers send each other: many transactions at once, some only to be checked. */
-export const addPartitionsToTxn = defineHandler(AddPartitionsToTxn, [0, 5], async (request, services, { version }) => {
+export const addPartitionsToTxn = defineHandler(AddPartitionsToTxn, [0, 5], async (request, services, call) => {
+  const { version } = call;
   if (version < 4) {
     const addition = {
       transactionalId: request.v3AndBelowTransactionalId,
@@ -21,6 +25,10 @@ export const addPartitionsToTxn = defineHandler(AddPartitionsToTxn, [0, 5], asyn
     };
     return { resultsByTopicV3AndBelow: await add(addition, services, version) };
   }
+  if (services.peerSessions.of(call.signal)) {
+    call.admitNext();
+    return { resultsByTransaction: await Promise.all(request.transactions.map((each) => addForPeer(each, services))) };
+  }
   const resultsByTransaction = [];
   for (const addition of request.transactions) {
     const topicResults = await add(addition, services, version);
@@ -28,6 +36,21 @@ export const addPartitionsToTxn = defineHandler(AddPartitionsToTxn, [0, 5], asyn
   }
   return { resultsByTransaction };
 });
+
+async function addForPeer(addition: Addition, { topics, log, transactions }: Services): Promise<Result> {
+  const { transactionalId, verifyOnly } = addition;
+  const asked: TopicPartitions[] = [];
+  for (const { name, partitions } of addition.topics) {
+    const topic = await findPeerTopic({ topics, placement: log.placement }, name, partitions);
+    if (!topic) {
+      return { transactionalId, topicResults: results(addition.topics, () => ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) };
+    }
+    asked.push({ name: topic.name, partitions });
+  }
+  if (verifyOnly) return { transactionalId, topicResults: await check(addition, asked, transactions) };
+  const code = await transactions.enlistForPeer(addition, asked);
+  return { transactionalId, topicResults: results(asked, () => code) };
+}
 
 async function add(addition: Addition, { topics, transactions }: Services, version: number): Promise<TopicResult[]> {
   const asked = addition.topics;
@@ -40,10 +63,12 @@ async function add(addition: Addition, { topics, transactions }: Services, versi
       exists(name, index) ? OPERATION_NOT_ATTEMPTED : UNKNOWN_TOPIC_OR_PARTITION,
     );
   }
-  if (!addition.verifyOnly) {
-    const code = await transactions.enlist(addition, asked, version >= 4);
-    return results(asked, () => fencedCode(code, version >= 2));
-  }
+  if (addition.verifyOnly) return check(addition, asked, transactions);
+  const code = await transactions.enlist(addition, asked, version >= 4);
+  return results(asked, () => fencedCode(code, version >= 2));
+}
+
+async function check(addition: Addition, asked: TopicPartitions[], transactions: Transactions): Promise<TopicResult[]> {
   const claims = asked.flatMap(({ name, partitions }) =>
     partitions.map((partition) => ({ ...addition, topic: name, partition })),
   );

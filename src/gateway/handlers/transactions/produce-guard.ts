@@ -1,4 +1,4 @@
-import type { Claim } from '../../../coordinator/transactions/enlist.ts';
+import type { WriteClaim } from '../../../coordinator/transactions/write-checks.ts';
 import { BatchField, batchProducerId } from '../../../protocol/batch.ts';
 import { isTransactional } from '../../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
@@ -10,7 +10,7 @@ const FIRST_WITH_ABORTABLE = 11;
 /** KIP-890: no AddPartitionsToTxn comes first. */
 const FIRST_TO_ENLIST = 12;
 
-export function claimOf(transactionalId: string | null, { topic, id }: Partition, batch: Buffer): Claim {
+export function claimOf(transactionalId: string | null, { topic, id }: Partition, batch: Buffer): WriteClaim {
   if (transactionalId === null) {
     throw new KafkaError(ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, 'The request names no transactional id.');
   }
@@ -20,8 +20,8 @@ export function claimOf(transactionalId: string | null, { topic, id }: Partition
 }
 
 /** Whether a transactional batch may be appended in this tick. False calls for `admit`. Throws if it never may. */
-export function isVerified(claim: Claim, { transactions }: Services, version: number): boolean {
-  const code = transactions.verify(claim, version >= FIRST_TO_ENLIST);
+export function isVerified(claim: WriteClaim, partition: Partition, services: Services, version: number): boolean {
+  const code = services.writeChecks.verify(claim, partition, version >= FIRST_TO_ENLIST);
   if (code) throw produceError(code, version);
   return code !== undefined;
 }
@@ -38,12 +38,11 @@ export function checkFirstSequence(partition: Partition, batch: Buffer, services
 
 /** Readies `isVerified` for one producer's claims, which are enlisted in one record. Resolves to the refusal, if any. */
 export async function admit(
-  claims: Claim[],
-  { transactions }: Services,
+  claims: WriteClaim[],
+  { writeChecks }: Services,
   version: number,
 ): Promise<KafkaError | undefined> {
-  const topics = claims.map(({ topic, partition }) => ({ name: topic, partitions: [partition] }));
-  const code = await transactions.admit(claims[0]!, version >= FIRST_TO_ENLIST ? topics : undefined);
+  const code = await writeChecks.admit(claims, version >= FIRST_TO_ENLIST);
   return code ? produceError(code, version) : undefined;
 }
 

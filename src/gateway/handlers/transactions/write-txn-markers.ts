@@ -1,47 +1,70 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { writeMarker } from '../../../coordinator/transactions/markers.ts';
-import { BUMPING_VERSION, FENCING_EPOCH } from '../../../coordinator/transactions/transaction.ts';
+import { STALE_SESSION } from '../../../coordinator/peers/peer.ts';
+import type { Session } from '../../../coordinator/peers/sessions.ts';
+import { findPeerTopic } from '../../../coordinator/peers/topic-names.ts';
+import { writeMarker, type MarkerOrder } from '../../../coordinator/transactions/markers.ts';
+import { BUMPING_VERSION } from '../../../coordinator/transactions/transaction.ts';
 import { ErrorCode, refusal } from '../../../protocol/errors.ts';
 import { WriteTxnMarkers, type WriteTxnMarkersRequestMarkers } from '../../../protocol/generated/messages.ts';
+import { isShared } from '../../../storage/placement.ts';
+import { hasPartition, type Topic } from '../../../storage/topics.ts';
 import { defineHandler, TURN_MS, type Services } from '../../handler.ts';
 
 type Asked = WriteTxnMarkersRequestMarkers;
 
-/** For an operator who ends a transaction in a partition by hand. The coordinator does not learn of it. */
-export const writeTxnMarkers = defineHandler(WriteTxnMarkers, [0, 2], async (request, services) => {
-  const { clock } = services;
+/** From a coordinator on another gateway, or from an operator who ends a transaction in a partition without it. */
+export const writeTxnMarkers = defineHandler(WriteTxnMarkers, [0, 2], async (request, services, call) => {
+  const { clock, log, topics: known } = services;
+  const session = services.peerSessions.of(call.signal);
+  if (session) call.admitNext();
   const markers = [];
   let turnEndMs = clock.now() + TURN_MS;
   for (const marker of request.markers) {
     const topics = [];
     for (const { name, partitionIndexes } of marker.topics) {
+      const topic = await (session
+        ? findPeerTopic({ topics: known, placement: log.placement }, name, partitionIndexes)
+        : known.byName(name));
+      if (topic) await log.partitions.load(topic, partitionIndexes);
       const partitions = [];
       for (const partitionIndex of partitionIndexes) {
         if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
-        const errorCode = await write(marker, name, partitionIndex, services).catch((error) => refusal(error).code);
-        partitions.push({ partitionIndex, errorCode });
+        const writing = write(marker, topic, partitionIndex, services, session);
+        partitions.push({ partitionIndex, errorCode: await writing.catch((error) => refusal(error).code) });
       }
       if (partitions.length > 0) topics.push({ name, partitions });
     }
     markers.push({ producerId: marker.producerId, topics });
   }
-  await services.log.appender.synced();
+  await log.appender.synced();
   return { markers };
 });
 
-async function write(asked: Asked, name: string, index: number, services: Services): Promise<ErrorCode> {
+async function write(
+  asked: Asked,
+  topic: Topic | undefined,
+  index: number,
+  services: Services,
+  session: Session | undefined,
+): Promise<ErrorCode> {
   const { producerId, producerEpoch, coordinatorEpoch } = asked;
-  const topic = await services.topics.byName(name);
-  const partition = topic && (await services.log.partitions.get(topic, index));
-  if (!partition) return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+  const { placement, partitions } = services.log;
+  if (!topic || !hasPartition(topic, index)) return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+  if (!placement.leads(topic, index)) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
   if (producerId < 0 || producerEpoch < 0) return ErrorCode.INVALID_REQUEST;
-  const known = partition.knownProducers?.all.get(producerId);
-  if (known && producerEpoch >= known.epoch) {
-    // Such a transaction ends with a higher epoch than it runs with, so this marker is a late one of the one before.
-    const isLate = asked.transactionVersion >= BUMPING_VERSION && producerEpoch === known.epoch;
-    if (isLate && known.transactionStart >= 0 && producerEpoch < FENCING_EPOCH) return ErrorCode.INVALID_PRODUCER_EPOCH;
-    if (coordinatorEpoch < known.coordinatorEpoch) return ErrorCode.TRANSACTION_COORDINATOR_FENCED;
+  const order: MarkerOrder = {
+    ...{ producerId, producerEpoch, coordinatorEpoch, commits: asked.transactionResult },
+    bumpsEpoch: asked.transactionVersion >= BUMPING_VERSION,
+    refuse(known) {
+      if (known && coordinatorEpoch < known.coordinatorEpoch) return ErrorCode.TRANSACTION_COORDINATOR_FENCED;
+      return session?.isCurrent() === false ? STALE_SESSION : ErrorCode.NONE;
+    },
+  };
+  if (isShared(placement) && !session) {
+    // An epoch that an operator made up would shut the real coordinator out for good.
+    const known = partitions.loaded(topic, index)?.knownProducers?.all.get(producerId);
+    order.coordinatorEpoch = known?.coordinatorEpoch ?? -1;
   }
-  await writeMarker(services, [topic, index], asked, { commits: asked.transactionResult, coordinatorEpoch });
+  await writeMarker(services, [topic, index], order);
   return ErrorCode.NONE;
 }

@@ -1,0 +1,56 @@
+import type { Partition } from '../../storage/partition.ts';
+import type { Producer } from '../runtime/machine.ts';
+
+/** Stands for a producer's transaction in a partition, from before a remote coordinator is asked until its marker. */
+export interface Guard extends Readonly<Producer> {
+  readonly partition: Partition;
+  state: 'asked' | 'verified' | 'ended';
+  /** How many checks are under way. */
+  askerCount: number;
+}
+
+/** They belong to the partition in memory, so none outlives a move, during which a marker could pass unseen. */
+export class Guards {
+  /** By producer id, and one for each epoch. */
+  readonly #guards = new WeakMap<Partition, Map<number, Guard[]>>();
+
+  find(partition: Partition, { producerId, producerEpoch }: Producer): Guard | undefined {
+    const guards = this.#guards.get(partition)?.get(producerId);
+    return guards?.find((guard) => guard.producerEpoch === producerEpoch);
+  }
+
+  /** Comes before a check, and `release` after it. */
+  take(partition: Partition, { producerId, producerEpoch }: Producer): Guard {
+    let guard = this.find(partition, { producerId, producerEpoch });
+    if (!guard) {
+      guard = { partition, producerId, producerEpoch, state: 'asked', askerCount: 0 };
+      const all = this.#guards.get(partition) ?? new Map<number, Guard[]>();
+      this.#guards.set(partition, all.set(producerId, [...(all.get(producerId) ?? []), guard]));
+    }
+    guard.askerCount++;
+    return guard;
+  }
+
+  release(guard: Guard, hasPassed: boolean): void {
+    guard.askerCount--;
+    if (guard.state !== 'asked') return;
+    if (hasPassed) guard.state = 'verified';
+    else if (guard.askerCount === 0) this.#remove(guard.partition, guard.producerId, (each) => each === guard);
+  }
+
+  /** Comes in the tick of a marker, which ends what the producer began with an epoch up to this one. */
+  end(partition: Partition, producerId: number, epoch: number): void {
+    for (const guard of this.#remove(partition, producerId, (each) => each.producerEpoch <= epoch)) {
+      guard.state = 'ended';
+    }
+  }
+
+  #remove(partition: Partition, producerId: number, goes: (guard: Guard) => boolean): Guard[] {
+    const all = this.#guards.get(partition);
+    const guards = all?.get(producerId) ?? [];
+    const kept = guards.filter((guard) => !goes(guard));
+    if (kept.length > 0) all!.set(producerId, kept);
+    else all?.delete(producerId);
+    return guards.filter(goes);
+  }
+}
