@@ -1,4 +1,5 @@
 // The configs that clients set on groups and brokers. A topic's are in its own row.
+import { isDeepStrictEqual } from 'node:util';
 import { recordChange } from './apply.ts';
 import type { ConfigOwner } from './rows.ts';
 import type { Database } from './schema.ts';
@@ -14,6 +15,14 @@ export async function configuredNames(db: Database, kind: ConfigOwner['kind']): 
   return rows.map(({ name }) => name);
 }
 
-export async function replaceConfigs(db: Database, owner: ConfigOwner, configs: Record<string, string>): Promise<void> {
+/** With `expected`, it changes nothing and returns false unless those are the present configs. */
+export async function replaceConfigs(
+  db: Database,
+  owner: ConfigOwner,
+  configs: Record<string, string>,
+  expected?: Record<string, string>,
+): Promise<boolean> {
+  if (expected && !isDeepStrictEqual(await configsOf(db, owner), expected)) return false;
   await recordChange(db, { type: 'configs', kind: owner.kind, name: owner.name, configs });
+  return true;
 }

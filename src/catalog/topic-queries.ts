@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { recordChange } from './apply.ts';
 import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
@@ -78,11 +79,17 @@ export async function growTopic(db: Database, id: string, partitionCount: number
   return topic?.partitionCount;
 }
 
-/** Returns whether the topic was there. */
-export async function configureTopic(db: Database, id: string, configs: TopicRow['configs']): Promise<boolean> {
+/** Changes nothing and returns false unless the topic is there, and has the `expected` configs if any are given. */
+export async function configureTopic(
+  db: Database,
+  id: string,
+  configs: TopicRow['configs'],
+  expected?: TopicRow['configs'],
+): Promise<boolean> {
   const topic = await topicById(db, id);
-  if (topic) await recordChange(db, { type: 'topic', topic: { ...topic, configs } });
-  return topic !== undefined;
+  if (!topic || (expected && !isDeepStrictEqual(topic.configs, expected))) return false;
+  await recordChange(db, { type: 'topic', topic: { ...topic, configs } });
+  return true;
 }
 
 /** Returns whether the topic was there. */

@@ -8,6 +8,8 @@ import { Connection } from './connection.ts';
 
 const FIRST_BACKOFF_MS = 20;
 const MAX_BACKOFF_MS = 1000;
+/** A silent broker of a cluster may have been replaced, so the others are asked after this. It doubles each time. */
+const FIRST_PATIENCE_MS = 3000;
 
 const RETRIABLE = new Set<number>([
   ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
@@ -34,6 +36,9 @@ export class TopicClient {
   readonly #connections = new Map<string, Connection>();
   readonly #closed = new AbortController();
   #leaders = new Map<number, string | undefined>();
+  /** A cluster's brokers, in the order in which they are asked for its leaders. Empty for a lone broker. */
+  readonly #brokers = new Set<string>();
+  #patienceMs = FIRST_PATIENCE_MS;
   #hasAnswered = false;
 
   /** `timeoutMs` bounds each request, and the retries of one step. */
@@ -58,7 +63,9 @@ export class TopicClient {
     for (let attempt = 0; ; attempt++) {
       try {
         if (attempt > 0 || this.#leaders.size === 0) await this.#findLeaders();
-        return await step();
+        const result = await step();
+        this.#patienceMs = FIRST_PATIENCE_MS;
+        return result;
       } catch (cause) {
         if (!isFailure(cause, 'unavailable') || !this.#hasAnswered) throw cause;
         if (Date.now() >= deadline) {
@@ -78,19 +85,28 @@ export class TopicClient {
   ): Promise<Response> {
     if (address === undefined) throw new VarveError('unavailable', `A partition of ${this.topic} has no leader.`);
     let timer: NodeJS.Timeout | undefined;
+    const waitMs = Math.min(this.#timeoutMs, this.#brokers.size > 0 ? this.#patienceMs : Infinity);
     const timeout = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`nothing came for ${this.#timeoutMs / 1000} s`)), this.#timeoutMs);
+      timer = setTimeout(() => {
+        this.#patienceMs *= 2;
+        reject(new Error(`nothing came for ${waitMs / 1000} s`));
+      }, waitMs);
     });
+    const abandoned = new AbortController();
     try {
-      const connection = this.#connections.get(address) ?? (await Promise.race([Connection.open(address), timeout]));
+      const connection =
+        this.#connections.get(address) ??
+        (await Promise.race([Connection.open(address, undefined, abandoned.signal), timeout]));
       this.#connections.set(address, connection);
       this.#closed.signal.throwIfAborted();
       const response = await Promise.race([connection.call(api, version, request), timeout]);
       this.#hasAnswered = true;
       return response;
     } catch (cause) {
+      abandoned.abort();
       this.#connections.get(address)?.close();
       this.#connections.delete(address);
+      this.#askLast(address);
       const cure = this.#hasAnswered ? '' : ' Start one with "varve serve", or name another with --broker HOST:PORT.';
       const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
       throw new VarveError('unavailable', `No Kafka broker answers at ${address} (${reason}).${cure}`, { cause });
@@ -104,9 +120,16 @@ export class TopicClient {
     for (const connection of this.#connections.values()) connection.close();
   }
 
+  #askLast(address: string): void {
+    if (this.#brokers.delete(address)) this.#brokers.add(address);
+  }
+
   async #findLeaders(): Promise<void> {
     const request = { topics: [{ name: this.topic }], allowAutoTopicCreation: false };
-    const { brokers, topics } = await this.call(this.#bootstrap, Metadata, 4, request);
+    const [asked = this.#bootstrap] = this.#brokers;
+    // One that is cut off from the rest answers too, but knows no better the next time.
+    this.#askLast(asked);
+    const { brokers, topics } = await this.call(asked, Metadata, 4, request);
     const { errorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, partitions = [] } = topics[0] ?? {};
     if (errorCode === ErrorCode.UNKNOWN_TOPIC_OR_PARTITION || errorCode === ErrorCode.INVALID_TOPIC_EXCEPTION) {
       throw new VarveError(
@@ -116,12 +139,15 @@ export class TopicClient {
     }
     checkCode(errorCode, `the topic ${this.topic}`);
     // A lone broker is the one that just answered, and its advertised address may not work from here.
+    const isLone = brokers.length === 1 && this.#brokers.size === 0;
     const addresses = new Map(
-      brokers.map(({ nodeId, host, port }) => [
-        nodeId,
-        brokers.length === 1 ? this.#bootstrap : formatAddress(host, port),
-      ]),
+      brokers.map(({ nodeId, host, port }) => [nodeId, isLone ? asked : formatAddress(host, port)]),
     );
+    if (!isLone) {
+      const listed = new Set([this.#bootstrap, ...addresses.values()]);
+      for (const address of this.#brokers) if (!listed.has(address)) this.#brokers.delete(address);
+      for (const address of listed) this.#brokers.add(address);
+    }
     this.#leaders = new Map(
       partitions.map(({ partitionIndex, leaderId }) => [partitionIndex, addresses.get(leaderId)]),
     );

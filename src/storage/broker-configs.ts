@@ -48,12 +48,14 @@ export class BrokerConfigs {
   }
 
   alter(scope: BrokerScope, edit: ConfigEdit): Promise<void> {
+    const owner = { kind: 'broker', name: this.#names[scope] } as const;
     return this.#edits.run(scope, edit, {
-      read: () => this.#overrides[scope],
-      write: async (configs) => {
+      read: () => this.#catalog.configsOf(owner),
+      write: async (configs, expected) => {
         await this.#topics.beforeDrop();
-        await this.#catalog.replaceConfigs({ kind: 'broker', name: this.#names[scope] }, configs);
-        this.#apply({ ...this.#overrides, [scope]: configs });
+        const isWritten = await this.#catalog.replaceConfigs(owner, configs, expected);
+        if (isWritten) this.#apply({ ...this.#overrides, [scope]: configs });
+        return isWritten;
       },
     });
   }

@@ -49,8 +49,10 @@ export function excerpt(text: string | null): string {
 }
 
 interface Stored {
-  read(): ConfigOverrides | Promise<ConfigOverrides>;
-  write(configs: ConfigOverrides): Promise<void>;
+  /** From the catalog, since memory may lack another gateway's edit. */
+  read(): Promise<ConfigOverrides>;
+  /** Returns false, having written nothing, if what is stored is no longer `expected`. */
+  write(configs: ConfigOverrides, expected: ConfigOverrides): Promise<boolean>;
 }
 
 /**
@@ -63,9 +65,12 @@ export class EditQueue {
   /** An edit that changes nothing writes nothing: some tools set the same configs again every few seconds. */
   run(key: string, edit: ConfigEdit, stored: Stored): Promise<void> {
     async function apply(): Promise<void> {
-      const current = await stored.read();
-      const next = edit(current);
-      if (!isDeepStrictEqual(next, current)) await stored.write(next);
+      // It goes round again only when another gateway's edit has got through.
+      for (;;) {
+        const current = await stored.read();
+        const next = edit(current);
+        if (isDeepStrictEqual(next, current) || (await stored.write(next, current))) return;
+      }
     }
     const done: Promise<void> = (this.#last.get(key)?.then(apply, apply) ?? apply()).finally(() => {
       if (this.#last.get(key) === done) this.#last.delete(key);

@@ -70,14 +70,13 @@ export class GroupConfigs {
   }
 
   alter(groupId: string, edit: ConfigEdit): Promise<void> {
+    const owner = { kind: 'group', name: groupId } as const;
     return this.#edits.run(groupId, edit, {
-      read: () => this.overrides(groupId),
-      write: async (configs) => {
-        if (Buffer.byteLength(groupId) > MAX_NAME_BYTES && Object.keys(configs).length > 0) {
-          throw invalidConfig(`Only a group whose id has at most ${MAX_NAME_BYTES} bytes can have configs.`);
-        }
-        await this.#catalog.replaceConfigs({ kind: 'group', name: groupId }, configs);
-        this.#cache.set(groupId, configs);
+      read: () => this.#catalog.configsOf(owner),
+      write: async (configs, expected) => {
+        const isWritten = await this.#catalog.replaceConfigs(owner, configs, expected);
+        if (isWritten) this.#cache.set(groupId, configs);
+        return isWritten;
       },
     });
   }

@@ -120,13 +120,17 @@ export class Topics {
   /** The new configs are in force when this resolves. */
   alter(topic: Topic, edit: ConfigEdit): Promise<void> {
     return this.#edits.run(topic.id, edit, {
-      read: () => topic.configs,
-      write: async (configs) => {
+      read: async () => {
+        const row = await this.#catalog.topicById(topic.id);
+        if (!row) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+        return row.configs;
+      },
+      write: async (configs, expected) => {
         await this.beforeDrop();
-        const isThere = await this.#catalog.configureTopic(topic.id, configs);
-        if (!isThere) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+        if (!(await this.#catalog.configureTopic(topic.id, configs, expected))) return false;
         topic.configs = configs;
         topic.settings = this.#settingsOf(topic);
+        return true;
       },
     });
   }

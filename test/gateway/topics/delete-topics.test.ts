@@ -73,7 +73,9 @@ test('a retry ends a topic whose deletion was committed but reported as failed',
   const [first, second] = [await broker.connect(), await broker.connect()];
   const errorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
   await createTopic(first, 'orders');
-  await t.throwsAsync(first.call(DeleteTopics, 5, { topicNames: ['orders'] }), { message: /closed/ });
+  t.like((await first.call(DeleteTopics, 5, { topicNames: ['orders'] })).responses, [
+    { errorCode: ErrorCode.REQUEST_TIMED_OUT },
+  ]);
   t.like((await second.call(DeleteTopics, 5, { topicNames: ['orders'] })).responses, [{ errorCode }]);
   t.like(await produce(second, 'orders', 0, batchOf(['a'])), { errorCode });
 });

@@ -3,16 +3,24 @@ import { resolve } from 'node:path';
 import type { SealedSize } from '../../../catalog/topic-queries.ts';
 import { DescribeLogDirs, type DescribeLogDirsRequestTopics as Wanted } from '../../../protocol/generated/messages.ts';
 import type { Partition } from '../../../storage/partition.ts';
-import type { Topic, Topics } from '../../../storage/topics.ts';
+import { hasPartition, type Topic, type Topics } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
 
-/** A partition's size counts its records in every tier, once each, so it does not fall when they are evicted. */
+/**
+ * Lists the partitions that are led here. A size counts the records in every tier, once each, so it does not fall when
+ * they are evicted.
+ */
 export const describeLogDirs = defineHandler(DescribeLogDirs, [0, 5], async (request, { topics, log, settings }) => {
   const logDir = resolve(settings.dataDir);
   const [{ bsize, blocks, bavail }, found] = await Promise.all([
     statfs(logDir),
     findPartitions(request.topics, topics),
   ]);
+  for (const [topic, indexes] of found) {
+    const led = [...indexes].filter((index) => log.placement.leads(topic, index));
+    if (led.length > 0) found.set(topic, led);
+    else found.delete(topic);
+  }
   const rows = await topics.sealedSizes([...found.keys()]);
   const sealed = new Map(rows.map((row) => [`${row.topicId} ${row.partition}`, row]));
   const described = Array.from(found, ([topic, indexes]) => ({
@@ -32,8 +40,7 @@ async function findPartitions(wanted: Wanted[] | null, topics: Topics): Promise<
   const lookups = wanted.map(async ({ topic: name, partitions }) => {
     const topic = await topics.byName(name);
     for (const index of partitions) {
-      if (topic && index >= 0 && index < topic.partitionCount)
-        found.set(topic, (found.get(topic) ?? new Set()).add(index));
+      if (hasPartition(topic, index)) found.set(topic, (found.get(topic) ?? new Set()).add(index));
     }
   });
   await Promise.all(lookups);

@@ -1,57 +1,93 @@
-// One broker leads every partition and holds its only replica, so nothing is ever elected or under way.
+// A partition's leader is its only replica, so a reassignment is a hand-over, and nothing is ever elected.
 import { ErrorCode } from '../../../protocol/errors.ts';
 import {
   AlterPartitionReassignments,
   ElectLeaders,
   ListPartitionReassignments,
+  type ListPartitionReassignmentsResponseTopicsPartitions as Reassignment,
 } from '../../../protocol/generated/messages.ts';
-import type { Topic } from '../../../storage/topics.ts';
-import { defineHandler, type Node } from '../../handler.ts';
-import type { Outcome } from '../topics/outcome.ts';
-import { placementFault } from '../topics/rules.ts';
+import type { Placement } from '../../../storage/placement.ts';
+import { hasPartition, type Topic } from '../../../storage/topics.ts';
+import { defineHandler } from '../../handler.ts';
+import { refused, type Outcome } from '../topics/outcome.ts';
+import { checkReplicas } from '../topics/rules.ts';
 
 const ElectionType = { preferred: 0, unclean: 1 } as const;
 
 const UNKNOWN = { errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, errorMessage: 'This partition does not exist.' };
 const NOT_NEEDED = { errorCode: ErrorCode.ELECTION_NOT_NEEDED, errorMessage: 'Its only replica leads it already.' };
+const NO_LEADER = {
+  errorCode: ErrorCode.LEADER_NOT_AVAILABLE,
+  errorMessage: 'Another gateway is about to take it over.',
+};
 
-function hasPartition(topic: Topic | undefined, index: number): boolean {
-  return topic !== undefined && index >= 0 && index < topic.partitionCount;
-}
-
-export const listPartitionReassignments = defineHandler(ListPartitionReassignments, [0, 0], () => ({
-  errorMessage: null,
-}));
+export const listPartitionReassignments = defineHandler(
+  ListPartitionReassignments,
+  [0, 0],
+  async (request, { topics, log: { placement } }) => {
+    await placement.settle();
+    const asked = request.topics && new Map(request.topics.map((each) => [each.name, new Set(each.partitionIndexes)]));
+    const listed = new Map<string, Reassignment[]>();
+    try {
+      for (const { topicId, partition, fromNodeId, toNodeId } of placement.moves) {
+        const name = (await topics.byId(topicId))?.name;
+        if (name === undefined || (asked && !asked.get(name)?.has(partition))) continue;
+        const removingReplicas = fromNodeId < 0 ? [] : [fromNodeId];
+        const replicas = [toNodeId, ...removingReplicas];
+        if (!listed.has(name)) listed.set(name, []);
+        listed.get(name)!.push({ partitionIndex: partition, replicas, addingReplicas: [toNodeId], removingReplicas });
+      }
+    } catch (error) {
+      return refused(error);
+    }
+    return { errorMessage: null, topics: Array.from(listed, ([name, partitions]) => ({ name, partitions })) };
+  },
+);
 
 export const alterPartitionReassignments = defineHandler(
   AlterPartitionReassignments,
   [0, 1],
-  async ({ topics: wanted, allowReplicationFactorChange }, { topics, node }) => {
+  async ({ topics: wanted, allowReplicationFactorChange }, { topics, log: { placement } }) => {
+    await placement.settle();
     const responses = wanted.map(async ({ name, partitions }) => {
-      const topic = await topics.byName(name);
-      return {
-        name,
-        partitions: partitions.map(({ partitionIndex, replicas }) => ({
-          partitionIndex,
-          ...(hasPartition(topic, partitionIndex) ? reassign(replicas, node) : UNKNOWN),
-        })),
-      };
+      const finding = topics.byName(name);
+      // Each partition reports a failure, but there may be none.
+      finding.catch(() => {});
+      const outcomes = partitions.map(async ({ partitionIndex, replicas }) => ({
+        partitionIndex,
+        ...(await finding.then((topic) => reassign(topic, partitionIndex, replicas, placement)).catch(refused)),
+      }));
+      return { name, partitions: await Promise.all(outcomes) };
     });
     return { allowReplicationFactorChange, errorMessage: null, responses: await Promise.all(responses) };
   },
 );
 
 /** Null cancels a reassignment. */
-function reassign(replicas: number[] | null, node: Node): Outcome {
-  if (replicas === null) return { errorCode: ErrorCode.NO_REASSIGNMENT_IN_PROGRESS, errorMessage: null };
-  const errorMessage = placementFault(replicas, node) ?? null;
-  return { errorCode: errorMessage ? ErrorCode.INVALID_REPLICA_ASSIGNMENT : ErrorCode.NONE, errorMessage };
+async function reassign(
+  topic: Topic | undefined,
+  index: number,
+  replicas: number[] | null,
+  placement: Placement,
+): Promise<Outcome> {
+  if (!hasPartition(topic, index)) return UNKNOWN;
+  const isMoving = placement.moves.some(({ topicId, partition }) => partition === index && topicId === topic.id);
+  if (replicas) checkReplicas(replicas, placement);
+  else if (!isMoving) return { errorCode: ErrorCode.NO_REASSIGNMENT_IN_PROGRESS, errorMessage: null };
+  const nodeId = replicas?.[0] ?? null;
+  if (isMoving || nodeId !== placement.leaderOf(topic, index).nodeId) await placement.move(topic, index, nodeId);
+  return { errorMessage: null };
+}
+
+function elect(topic: Topic | undefined, index: number, placement: Placement): Outcome {
+  if (!hasPartition(topic, index)) return UNKNOWN;
+  return placement.leaderOf(topic, index).nodeId < 0 ? NO_LEADER : NOT_NEEDED;
 }
 
 export const electLeaders = defineHandler(
   ElectLeaders,
   [0, 2],
-  async ({ electionType, topicPartitions }, { topics }) => {
+  async ({ electionType, topicPartitions }, { topics, log }) => {
     const isKnown = electionType === ElectionType.preferred || electionType === ElectionType.unclean;
     const fault = isKnown
       ? undefined
@@ -65,7 +101,7 @@ export const electLeaders = defineHandler(
       const topic = await topics.byName(name);
       const partitionResult = partitions.map((partitionId) => ({
         partitionId,
-        ...(fault ?? (hasPartition(topic, partitionId) ? NOT_NEEDED : UNKNOWN)),
+        ...(fault ?? elect(topic, partitionId, log.placement)),
       }));
       return { topic: name, partitionResult };
     });

@@ -1,6 +1,7 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { ListConfigResources } from '../../../protocol/generated/messages.ts';
 import { defineHandler, type Services } from '../../handler.ts';
+import { refused } from '../topics/outcome.ts';
 import { RESOURCE_TYPES, ResourceType } from './resources.ts';
 
 /** v0 lists only subscriptions to client metrics, of which there are none. */
@@ -11,7 +12,7 @@ export const listConfigResources = defineHandler(ListConfigResources, [0, 1], as
   const lists = Array.from(types, async (resourceType) =>
     (await namesOf(resourceType, services)).map((resourceName) => ({ resourceType, resourceName })),
   );
-  return { configResources: (await Promise.all(lists)).flat() };
+  return Promise.all(lists).then((all) => ({ configResources: all.flat() }), refused);
 });
 
 async function namesOf(type: number, { topics, groupConfigs, node }: Services): Promise<string[]> {

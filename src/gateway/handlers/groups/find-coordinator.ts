@@ -8,7 +8,7 @@ import {
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../../storage/internal-topics.ts';
 import { isShared, type Node } from '../../../storage/placement.ts';
 import { defineHandler, type Services } from '../../handler.ts';
-import { refusalOr } from '../../outage.ts';
+import { explained } from './refused.ts';
 
 const GROUP_KEY = 0;
 const TRANSACTION_KEY = 1;
@@ -22,8 +22,7 @@ export const findCoordinator = defineHandler(FindCoordinator, [0, 6], async (req
 });
 
 function missing(error: unknown): Coordinator {
-  const { code, message } = refusalOr(ErrorCode.COORDINATOR_NOT_AVAILABLE, error);
-  return { errorCode: code, errorMessage: message, nodeId: -1, host: '', port: -1 };
+  return { ...explained(error), nodeId: -1, host: '', port: -1 };
 }
 
 /** A key's coordinator is the leader of its partition of the internal topic. */

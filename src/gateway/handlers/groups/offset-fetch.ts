@@ -1,10 +1,11 @@
 import type { TopicOffsets, TopicQuery } from '../../../coordinator/offsets/fetch.ts';
 import type { FetchOptions } from '../../../coordinator/offsets/offsets.ts';
-import { ErrorCode, refusal } from '../../../protocol/errors.ts';
+import { ErrorCode } from '../../../protocol/errors.ts';
 import { OffsetFetch, type OffsetFetchRequestGroupsTopics } from '../../../protocol/generated/messages.ts';
 import type { OffsetFetchResponseGroupsTopics } from '../../../protocol/generated/messages.ts';
 import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import { defineHandler, type Services } from '../../handler.ts';
+import { refused } from './refused.ts';
 
 type TopicReply = OffsetFetchResponseGroupsTopics;
 type Query = TopicQuery & { topicId?: string };
@@ -26,7 +27,7 @@ export const offsetFetch = defineHandler(OffsetFetch, [0, 10], async (request, s
         ? { topics: [], errorCode: ErrorCode.INVALID_REQUEST }
         : { topics, errorCode: ErrorCode.NONE };
     } catch (error) {
-      return { topics: [], errorCode: refusal(error).code };
+      return { topics: [], ...refused(error) };
     }
   };
   const byName = async (groupId: string, queries: TopicQuery[] | null, options: FetchOptions): Promise<TopicReply[]> =>

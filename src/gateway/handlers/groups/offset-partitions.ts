@@ -4,6 +4,7 @@ import type { OffsetCommitResponseTopics } from '../../../protocol/generated/mes
 import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import type { Topic } from '../../../storage/topics.ts';
 import type { Services } from '../../handler.ts';
+import { refused } from './refused.ts';
 
 interface Asked<Partition> {
   name: string;
@@ -14,7 +15,7 @@ interface Asked<Partition> {
 /** Answers for the partitions that do not exist, and has `act` give the outcome of each of the others, if any. */
 export async function forKnownPartitions<Partition extends { partitionIndex: number }>(
   asked: Asked<Partition>[],
-  { topics }: Services,
+  { topics, log }: Services,
   byId: boolean,
   act: (known: { topic: Topic; partition: Partition }[]) => Promise<ErrorCode[]>,
 ): Promise<OffsetCommitResponseTopics[]> {
@@ -22,9 +23,22 @@ export async function forKnownPartitions<Partition extends { partitionIndex: num
   const known: { topic: Topic; partition: Partition }[] = [];
   /** The part of the reply for each of `known`. */
   const results: { errorCode: number }[] = [];
+  let isSettled = false;
   for (const { name, topicId = ZERO_UUID, partitions } of asked) {
-    const topic = await (byId ? topics.byId(topicId) : topics.byName(name));
-    const errorCode = !topic && byId ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    let topic: Topic | undefined;
+    let errorCode: ErrorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    try {
+      topic = await (byId ? topics.byId(topicId) : topics.byName(name));
+      if (!topic && byId) errorCode = ErrorCode.UNKNOWN_TOPIC_ID;
+    } catch (error) {
+      ({ errorCode } = refused(error));
+    }
+    // The client may know of new partitions before this gateway does.
+    const count = topic?.partitionCount ?? Infinity;
+    if (!isSettled && partitions.some(({ partitionIndex }) => partitionIndex >= count)) {
+      await log.placement.settle();
+      isSettled = true;
+    }
     const reply: OffsetCommitResponseTopics = { name, topicId, partitions: [] };
     for (const partition of partitions) {
       const result = { partitionIndex: partition.partitionIndex, errorCode };

@@ -1,12 +1,13 @@
-import { refusal, type ErrorCode } from '../../../protocol/errors.ts';
+import { ErrorCode } from '../../../protocol/errors.ts';
+import { refusalOr } from '../../outage.ts';
 
 /** The part of a reply that says why the coordinator could not take a request. */
 export function refused(error: unknown): { errorCode: ErrorCode } {
-  return { errorCode: refusal(error).code };
+  return { errorCode: explained(error).errorCode };
 }
 
 /** The same, for a reply that has room for a message. */
 export function explained(error: unknown): { errorCode: ErrorCode; errorMessage: string } {
-  const { code, message } = refusal(error);
+  const { code, message } = refusalOr(ErrorCode.COORDINATOR_NOT_AVAILABLE, error);
   return { errorCode: code, errorMessage: message };
 }

@@ -4,11 +4,13 @@ import {
   type CreatePartitionsRequestTopics as Wanted,
 } from '../../../protocol/generated/messages.ts';
 import { isInternalTopic } from '../../../storage/internal-topics.ts';
+import type { Placement } from '../../../storage/placement.ts';
 import type { Topic } from '../../../storage/topics.ts';
-import { defineHandler, type Node } from '../../handler.ts';
+import { defineHandler } from '../../handler.ts';
+import { assign } from './assign.ts';
 import { forEachDistinct, refused, type Outcome } from './outcome.ts';
 import {
-  checkPlacement,
+  checkReplicas,
   MAX_NEW_PARTITIONS_PER_REQUEST,
   MAX_PARTITIONS_PER_TOPIC,
   repeatedTopic,
@@ -16,28 +18,39 @@ import {
   unknownTopic,
 } from './rules.ts';
 
-export const createPartitions = defineHandler(CreatePartitions, [0, 3], async (request, { topics, node }) => {
+export const createPartitions = defineHandler(CreatePartitions, [0, 3], async (request, services) => {
+  const { topics, log } = services;
   const found = await forEachDistinct(
     request.topics,
     ({ name }) => name,
-    async (wanted, isRepeated) => ({ wanted, isRepeated, topic: await topics.byName(wanted.name) }),
+    async (wanted, isRepeated) => {
+      // A lookup that fails is made again in `grow`, where the failure becomes that topic's error.
+      return { wanted, isRepeated, topic: await topics.byName(wanted.name).catch(() => undefined) };
+    },
   );
   let total = 0;
   for (const { wanted, topic } of found) if (topic) total += Math.max(wanted.count - topic.partitionCount, 0);
 
-  async function grow({ wanted, isRepeated, topic }: (typeof found)[number]): Promise<Outcome> {
+  async function grow({ wanted, isRepeated }: (typeof found)[number]): Promise<Outcome> {
     if (isRepeated) throw repeatedTopic();
     if (total > MAX_NEW_PARTITIONS_PER_REQUEST) throw tooManyPartitions();
+    const topic = await topics.byName(wanted.name);
     if (!topic) throw unknownTopic();
-    checkGrowth(topic, wanted, node);
-    if (!request.validateOnly) await topics.grow(topic, wanted.count);
+    checkGrowth(topic, wanted, log.placement);
+    if (request.validateOnly) return {};
+    await topics.grow(topic, wanted.count);
+    const assignments = (wanted.assignments ?? []).map(({ brokerIds }, position, { length }) => ({
+      partitionIndex: wanted.count - length + position,
+      brokerIds,
+    }));
+    await assign(topic, assignments, services);
     return {};
   }
   const results = found.map(async (each) => ({ name: each.wanted.name, ...(await grow(each).catch(refused)) }));
   return { results: await Promise.all(results) };
 });
 
-function checkGrowth({ name, partitionCount }: Topic, { count, assignments }: Wanted, node: Node): void {
+function checkGrowth({ name, partitionCount }: Topic, { count, assignments }: Wanted, placement: Placement): void {
   if (isInternalTopic(name)) {
     const message = `Topic '${name}' cannot grow: its partition count decides where each key's state is kept.`;
     throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
@@ -54,5 +67,5 @@ function checkGrowth({ name, partitionCount }: Topic, { count, assignments }: Wa
     const message = `${count - partitionCount} new partitions need as many assignments, not ${assignments.length}.`;
     throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, message);
   }
-  checkPlacement(assignments, node);
+  for (const { brokerIds } of assignments) checkReplicas(brokerIds, placement);
 }

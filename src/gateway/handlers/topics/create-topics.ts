@@ -8,10 +8,11 @@ import { randomUuid } from '../../../protocol/uuid.ts';
 import { validateTopicConfigs } from '../../../storage/topic-config.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { topicConfigEntries } from '../configs/config-entries.ts';
+import { assign } from './assign.ts';
 import { forEachDistinct, refused } from './outcome.ts';
 import {
   checkNewTopicName,
-  checkPlacement,
+  checkReplicas,
   collision,
   MAX_NEW_PARTITIONS_PER_REQUEST,
   repeatedTopic,
@@ -55,8 +56,10 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services)
   else checkCounts(wanted);
 
   const partitionCount = partitionCountOf(wanted, services);
+  const topic = validateOnly ? undefined : await topics.create({ name, partitionCount, configs });
+  if (topic) await assign(topic, wanted.assignments, services);
   return {
-    topicId: validateOnly ? randomUuid() : (await topics.create({ name, partitionCount, configs })).id,
+    topicId: topic?.id ?? randomUuid(),
     errorMessage: null,
     numPartitions: partitionCount,
     replicationFactor: 1,
@@ -78,12 +81,12 @@ function checkCounts({ numPartitions, replicationFactor }: Wanted): void {
   }
 }
 
-function checkAssignments({ assignments, numPartitions, replicationFactor }: Wanted, { node }: Services): void {
+function checkAssignments({ assignments, numPartitions, replicationFactor }: Wanted, { log }: Services): void {
   if (numPartitions !== USE_DEFAULT || replicationFactor !== USE_DEFAULT) {
     const message = 'With assignments, the number of partitions and the replication factor must both be -1.';
     throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
   }
-  checkPlacement(assignments, node);
+  for (const { brokerIds } of assignments) checkReplicas(brokerIds, log.placement);
   const indexes = new Set(assignments.map(({ partitionIndex }) => partitionIndex));
   if (!assignments.every((_, index) => indexes.has(index))) {
     const message = `The assignments must name each partition from 0 to ${assignments.length - 1} once.`;

@@ -50,8 +50,9 @@ function findByIds(request: MetadataRequest, services: Services): Promise<TopicR
   ids.delete(ZERO_UUID);
   return Promise.all(
     Array.from(ids, async (topicId) => {
-      const topic = await services.topics.byId(topicId);
-      return topic ? describe(topic, services) : { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId };
+      const found = await services.topics.byId(topicId).catch(outageCode);
+      if (typeof found === 'object') return describe(found, services);
+      return { errorCode: found ?? ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId };
     }),
   );
 }
@@ -70,7 +71,7 @@ function findByNames(request: MetadataRequest, services: Services): Promise<Topi
   }
   return Promise.all(
     Array.from(new Set(request.topics!.map(({ name }) => name!)), (name) =>
-      find(name).catch((error: unknown) => missing(name, refusalOr(ErrorCode.LEADER_NOT_AVAILABLE, error).code)),
+      find(name).catch((error: unknown) => missing(name, outageCode(error))),
     ),
   );
 }
@@ -89,6 +90,11 @@ async function autoCreate(name: string, services: Services): Promise<TopicReply>
     const topic = await topics.byName(name);
     return topic ? describe(topic, services) : missing(name);
   }
+}
+
+/** A topic that cannot be looked up must not pass for one that is gone. */
+function outageCode(error: unknown): ErrorCode {
+  return refusalOr(ErrorCode.LEADER_NOT_AVAILABLE, error).code;
 }
 
 function missing(name: string, errorCode: ErrorCode = ErrorCode.UNKNOWN_TOPIC_OR_PARTITION): TopicReply {

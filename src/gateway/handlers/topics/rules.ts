@@ -1,7 +1,7 @@
 import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
 import { isInternalTopic } from '../../../storage/internal-topics.ts';
+import type { Placement } from '../../../storage/placement.ts';
 import { topicNameFault } from '../../../storage/topic-name.ts';
-import type { Node } from '../../handler.ts';
 
 /** As in Kafka. */
 export const MAX_NEW_PARTITIONS_PER_REQUEST = 10_000;
@@ -42,15 +42,12 @@ export function collision(name: string, other: string): KafkaError {
   return new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, message);
 }
 
-/** The only placement that one machine can honour is itself, once. */
-export function placementFault(brokerIds: readonly number[], node: Node): string | undefined {
-  const isHere = brokerIds.length === 1 && brokerIds[0] === node.id;
-  return isHere ? undefined : `Each partition must be assigned to broker ${node.id} alone.`;
-}
-
-export function checkPlacement(assignments: readonly { brokerIds: readonly number[] }[], node: Node): void {
-  for (const { brokerIds } of assignments) {
-    const fault = placementFault(brokerIds, node);
-    if (fault) throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, fault);
-  }
+/** Of a list of replicas only the first counts, but as in Kafka all must be there. */
+export function checkReplicas(brokerIds: readonly number[], { nodes }: Placement): void {
+  const ids = nodes.map(({ id }) => id);
+  const isSound =
+    brokerIds.length > 0 && brokerIds.length <= ids.length && new Set(brokerIds).size === brokerIds.length;
+  if (isSound && brokerIds.every((id) => ids.includes(id))) return;
+  const rule = ids.length === 1 ? `broker ${ids[0]} alone` : `one or more of the brokers ${ids.join(', ')}, each once`;
+  throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, `Each partition must be assigned to ${rule}.`);
 }
