@@ -4,7 +4,7 @@ import type { Gateway } from '../machine/gateway.ts';
 import type { Partition, Topic } from '../model/history.ts';
 import type { Site } from '../story/site.ts';
 
-const RETRIABLE =
+export const RETRIABLE =
   /^(REQUEST_TIMED_OUT|KAFKA_STORAGE_ERROR|NOT_ENOUGH_REPLICAS|NOT_LEADER|NOT_COORDINATOR|COORDINATOR_|CONCURRENT_TRANS)/;
 const MAX_TRIES = 8;
 

@@ -31,6 +31,10 @@ export class Database {
     return (this.#catalog ??= openSqliteCatalog(path, this.#sqlite));
   }
 
+  prepare(text: string): Sqlite.Statement {
+    return this.#sqlite.prepare(text);
+  }
+
   copy(): Database {
     return new Database(this.#sqlite.serialize());
   }

@@ -21,7 +21,6 @@ export function isExplained(error: unknown): boolean {
 /** A broker's ports without sockets. Requests still pass through the real codecs and handlers. */
 export class Gateway implements Network {
   readonly #life: Life;
-  readonly #ending = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
   #peer: Peer | undefined;
   #admin: AdminServices | undefined;
@@ -31,14 +30,15 @@ export class Gateway implements Network {
   }
 
   async bind(_host: string, port: number) {
+    const ending = new AbortController();
     const serve = (services: Services) => {
       const handlers: Handler[] = [];
       for (const handler of services.handlers) handlers[handler.api.key] = handler;
-      this.#peer = { services, handlers, host: '127.0.0.1', signal: this.#ending.signal, onAdmit() {} };
+      this.#peer = { services, handlers, host: '127.0.0.1', signal: ending.signal, onAdmit() {} };
     };
     const stop = async () => {
       this.#peer = undefined;
-      this.#ending.abort();
+      ending.abort();
       await Promise.allSettled(this.#underWay);
     };
     return { port, serve, stop };
@@ -59,15 +59,25 @@ export class Gateway implements Network {
     return (await this.#attempt(this.#admin?.archive.offload({ evict }))) !== undefined;
   }
 
+  /** As `varve drain`. Returns whether it succeeded. */
+  async drain(undo: boolean): Promise<boolean> {
+    return (await this.#attempt(this.#admin?.cluster!.drain(undo))) !== undefined;
+  }
+
+  /** A connection that handlers can tell from the one that all clients share. It ends when the listener does. */
+  connect(): Peer | undefined {
+    return this.#peer && { ...this.#peer, signal: AbortSignal.any([this.#peer.signal]) };
+  }
+
   /** Returns nothing if the connection breaks, which leaves the outcome unknown. The request is then at its end. */
-  async call<Input, Response>(api: Api<unknown, Input, Response>, version: number, request: Input) {
+  async call<Input, Response>(api: Api<unknown, Input, Response>, version: number, request: Input, own?: Peer) {
     const { world, name } = this.#life;
     const writer = new Writer();
     writeRequest(writer, api, { version, correlationId: 0, clientId: 'simulation' }, request);
     await world.clock.sleep(world.dice.delay(USUAL_MS));
-    if (!this.#peer || this.#life.isOver) return undefined;
+    if (!this.#peer || this.#life.isOver || own?.signal.aborted) return undefined;
     world.note(`${name} ${api.name}`);
-    const serving = this.#serve(writer.toBuffer(), this.#peer);
+    const serving = this.#serve(writer.toBuffer(), own ?? this.#peer);
     this.#underWay.add(serving);
     const reply = await this.#attempt(serving).finally(() => this.#underWay.delete(serving));
     if (!reply || world.faults.strikes('lost reply')) return undefined;

@@ -10,14 +10,33 @@ export class Life {
   /** Is told of each moment within a call at which the process could die. */
   onMoment: (label: string) => void = () => {};
   readonly #mourners = new Set<() => void>();
+  /** What has fallen due while it is frozen. */
+  #held: Set<() => void> | undefined;
 
   constructor(world: World, name: string) {
     this.world = world;
     this.name = name;
     this.clock = {
       now: () => world.clock.now(),
-      after: (delayMs, action) => world.clock.after(delayMs, () => this.isOver || action()),
+      after: (delayMs, action) => {
+        let isCancelled = false;
+        const fire = () => void (this.isOver || isCancelled || this.#held?.add(fire) || action());
+        const cancel = world.clock.after(delayMs, fire);
+        return () => ((isCancelled = true), cancel());
+      },
     };
+  }
+
+  get isFrozen(): boolean {
+    return this.#held !== undefined;
+  }
+
+  /** Holds its timers and the ends of its calls back for a while. They then come in any order. */
+  async freeze(durationMs: number): Promise<void> {
+    const held = (this.#held = new Set());
+    await this.world.clock.sleep(durationMs);
+    this.#held = undefined;
+    for (const fire of held) this.world.clock.after(this.world.dice.fraction(), fire);
   }
 
   /** Lets the scheduler decide when the next part of a call happens. */

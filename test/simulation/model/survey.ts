@@ -42,6 +42,8 @@ export async function read(
     isolationLevel: Number(isCommitted),
     topics,
   });
+  // A gateway that has been replaced may serve the past for a lease, as a Kafka leader may.
+  if (reply && 'isFromPast' in reply) Object.assign(asked, { askedAt: 0, knownEnd: 0 });
   return (
     reply && { ...asked, fetched: reply.responses[0].partitions[0], answeredAt: world.next(), nowMs: world.clock.now() }
   );

@@ -19,6 +19,8 @@ export class Site {
   history: History;
   /** Whether its history still has to be cut back to what a restore kept. */
   isRestored = false;
+  /** Whether clients reach its records through other machines too, so that a start is no time for an audit. */
+  isShared = false;
   /** Is told of a start that fails. */
   onRefused: () => void = () => {};
   /** Resolves once its broker has stopped for good. */
@@ -111,7 +113,8 @@ export class Site {
     world.happened('start');
     const stopAsked = (this.#stopAsked = deferred());
     if (this.#isRetired) stopAsked.resolve();
-    const isAudited = !this.isDeposed && (this.isRestored || this.#wantsAudit || world.dice.chance(0.3));
+    const isAudited =
+      !this.isDeposed && !this.isShared && (this.isRestored || this.#wantsAudit || world.dice.chance(0.3));
     void world.spawn((isAudited ? this.#audit(gateway) : Promise.resolve()).then(() => this.#open.resolve(gateway)));
     const failure = await Promise.race([broker.failed, stopAsked.promise]);
     if (failure) world.note(`${this.machine.name} fails: ${failure.message}`);

@@ -15,7 +15,7 @@ const MINUTE_MS = 60_000;
 const LEAPS_MS = [...Array(6).fill(MINUTE_MS), ...Array(4).fill(11 * MINUTE_MS), ...Array(6).fill(6 * 60 * MINUTE_MS)];
 const WORK_MS = 1500;
 
-async function converge(stage: Stage): Promise<void> {
+export async function converge(stage: Stage): Promise<void> {
   const { world, site } = stage;
   world.happened('calm');
   // Offload is not asked for: it has to catch up by itself.

@@ -18,25 +18,38 @@ const RATES = {
   'lost reply': 0.04,
 };
 
-export type Fault = keyof typeof RATES;
+const CLUSTER_RATES = {
+  'commit that lands after its failure': 0.01,
+  'flush or heartbeat that lands after its failure': 0.02,
+  "peer's request that arrives late": 0.03,
+};
+
+export type Fault = keyof typeof RATES | keyof typeof CLUSTER_RATES;
 
 /** Each seed has its own mix, since one fault can hide another's effect. */
 export class Faults {
   isOn = false;
   readonly #dice: Dice;
-  readonly #rates: Record<string, number>;
+  readonly #rates: Record<string, number> = {};
   readonly #onStrike: (fault: Fault) => void;
 
   constructor(dice: Dice, onStrike: (fault: Fault) => void) {
     this.#dice = dice;
     this.#onStrike = onStrike;
-    const strength = () => dice.oneOf([0, 0, 0.3, 1]);
-    this.#rates = Object.fromEntries(Object.entries(RATES).map(([fault, rate]) => [fault, rate * strength()]));
+    this.#mix(RATES);
+  }
+
+  addThoseOfCluster(): void {
+    this.#mix(CLUSTER_RATES);
   }
 
   strikes(fault: Fault): boolean {
     if (!this.isOn || !this.#dice.chance(this.#rates[fault])) return false;
     this.#onStrike(fault);
     return true;
+  }
+
+  #mix(rates: Record<string, number>): void {
+    for (const [fault, rate] of Object.entries(rates)) this.#rates[fault] = rate * this.#dice.oneOf([0, 0, 0.3, 1]);
   }
 }
