@@ -7,11 +7,21 @@ import { chooseClusterArchive } from './cluster/join.ts';
 import { chooseArchive, type ArchiveChoice, type ChosenArchive } from './offload/archive-location.ts';
 import { restore, type RestoreChoices, type Restored } from './offload/restore/restore.ts';
 import { openStore } from './offload/stores/open-store.ts';
-import { VarveError } from './system/errors.ts';
+import type { Fault, VerifyParts } from './offload/verify/events.ts';
+import { verify } from './offload/verify/verify.ts';
+import { isFailure, VarveError } from './system/errors.ts';
 
 export type RestorePorts = Pick<Ports, 'clock' | 'disk' | 'openCatalog' | 'openStore'>;
 
-type Inspect = (catalog: Catalog) => Promise<void>;
+/** `faults` are looked for only in a restore that ends at a chosen manifest. */
+type Inspect = (catalog: Catalog, faults: Fault[]) => Promise<void>;
+
+interface Target {
+  catalog: Catalog;
+  archive: ChosenArchive;
+  refuseIfUsed: () => Promise<void>;
+  onRefused?: () => Promise<void>;
+}
 
 /** No gateway waits for a restore's lock, so it may take its time over a large manifest. */
 const MAX_PAUSE_MS = 30_000;
@@ -21,10 +31,19 @@ function inUse(dataDir: string): VarveError {
   return new VarveError('usage', `${dataDir} holds a broker's data. ${cure}`);
 }
 
+/** An earlier manifest names segments that merging or deletion may have removed since. */
+async function faultsOf(parts: Pick<VerifyParts, 'catalog' | 'store' | 'url'>): Promise<Fault[]> {
+  const faults: Fault[] = [];
+  for await (const event of verify({ ...parts, segmentFolder: '', refresh: () => Promise.resolve() }, {})) {
+    if (event.type === 'fault') faults.push(event);
+  }
+  return faults;
+}
+
 /** Closes the catalog, whatever happens. */
 async function fill(
   { clock, openStore: open = openStore }: Pick<RestorePorts, 'clock' | 'openStore'>,
-  { catalog, archive, refuseIfUsed }: { catalog: Catalog; archive: ChosenArchive; refuseIfUsed: () => Promise<void> },
+  { catalog, archive, refuseIfUsed, onRefused }: Target,
   choices: RestoreChoices,
   inspect?: Inspect,
 ): Promise<Restored> {
@@ -32,8 +51,11 @@ async function fill(
   try {
     await refuseIfUsed();
     const restored = await restore({ catalog, store, clock }, archive, choices);
-    await inspect?.(catalog);
+    await inspect?.(catalog, choices.manifest ? await faultsOf({ catalog, store, url: archive.url }) : []);
     return restored;
+  } catch (error) {
+    if (isFailure(error, 'usage')) await onRefused?.();
+    throw error;
   } finally {
     await Promise.all([store.close(), catalog.close()]);
   }
@@ -51,11 +73,20 @@ export async function restoreDataDir(
   const names = await ports.disk.list(dataDir);
   if (names.includes('journal') || names.includes('segments')) throw inUse(dataDir);
   const catalog = await ports.openCatalog(join(dataDir, CATALOG_FILE));
+  let isMarked = false;
   // A start that was refused leaves a blank catalog, and a restore on which no broker has run can be done again.
   async function refuseIfUsed(): Promise<void> {
-    if ((await catalog.brokerState()).journalPosition > 0) throw inUse(dataDir);
+    const state = await catalog.brokerState();
+    if (state.journalPosition > 0) throw inUse(dataDir);
+    // Cut short while it waits for the archive, it must not leave what starts as a new, empty broker.
+    isMarked = !state.archive && !state.following && !state.restore;
+    if (isMarked) await catalog.updateBrokerState({ restore: 'unfinished' });
   }
-  return fill(ports, { catalog, archive, refuseIfUsed }, options, inspect);
+  // The refusal may suggest another use of the directory, such as a read-only broker.
+  async function onRefused(): Promise<void> {
+    if (isMarked && !(await catalog.archiveProgress()).newest) await catalog.updateBrokerState({ restore: null });
+  }
+  return fill(ports, { catalog, archive, refuseIfUsed, onRefused }, options, inspect);
 }
 
 /** Builds a cluster's catalog in the PostgreSQL database at `url`, which no gateway may have joined. */

@@ -142,7 +142,8 @@ export class Archive {
       const onFailure = (error: unknown): false => ((cause = messageOf(error)), false);
       const finishing = collected.then(() => this.#finish(onFailure));
       if (!(await within(finishing, STOP_MS, clock).catch(onFailure))) {
-        const rest = `${await backlog.describe()} The next start goes on from there.`;
+        const next = this.#parts.guard.isOusted ? '' : ' The next start goes on from there.';
+        const rest = `${await backlog.describe()}${next}`;
         logger.warn(`Stopped before the archive was up to date. ${cause} ${rest}`);
       }
     }

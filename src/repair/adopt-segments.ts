@@ -71,6 +71,8 @@ async function adopt(intake: Intake, stray: Stray, isSupplied: (place: string) =
     const contents = await contentsOf(bytes, extent);
     const [first] = contents.batches;
     const partition = await intake.partition(extent, first);
+    if (partition && first && !key)
+      intake.loseIfReplaced(partition, contents.batches.at(-1)!, extent.baseOffset, extent.endOffset);
     if (!partition || extent.endOffset <= partition.endOffset) continue;
     const { endOffset, topic } = partition;
     const isExact = extent.baseOffset === endOffset && contents.damages.length === 0;
@@ -94,6 +96,20 @@ async function adopt(intake: Intake, stray: Stray, isSupplied: (place: string) =
   });
   if (key) await intake.catalog.finishEviction([id]);
   return true;
+}
+
+/** The catalog has other segments under these files' ids, so they can only be counted. */
+export async function countRivals(intake: Intake, rivals: Stray[]): Promise<void> {
+  for (const { read, sizeBytes, extents } of rivals) {
+    const bytes = new SegmentBytes(read, sizeBytes);
+    for (const extent of extents) {
+      const last = (await contentsOf(bytes, extent)).batches.at(-1);
+      const partition = last && intake.isOusted(last) ? await intake.partition(extent, last) : undefined;
+      if (!partition) continue;
+      intake.loseIfReplaced(partition, last!, extent.baseOffset, extent.endOffset);
+      intake.lose(partition, Math.max(partition.endOffset, extent.baseOffset), extent.endOffset, OUSTED);
+    }
+  }
 }
 
 /** `inJournal` has the place of each partition's batches there. Returns those that were taken in. */

@@ -13,6 +13,7 @@ import { SegmentFiles } from '../storage/segment/segment-files.ts';
 import type { Clock } from '../system/clock.ts';
 import type { Disk } from '../system/disk.ts';
 import { isFailure } from '../system/errors.ts';
+import { giveUpLostState } from './give-up-state.ts';
 import type { RepairReport } from './report.ts';
 import { writeSynced } from './work-folder.ts';
 
@@ -117,6 +118,7 @@ export async function heal(parts: HealParts, choices: HealChoices, report: Repai
       ? uploadAgain(parts, name, segmentId!, goodCopy, report)
       : dropFile(parts, name, segmentId!, report));
   }
+  await giveUpLostState(parts.catalog, report, dryRun);
   if (manifestFaults.length === 0 && !choices.needsCheckpoint) return;
   if (!mayPublish) {
     for (const fault of manifestFaults) report.faults.push(fault);

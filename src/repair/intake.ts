@@ -55,6 +55,12 @@ export class Intake {
     return batchLeaderEpoch(batch) < this.#firstEpoch;
   }
 
+  /** Counts those of a batch's or an extent's offsets that a later epoch has given to other records. */
+  loseIfReplaced(partition: Partition, lastBatch: Buffer, baseOffset: number, endOffset: number): void {
+    const next = partition.epochStarts.find(({ epoch }) => epoch > batchLeaderEpoch(lastBatch));
+    if (next) this.lose(partition, Math.max(baseOffset, next.startOffset, partition.startOffset), endOffset, OUSTED);
+  }
+
   see(batch: Buffer): void {
     this.seen.leaderEpoch = Math.max(this.seen.leaderEpoch, batchLeaderEpoch(batch));
     this.seen.nextProducerId = Math.max(this.seen.nextProducerId, batchProducerId(batch) + 1);

@@ -2,6 +2,7 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ReadManifest } from '../catalog/rows.ts';
 import type { ChosenArchive } from '../offload/archive-location.ts';
+import { refuseIfMoving } from '../offload/move/notes.ts';
 import { CLAIMS, listNumbered } from '../offload/object-keys.ts';
 import type { ObjectStore } from '../offload/object-store.ts';
 import type { Chain } from '../offload/restore/chain.ts';
@@ -82,6 +83,8 @@ export async function rebuild(
   const loaded = await loadArchive({ catalog, store, onManifest });
   const { chain, faults } = loaded;
   requireOneCluster(parts, site, chain);
+  const cure = 'Repair with those flags. If that archive is lost, "varve restore" tells how to use this one.';
+  await refuseIfMoving(store, archive.description, chain?.head.claim ?? 0, cure);
   const risk = choices.takeOver ? undefined : await riskOfClaim(parts, site, loaded);
   if (risk && !choices.dryRun) throw new VarveError('usage', `${risk}, add --take-over.`);
   if (risk) report.notes.push(`${risk}, the repair needs --take-over.`);
@@ -97,7 +100,9 @@ export async function rebuild(
       { catalog, clock, topics: new TopicFinder(catalog, old.carved, deleted) },
       await catalog.brokerState(),
     );
-    const takenIn = await takeIn(intake, site, sealedTo, store);
+    // The positions of a later claim are those of another journal.
+    const isOusted = Number(old.value('claim') ?? (old.archive ? 0 : Infinity)) < (chain?.head.claim ?? 0);
+    const takenIn = await takeIn(intake, site, isOusted ? 0 : sealedTo, store);
     if (isNewer) await old.passOnPartitions(intake);
 
     for (const { name, problem } of faults) report.problems.push(`The manifest ${name}: ${problem}`);

@@ -40,6 +40,8 @@ export class JournalSalvage {
     if (!partition) return;
     // Outside a whole frame an offset may be wrong, so one that seems to be sealed proves nothing.
     const isSealed = batchEndOffset(batch) <= partition.endOffset;
+    if (item.state === 'whole')
+      this.#intake.loseIfReplaced(partition, batch, batchBaseOffset(batch), batchEndOffset(batch));
     if (isSealed && item.state !== 'damaged') return;
     const why = item.state === 'damaged' ? DAMAGED : this.#objection(partition, batch, item.state === 'whole');
     if (why) this.#drop(partition, batch, why, item.state !== 'whole');

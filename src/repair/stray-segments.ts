@@ -23,6 +23,8 @@ export interface Stray {
 export interface Strays {
   /** By id. */
   usable: Stray[];
+  /** Files whose ids the catalog has for other segments. */
+  rivals: Stray[];
   /** The ids of all files that are not the catalog's, and of those among them whose directory cannot be read. */
   fileIds: number[];
   unreadableIds: number[];
@@ -51,7 +53,7 @@ async function isCopyOf(catalog: Catalog, id: number, sizeBytes: number, directo
 /** Marks the files that the catalog has as archived segments as local. `store` is given if the catalog is rebuilt. */
 export async function findStrays(catalog: Catalog, folder: string, store?: ObjectStore): Promise<Strays> {
   const { nextSegmentId } = await catalog.brokerState();
-  const strays: Strays = { usable: [], fileIds: [], unreadableIds: [], uploads: [], nextId: nextSegmentId };
+  const strays: Strays = { usable: [], rivals: [], fileIds: [], unreadableIds: [], uploads: [], nextId: nextSegmentId };
   const usable = new Map<number, Stray>();
   for (const name of (await namesIn(folder)).filter((each) => /^\d{12}\.segment$/.test(each))) {
     const [id, path] = [parseInt(name), join(folder, name)];
@@ -67,6 +69,7 @@ export async function findStrays(catalog: Catalog, folder: string, store?: Objec
     strays.fileIds.push(id);
     if (!place && extents) usable.set(id, { ...file, extents });
     else if (!place) strays.unreadableIds.push(id);
+    else if (extents) strays.rivals.push({ ...file, extents });
   }
   for await (const objects of store ? new SegmentListing(store, nextSegmentId).before() : []) {
     for (const { key, sizeBytes } of objects.filter((each) => segmentIdOf(each.key) >= 0)) {

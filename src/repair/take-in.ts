@@ -10,7 +10,7 @@ import { SegmentFiles } from '../storage/segment/segment-files.ts';
 import { SegmentIds } from '../storage/segment/segment-ids.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
 import { DISK_BLOCK_BYTES, type Disk } from '../system/disk.ts';
-import { adoptSegments } from './adopt-segments.ts';
+import { adoptSegments, countRivals } from './adopt-segments.ts';
 import { placeKey, type Intake } from './intake.ts';
 import { journalItems, type Item } from './journal-entries.ts';
 import { frameEnd, type JournalRemains } from './journal-frames.ts';
@@ -100,6 +100,7 @@ export async function takeIn(intake: Intake, site: Site, sealedTo: number, store
   const from = end - known > ring.length ? (frames.find(({ isWhole }) => isWhole)?.position ?? end) : known;
 
   const { ids, places } = survey(journal, from, strays.usable);
+  await countRivals(intake, strays.rivals);
   const adopted = await adoptSegments(intake, strays.usable, (place) => places.has(place), onProgress);
   for (const id of store ? strays.unreadableIds : []) {
     intake.isInDoubt = true;

@@ -3,16 +3,21 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { spawnCatalog, type Catalog } from '../../catalog/catalog.ts';
 import { withoutPassword } from '../../catalog/postgres/index.ts';
+import type { Fault } from '../../offload/verify/events.ts';
 import { restoreCluster, restoreDataDir } from '../../restore.ts';
 import { isInternalTopic } from '../../storage/internal-topics.ts';
 import { systemClock } from '../../system/clock.ts';
 import { systemDisk } from '../../system/disk.ts';
 import { VarveError } from '../../system/errors.ts';
 import { optionsFrom } from '../broker-options.ts';
+import { formatFault } from '../faults.ts';
 import { formatCount, print } from '../output.ts';
 import { Progress } from '../progress.ts';
 
 const TOPICS_PER_PAGE = 500;
+const GONE =
+  'Merging and deletion remove objects that an earlier manifest names. Restore up to a later one if you can, ' +
+  'before you start a broker.';
 
 export interface RestoreFlags {
   dryRun?: boolean;
@@ -52,9 +57,10 @@ export async function restore({ dryRun, takeOver, manifest, ...flags }: RestoreF
     progress.show(`Read ${done} of ${formatCount(total, 'manifest')}`);
   const ports = { clock: systemClock, disk: systemDisk, openCatalog: spawnCatalog };
   const options = { dataDir: scratch ?? dataDir, archive, s3Endpoint, dryRun, takeOver, manifest, onProgress };
-  const inspect = (catalog: Catalog): Promise<void> => {
+  const inspect = async (catalog: Catalog, faults: Fault[]): Promise<void> => {
     progress.clear();
-    return printEnds(catalog);
+    await printEnds(catalog);
+    if (faults.length > 0) await print(`\n${faults.map(formatFault).join('')}${GONE}\n`);
   };
   const restoring =
     url && !dryRun ? restoreCluster(ports, url, options, inspect) : restoreDataDir(ports, options, inspect);

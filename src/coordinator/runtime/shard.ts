@@ -3,6 +3,7 @@ import { buildMarker, isControl, isTransactional, readMarker } from '../../proto
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { RecordCursor } from '../../protocol/record-cursor.ts';
 import type { Cancel } from '../../system/clock.ts';
+import { VarveError } from '../../system/errors.ts';
 import type { Machine, Producer, RuntimeOptions, Step } from './machine.ts';
 import { ShardWriter } from './shard-writer.ts';
 
@@ -155,7 +156,7 @@ export class Shard<Record, State extends Machine<Record>> {
       const isLost = error instanceof KafkaError && error.code === ErrorCode.NOT_LEADER_OR_FOLLOWER;
       if (!isLost) {
         this.#options.logger.error(
-          { err: error, partition: this.#partition },
+          { ...(error instanceof VarveError ? { cause: error.message } : { err: error }), partition: this.#partition },
           `could not ${doing} a coordinator's partition; the next request loads it again`,
         );
       }
