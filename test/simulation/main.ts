@@ -1,5 +1,6 @@
 // Runs a range of seeds: `npm run simulate -- --help`.
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { tellOfCluster } from './cluster/story.ts';
 import { runSeed } from './run-seed.ts';
 
 function whole(text: string): number {
@@ -10,6 +11,7 @@ function whole(text: string): number {
 const options = new Command('simulate')
   .addOption(new Option('--seed <number>', 'the first seed, by default 1').env('VARVE_TEST_SEED').argParser(whole))
   .addOption(new Option('--seeds <count>', 'how many to run').env('VARVE_TEST_SEEDS').argParser(whole).default(1))
+  .option('--cluster', 'run several gateways on a shared catalog')
   .option('--trace', 'print every call, fault and log line')
   .option('--digests', "print a checksum of each seed's trace")
   .option('--keep-going', 'go on after a seed that fails')
@@ -19,7 +21,7 @@ const options = new Command('simulate')
 const { seed: first = 1, seeds } = options;
 const totals: Record<string, number> = { seeds: 0, 'seeds that fail': 0 };
 for (let seed = first; seed < first + seeds && (options.keepGoing || !process.exitCode); seed++) {
-  const { world, failure } = await runSeed(seed);
+  const { world, failure } = await runSeed(seed, options.cluster && tellOfCluster);
   for (const [name, count] of Object.entries({ ...world.counts, seeds: 1 })) totals[name] = (totals[name] ?? 0) + count;
   if (options.trace) console.log(world.trace.join('\n'));
   if (options.digests) console.log(`Seed ${seed} has ${world.trace.length} lines, with the checksum ${world.digest}`);

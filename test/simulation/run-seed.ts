@@ -6,14 +6,14 @@ import { World } from './world/world.ts';
 const MAX_EVENTS = 300_000;
 
 /** One at a time, since it replaces some of Node's own functions. */
-export async function runSeed(seed: number): Promise<{ world: World; failure?: Error }> {
+export async function runSeed(seed: number, story = tell): Promise<{ world: World; failure?: Error }> {
   const world = new World(seed);
   const putBack = replaceAmbient(world.clock, world.dice);
   // Either would end a real broker.
   const onUncaught = (error: unknown) => world.fail(error);
   process.on('unhandledRejection', onUncaught).on('uncaughtException', onUncaught);
   try {
-    await world.clock.run(Promise.race([tell(world), world.broken.promise]), MAX_EVENTS);
+    await world.clock.run(Promise.race([story(world), world.broken.promise]), MAX_EVENTS);
     return { world };
   } catch (error) {
     return { world, failure: error as Error };

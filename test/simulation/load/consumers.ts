@@ -6,7 +6,7 @@ import type { Partition } from '../model/history.ts';
 import { read } from '../model/survey.ts';
 import type { Clients } from './client.ts';
 
-const UNDER_FAULTS = /^(OFFSET_OUT_OF_RANGE|CORRUPT_MESSAGE|KAFKA_STORAGE_ERROR)$/;
+const UNDER_FAULTS = /^(OFFSET_OUT_OF_RANGE|CORRUPT_MESSAGE|KAFKA_STORAGE_ERROR|NOT_LEADER_OR_FOLLOWER)$/;
 
 /** Follows partitions, waits at their ends, and now and then jumps back. */
 export function consume(clients: Clients): Promise<void> {

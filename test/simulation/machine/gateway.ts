@@ -46,7 +46,7 @@ export class Gateway implements Network {
 
   startAdmin = async (services: AdminServices) => {
     this.#admin = services;
-    return { url: '', stop: async () => void (this.#admin = undefined) };
+    return { url: 'http://127.0.0.1', stop: async () => void (this.#admin = undefined) };
   };
 
   /** Never ends if the broker dies meanwhile. */
