@@ -79,7 +79,7 @@ export class Producer {
 
     return this.#clients.insist(
       async (gateway) => {
-        batch.isLost = false;
+        batch.absentAt = undefined;
         const result = (await gateway.call(Produce, this.version, request))?.responses[0].partitionResponses[0];
         if (result?.errorCode !== 0) return result?.errorCode;
         at(`${topic.name}-${partition.index}`, () => place(partition, batch, result.baseOffset, world.next()));

@@ -31,7 +31,8 @@ function auditTopic(topic: Topic, survey: TopicSurvey, moment: number): void {
   for (const partition of topic.partitions) {
     const { readings, isWhole } = survey.partitions[partition.index];
     for (const reading of readings) at(`${topic.name}-${partition.index}`, () => checkFetch(topic, partition, reading));
-    for (const batch of isWhole ? partition.batches.values() : []) batch.isLost = batch.baseOffset === undefined;
+    for (const batch of isWhole ? partition.batches.values() : [])
+      if (batch.baseOffset === undefined) batch.absentAt ??= moment;
   }
   at(`The config of ${topic.name}`, () => checkWrites(topic.settings, survey.setting, moment));
   for (const [group, value] of survey.offsets) {
@@ -101,7 +102,11 @@ export function rollBack(history: History, survey: Survey): void {
     for (const fact of factsOf(topic)) if (fact && !isKnownBefore(fact, frontier)) fact.knownAt = undefined;
     if (survey.has(topic.name) && topic.deletion?.knownAt === undefined) topic.deletion = undefined;
     for (const partition of topic.partitions) {
-      for (const batch of partition.batches.values()) if (batch.knownAt === undefined) batch.baseOffset = undefined;
+      for (const batch of partition.batches.values()) {
+        if (batch.knownAt === undefined) batch.baseOffset = undefined;
+        // It may have been absent by a trim or a compaction that the restore has undone.
+        if (batch.absentAt! >= frontier) batch.absentAt = undefined;
+      }
       partition.endOffset = Math.max(0, ...placedBatches(partition).map(endOf));
       for (const reading of survey.get(topic.name)?.partitions[partition.index].readings ?? []) {
         reading.knownEnd = partition.endOffset;

@@ -52,10 +52,10 @@ function mayBeSuperseded(partition: Partition, batch: Batch, index: number): boo
   const holdsKey = ({ key }) => key === batch.records[index].key;
   if (batch.records.slice(index + 1).some(holdsKey)) return true;
   return [...partition.batches.values()].some(
-    ({ baseOffset = Infinity, isLost, transaction, records }) =>
+    ({ baseOffset = Infinity, absentAt, transaction, records }) =>
       baseOffset > batch.baseOffset! &&
       // A tombstone that no one has seen may have come and gone.
-      records.some((record) => holdsKey(record) && (!isLost || record.valueSize < 0)) &&
+      records.some((record) => holdsKey(record) && (!absentAt || record.valueSize < 0)) &&
       (!transaction || (transaction.commit && !transaction.isAborted)),
   );
 }

@@ -22,8 +22,8 @@ export interface Batch extends Fact {
   sizeBytes: number;
   baseOffset?: number;
   transaction?: Transaction;
-  /** A full read did not find it, so it may appear only if it is sent again. */
-  isLost?: boolean;
+  /** When a full read did not find it. From then on it may appear only if it is sent again. */
+  absentAt?: number;
 }
 
 export interface Partition {
@@ -90,7 +90,7 @@ export function place(partition: Partition, batch: Batch, baseOffset: number, mo
   const was = batch.baseOffset;
   if (was !== undefined)
     return assert(was === baseOffset, `Batch ${batch.id} has moved or doubled: ${was}, ${baseOffset}`);
-  assert(!batch.isLost, `Batch ${batch.id} was absent, and is back at ${baseOffset}`);
+  assert(!batch.absentAt, `Batch ${batch.id} was absent, and is back at ${baseOffset}`);
   const end = baseOffset + batch.records.length;
   const rival = placedBatches(partition).find((each) => each.baseOffset! < end && endOf(each) > baseOffset);
   assert(!rival, `Batch ${batch.id} has taken offset ${baseOffset} from batch ${rival?.id}, which is lost`);
