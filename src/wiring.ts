@@ -69,7 +69,7 @@ export async function assemble(
     writeChecks: new WriteChecks({ transactions, topics, placement, peers, guards, clock }),
     peerSessions: new PeerSessions(placement),
     fetchSessions: new FetchSessions(),
-    firstSequences: new FirstSequences(),
+    firstSequences: new FirstSequences(log.placement, clock),
     replyBudget: new ReplyBudget(),
     ...{ brokerConfigs, groupConfigs },
     ...{ topics, log, groups, handlers, clock, logger },

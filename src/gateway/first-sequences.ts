@@ -1,10 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import { BatchField, batchProducerId } from '../protocol/batch.ts';
 import type { Partition } from '../storage/partition.ts';
+import type { Placement } from '../storage/placement.ts';
+import type { Clock } from '../system/clock.ts';
 
 const MAX_ENTRIES = 100_000;
 /** The retry may go to another gateway. Its entry must be gone here before the partition forgets the producer again. */
 const KEPT_MS = 15 * 60_000;
+/** Enough for the former leader to refuse a batch, and for its producer to send it here. */
+const AFTER_MOVE_MS = 5000;
 
 /**
  * A partition takes any sequence from a producer that it does not know. So if a producer's first batch is turned
@@ -16,6 +20,19 @@ export class FirstSequences {
     sizeCalculation: () => 1,
     ttl: KEPT_MS,
   });
+  readonly #clock: Clock;
+  #movedAtMs = -Infinity;
+
+  constructor(placement: Pick<Placement, 'onChanged'>, clock: Clock) {
+    this.#clock = clock;
+    placement.onChanged(() => (this.#movedAtMs = clock.now()));
+  }
+
+  /** Whether the batch may have overtaken one that went to the partition's former leader, and so should be sent again. */
+  doubts(partition: Partition, batch: Buffer): boolean {
+    if (knowsProducer(partition, batch) || batch.readInt32BE(BatchField.baseSequence) <= 0) return false;
+    return this.#clock.now() < this.#movedAtMs + AFTER_MOVE_MS;
+  }
 
   note(partition: Partition, batch: Buffer): void {
     if (!knowsProducer(partition, batch)) this.noteUnserved(partition.topic.id, partition.id.partition, batch);

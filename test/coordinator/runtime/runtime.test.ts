@@ -1,7 +1,9 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import test from 'ava';
 import { pino } from 'pino';
 import type { Context } from '../../../src/coordinator/runtime/machine.ts';
 import { partitionFor, Runtime } from '../../../src/coordinator/runtime/runtime.ts';
+import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
 import { MemoryStateLog } from '../support/memory-state-log.ts';
 import { UNAVAILABLE } from '../support/rig.ts';
@@ -56,4 +58,29 @@ test('a step that throws stores nothing, and its changes are undone', async (t) 
   await runtime.run('', ({ context }) => context.after(1, () => fault(context)));
   clock.advance(1);
   t.deepEqual(await words(), ['kept']);
+});
+
+test('a shard closes in the tick of a move, and is read again even if the same epoch comes back', async (t) => {
+  const { runtime, stateLog, words } = wordList();
+  await runtime.run('', ({ context }) => context.emit(['a']));
+  const parked = runtime.run('', () => new Promise(() => {}));
+  stateLog.move(0, undefined);
+  t.is(runtime.peek(''), undefined);
+  await t.throwsAsync(parked, { code: ErrorCode.NOT_COORDINATOR });
+  await t.throwsAsync(words(), { code: ErrorCode.NOT_COORDINATOR });
+  t.deepEqual(await runtime.runOnAll(() => 'led'), []);
+  stateLog.move(0, 0);
+  t.deepEqual(await words(), ['a']);
+  t.deepEqual(stateLog.reads, [0, 0]);
+});
+
+test('a runtime that keeps its shards loaded reads one again under each new epoch, unasked', async (t) => {
+  const { runtime, stateLog } = wordList();
+  await runtime.keepLoaded();
+  await nextTurn();
+  stateLog.move(0, 0);
+  stateLog.move(0, 2);
+  await nextTurn();
+  t.deepEqual(stateLog.reads, [0, 0]);
+  t.truthy(runtime.peek(''));
 });

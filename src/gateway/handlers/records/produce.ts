@@ -165,7 +165,10 @@ async function appendDelayed(
         await log.appender.waitForRoom(deadlineMs - clock.now());
         progress = attempt();
       }
-      if (progress === 'full') write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.');
+      if (progress === 'full') {
+        services.firstSequences.note(find(write.index) as Partition, write.records!);
+        write.fail(ErrorCode.REQUEST_TIMED_OUT, 'The broker is behind in sealing its journal.');
+      }
       if (progress === 'unverified') unverified.push(each);
     }
     if (unverified.length === 0) break;

@@ -28,6 +28,9 @@ export function isVerified(claim: WriteClaim, partition: Partition, services: Se
 
 /** Refuses a batch that has overtaken one that is to be sent again. With KIP-890, each epoch starts at sequence 0. */
 export function checkFirstSequence(partition: Partition, batch: Buffer, services: Services, version: number): void {
+  if (services.firstSequences.doubts(partition, batch)) {
+    throw new KafkaError(ErrorCode.NOT_ENOUGH_REPLICAS, 'An earlier batch may be on its way from the former leader.');
+  }
   if (!services.firstSequences.admits(partition, batch)) {
     throw new KafkaError(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER, 'An earlier batch has yet to be sent again.');
   }
