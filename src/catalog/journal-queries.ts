@@ -47,13 +47,19 @@ export async function journalFrames(
   return rows.map(({ frame }) => new Uint8Array(frame));
 }
 
-/** As `commitSeal`, for the caller's journal or one that it has inherited. Its segments are uploaded. */
+/**
+ * As `commitSeal`, for the caller's journal or one that it has inherited. Its segments are uploaded. The keys that are
+ * `givenUp` pass to the steward for deletion.
+ */
 export async function commitGatewaySeal(
   db: Database,
   epoch: number,
   seal: Seal,
   producersExpireAtMs: number,
+  givenUp: string[] = [],
 ): Promise<void> {
+  for (const keys of chunks(givenUp))
+    await db.updateTable('uploads').set({ owner: NOBODY }).where('key', 'in', keys).execute();
   const sealedPosition = seal.journalPosition;
   const moved = db.updateTable('gateways').set({ sealedPosition }).where('epoch', '=', epoch);
   if ((await moved.where('sealedPosition', '<', sealedPosition).executeTakeFirstOrThrow()).numUpdatedRows === 0n)
@@ -71,13 +77,11 @@ export async function drawSegmentId(db: Database): Promise<number> {
 }
 
 /** The steward leaves such a key alone until its gateway gives it up or is released. */
-export async function beginSealUpload(db: Database, key: string, givenUp: string[]): Promise<void> {
+export async function beginSealUpload(db: Database, key: string): Promise<void> {
   await db
     .insertInto('uploads')
     .values({ key, owner: termOf(db)! })
     .execute();
-  for (const keys of chunks(givenUp))
-    await db.updateTable('uploads').set({ owner: NOBODY }).where('key', 'in', keys).execute();
 }
 
 /** Those of the segments that hold some of a topic. */

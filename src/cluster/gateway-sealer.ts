@@ -22,15 +22,13 @@ export interface SealingParts {
 /** Seals the journal of a term, its own or one that it has inherited. A segment is committed only once it is uploaded. */
 export function gatewaySealer(parts: SealingParts, epoch: number, files: SegmentWork): Sealer {
   const { catalog, store, cache, segmentFolder } = parts;
-  /** Handed to the steward for deletion along with the next key, since the catalog may be away too. */
+  /** Handed to the steward for deletion along with the next commit, since the catalog may be away too. */
   const givenUp = new Set<string>();
 
   async function upload({ id, sizeBytes }: SegmentRow): Promise<string> {
     const key = newKey(SEGMENTS, id, 'segment');
-    const old = [...givenUp];
     try {
-      const recording = catalog.beginSealUpload(key, old).then(() => old.forEach((each) => givenUp.delete(each)));
-      await Promise.all([recording, files.verify(id, sizeBytes)]);
+      await Promise.all([catalog.beginSealUpload(key), files.verify(id, sizeBytes)]);
       await store.putFile(key, segmentPath(segmentFolder, id));
       return key;
     } catch (error) {
@@ -40,14 +38,23 @@ export function gatewaySealer(parts: SealingParts, epoch: number, files: Segment
   }
 
   async function commitSeal(seal: Seal, producersExpireAtMs: number): Promise<void> {
-    await catalog.commitGatewaySeal(epoch, seal, producersExpireAtMs);
+    const keys = [...givenUp];
+    await catalog.commitGatewaySeal(epoch, seal, producersExpireAtMs, keys);
+    for (const key of keys) givenUp.delete(key);
     cache.totals.archivedSegments += seal.segments.length;
     for (const { sizeBytes } of seal.segments) cache.totals.archivedBytes += sizeBytes;
     await cache.add(seal.segments);
   }
 
   return new Sealer(
-    { ...parts, catalog: { commitSeal }, files, upload, makeRoom: () => cache.makeRoom() },
+    {
+      ...parts,
+      catalog: { commitSeal },
+      files,
+      upload,
+      giveUp: (key) => givenUp.add(key),
+      makeRoom: () => cache.makeRoom(),
+    },
     parts.segmentIds,
   );
 }

@@ -51,6 +51,8 @@ interface SealerParts {
   files: SegmentWork;
   /** For segments that must be in the archive before their commit. Returns the key. */
   upload?: (segment: SegmentRow) => Promise<string>;
+  /** Is told of an uploaded key that no commit will name. */
+  giveUp?: (key: string) => void;
   clock: Clock;
   logger: Logger;
   makeRoom: () => Promise<boolean>;
@@ -60,6 +62,7 @@ interface SealerParts {
 export class Sealer {
   readonly #catalog: SealerParts['catalog'];
   readonly #upload: SealerParts['upload'];
+  readonly #giveUp: SealerParts['giveUp'];
   readonly #oneAtATime = pLimit(1);
   readonly #ahead = new Set<Promise<unknown>>();
   readonly #files: SegmentWork;
@@ -73,6 +76,7 @@ export class Sealer {
     this.#catalog = parts.catalog;
     this.#files = parts.files;
     this.#upload = parts.upload;
+    this.#giveUp = parts.giveUp;
     this.#clock = parts.clock;
     this.#logger = parts.logger;
     this.#ids = ids;
@@ -106,8 +110,10 @@ export class Sealer {
     const seal = (cut.written ??= await this.#oneAtATime(() => this.#write(cut)));
     for (const segment of this.#upload ? seal.segments : []) {
       segment.key ??= await this.#upload!(segment).catch((error: unknown) => {
+        if (isFailure(error, 'unavailable')) throw error;
         // No commit can name the files yet, so one that has come to harm is written again.
-        if (!isFailure(error, 'unavailable')) cut.written = undefined;
+        cut.written = undefined;
+        for (const { key } of seal.segments) if (key) this.#giveUp?.(key);
         throw error;
       });
     }

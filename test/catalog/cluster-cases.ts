@@ -32,8 +32,8 @@ export const clusterCases: Cases = {
     for (const position of [0, 0, 256]) t.true(await catalog.flushFrame(1, position, Buffer.from(frame)));
     t.deepEqual(await catalog.journalFrames(1, 0, 1000), [frame, frame]);
     const id = await catalog.drawSegmentId();
-    await catalog.beginSealUpload('segments/1', ['segments/0']);
-    await catalog.commitGatewaySeal(1, seal(id, [extent(id, 0, 10)], { journalPosition: 256 }), 0);
+    await catalog.beginSealUpload('segments/1');
+    await catalog.commitGatewaySeal(1, seal(id, [extent(id, 0, 10)], { journalPosition: 256 }), 0, ['segments/0']);
     t.deepEqual(await catalog.journalFrames(1, 0, 1000), [frame]);
   },
 
