@@ -74,6 +74,9 @@ export class GroupConfigs {
     return this.#edits.run(groupId, edit, {
       read: () => this.#catalog.configsOf(owner),
       write: async (configs, expected) => {
+        if (Buffer.byteLength(groupId) > MAX_NAME_BYTES && Object.keys(configs).length > 0) {
+          throw invalidConfig(`Only a group whose id has at most ${MAX_NAME_BYTES} bytes can have configs.`);
+        }
         const isWritten = await this.#catalog.replaceConfigs(owner, configs, expected);
         if (isWritten) this.#cache.set(groupId, configs);
         return isWritten;

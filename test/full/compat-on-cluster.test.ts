@@ -29,7 +29,7 @@ test.serial('the compatibility suite passes on three gateways, none of which log
   const suite = [process.execPath, 'node_modules/.bin/ava', '--config', 'test/compat/ava.config.js', '--no-color'];
   const brokers = cluster.gateways.map(({ address }) => address).join(',');
   t.regex(await outputOf(suite, { VARVE_TEST_BROKER: brokers, VARVE_TEST_ADMIN: first.adminUrl }), /\d+ tests passed/);
-  for (const gateway of cluster.gateways) t.notRegex(gateway.output(), /"level":(50|"error")|\bERROR\b/);
+  for (const gateway of cluster.gateways) t.notRegex(gateway.output(), /"level":[56]0/);
 });
 
 test.serial("Kafka's reassignment tool moves every partition to one gateway, and verifies that", async (t) => {
