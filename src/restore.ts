@@ -4,14 +4,20 @@ import type { Ports } from './broker.ts';
 import { CATALOG_FILE, type Catalog } from './catalog/catalog.ts';
 import { spawnPostgresCatalog } from './catalog/postgres/index.ts';
 import { chooseClusterArchive } from './cluster/join.ts';
+import { examineRaggedEnd, type RaggedEnd } from './coordinator/restore/ragged-end.ts';
 import { chooseArchive, type ArchiveChoice, type ChosenArchive } from './offload/archive-location.ts';
-import { restore, type RestoreChoices, type Restored } from './offload/restore/restore.ts';
+import { restore, type RestoreChoices, type Restored as RestoredChain } from './offload/restore/restore.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import type { Fault, VerifyParts } from './offload/verify/events.ts';
 import { verify } from './offload/verify/verify.ts';
 import { isFailure, VarveError } from './system/errors.ts';
 
 export type RestorePorts = Pick<Ports, 'clock' | 'disk' | 'openCatalog' | 'openStore'>;
+
+export interface Restored extends RestoredChain {
+  /** Of an archive that a running cluster left behind. */
+  raggedEnd: RaggedEnd | undefined;
+}
 
 /** `faults` are looked for only in a restore that ends at a chosen manifest. */
 type Inspect = (catalog: Catalog, faults: Fault[]) => Promise<void>;
@@ -48,11 +54,16 @@ async function fill(
   inspect?: Inspect,
 ): Promise<Restored> {
   const store = open(archive);
+  let raggedEnd: RaggedEnd | undefined;
+  async function onUnclosed(): Promise<void> {
+    raggedEnd = await examineRaggedEnd({ catalog, store });
+    if (raggedEnd) await catalog.updateBrokerState({ provenCommits: raggedEnd.provenCommits });
+  }
   try {
     await refuseIfUsed();
-    const restored = await restore({ catalog, store, clock }, archive, choices);
+    const restored = await restore({ catalog, store, clock, onUnclosed }, archive, choices);
     await inspect?.(catalog, choices.manifest ? await faultsOf({ catalog, store, url: archive.url }) : []);
-    return restored;
+    return { ...restored, raggedEnd };
   } catch (error) {
     if (isFailure(error, 'usage')) await onRefused?.();
     throw error;

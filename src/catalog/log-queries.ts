@@ -68,13 +68,6 @@ export async function partitionStates(db: Database, topicId: string, indexes: nu
   return indexes.map((index) => states.get(index)!);
 }
 
-/** Each producer that has a transaction open in a partition, as of the last seal. */
-export function openTransactions(db: Database): Promise<(PartitionId & { producerId: number })[]> {
-  const producers = db.selectFrom('producers').select(['topicId', 'partition', 'producerId']);
-  // A partial index serves only a condition that is written out.
-  return producers.where((eb) => eb('transactionStart', '>=', eb.lit(0))).execute();
-}
-
 /** The sealed aborted transactions that have records between these offsets. */
 export async function abortedWithin(db: Database, id: PartitionId, from: number, to: number): Promise<AbortedRange[]> {
   const later = db

@@ -19,7 +19,7 @@ interface Meta extends BrokerState {
 /** What holds until it is written. */
 const INITIAL: Omit<Meta, 'clusterId'> = {
   ...{ archive: null, journalPosition: 0, journalStart: 0, claim: 0, claimKey: null, restore: null },
-  ...{ following: null, move: null },
+  ...{ following: null, move: null, provenCommits: null },
   ...{ lastEpoch: 0, lastNotice: 0, steward: 0, secret: '', horizonMs: 0 },
   ...{ leaderEpoch: 0, nextProducerId: 0, nextSegmentId: 1, nextChange: 1, runningIn: null },
   ...{ checkpointEnd: 0, checkpointAtMs: 0, weights: { checkpointBytes: 0, laterBytes: 0 } },

@@ -1,6 +1,7 @@
 // Every query of the catalog. Each takes the database first, and runs in a transaction.
 export * from './config-queries.ts';
 export * from './log-queries.ts';
+export * from './horizon-queries.ts';
 export { logCheckpoint, logCheckpointIfDue } from './checkpoint-queries.ts';
 export * from './follow-queries.ts';
 export * from './garbage-queries.ts';

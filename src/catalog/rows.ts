@@ -154,6 +154,11 @@ export interface Move {
   faultCount: number;
 }
 
+/** A producer's open transaction in a partition, which is known to have been committed. */
+export interface ProvenCommit extends PartitionId {
+  producerId: number;
+}
+
 export interface BrokerState {
   /** Set if the data directory is a read-only broker's. */
   following: Following | null;
@@ -176,6 +181,8 @@ export interface BrokerState {
   runningIn: string[] | null;
   /** Set by a restore, and cleared by the first start after it. `unclean` means that the end of the log may be lost. */
   restore: 'unfinished' | 'clean' | 'unclean' | null;
+  /** Set along with it if the archive was a running cluster's. All else that is open is then to be aborted. */
+  provenCommits: ProvenCommit[] | null;
 }
 
 /** What a restore has to read: the newest checkpoint, and the manifests after it. */

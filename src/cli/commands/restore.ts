@@ -13,6 +13,7 @@ import { optionsFrom } from '../broker-options.ts';
 import { formatFault } from '../faults.ts';
 import { formatCount, print } from '../output.ts';
 import { Progress } from '../progress.ts';
+import { formatRaggedEnd } from '../torn.ts';
 
 const TOPICS_PER_PAGE = 500;
 const GONE =
@@ -64,10 +65,11 @@ export async function restore({ dryRun, takeOver, manifest, ...flags }: RestoreF
   };
   const restoring =
     url && !dryRun ? restoreCluster(ports, url, options, inspect) : restoreDataDir(ports, options, inspect);
-  const { manifestKey, isClosed } = await restoring.finally(() => {
+  const { manifestKey, isClosed, raggedEnd } = await restoring.finally(() => {
     progress.clear();
     return scratch && rm(scratch, { recursive: true });
   });
+  if (raggedEnd) await print(`\n${formatRaggedEnd(raggedEnd)}`);
   const state = isClosed
     ? 'The broker stopped cleanly there, so nothing is missing.'
     : `No clean stop is recorded there, so what the broker acknowledged later is missing${dryRun ? ', and a restore needs --take-over' : ''}.`;

@@ -113,15 +113,16 @@ export class Transactions {
     return (await this.#runtime.runOnAll(({ transactions }) => [...transactions])).flat();
   }
 
-  /** Completes the prepared transactions and aborts the ongoing ones, while no producer is served. */
-  async endAll(): Promise<{ committed: number; aborted: number }> {
+  /** Completes the prepared transactions and aborts the ongoing ones, while no producer is served. Gives their producers. */
+  async endAll(): Promise<Record<'committed' | 'aborted', number[]>> {
     const { clock } = this.#options;
     const open: string[] = [];
-    let committed = 0;
+    const ended = { committed: [] as number[], aborted: [] as number[] };
     await this.#runtime.runOnAll((machine) => {
       for (const [id, transaction] of machine.transactions) {
-        if (isOpen(transaction)) open.push(id);
-        if (transaction.state === 'PrepareCommit') committed++;
+        if (!isOpen(transaction)) continue;
+        open.push(id);
+        ended[transaction.state === 'PrepareCommit' ? 'committed' : 'aborted'].push(transaction.producerId);
         if (transaction.state === 'Ongoing') machine.fence(id);
       }
     });
@@ -129,7 +130,7 @@ export class Transactions {
     await Promise.all(open.map((id) => this.#completions.ended(id, deadlineMs - clock.now())));
     const left = (await this.list()).find(([, transaction]) => isOpen(transaction));
     if (left) throw new Error(`The transaction of "${left[0]}" does not end.`);
-    return { committed, aborted: open.length - committed };
+    return ended;
   }
 
   /**

@@ -32,6 +32,8 @@ interface Parts {
   catalog: Catalog;
   store: ObjectStore;
   clock: Clock;
+  /** Called if there was no clean stop, once the catalog holds the archive and before a broker can start on it. */
+  onUnclosed?: () => Promise<void>;
 }
 
 /** A manifest that passes its checksum may still hold what no catalog can take. */
@@ -91,6 +93,7 @@ export async function restore(parts: Parts, archive: ChosenArchive, choices: Res
   try {
     if (claimed) chain = await openChain(store, archive, choices);
     read = await load(catalog, chain, choices);
+    if (!chain.isClosed) await parts.onUnclosed?.();
   } catch (error) {
     // Nothing was written under it, and left there it would lock the old data directory out.
     if (claimed) await store.delete([claimed.claimKey]).catch(() => {});

@@ -41,7 +41,7 @@ function checkedBatches(bytes: Buffer, block: Block, endOffset: number): Buffer[
 
 /** `onBatches` gets those of each sound block, in order. Damaged blocks that touch are reported as one. */
 export async function inspectExtent(
-  bytes: SegmentBytes,
+  bytes: Pick<SegmentBytes, 'next' | 'peek'>,
   extent: Extent,
   onBatches?: (batches: Buffer[]) => void,
 ): Promise<Damage[]> {

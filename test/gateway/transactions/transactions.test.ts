@@ -5,6 +5,7 @@ import { Attribute, splitBatches } from '../../../src/protocol/batch.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { DeleteTopics, FindCoordinator, Metadata, Produce } from '../../../src/protocol/generated/messages.ts';
 import { RecordCursor } from '../../../src/protocol/record-cursor.ts';
+import { FRAME_HEADER_BYTES } from '../../../src/storage/journal/format.ts';
 import { deferred } from '../../../src/system/signal.ts';
 import { startTestBroker } from '../../support/broker.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
@@ -87,7 +88,8 @@ for (const protocol of PROTOCOLS) {
   });
 
   test(`a commit takes one write of the journal, and is not answered before it (${protocol})`, async (t) => {
-    const gate = gatedDisk(isJournalWrite);
+    // A frame without entries only confirms the one before it.
+    const gate = gatedDisk((step) => isJournalWrite(step) && step.bytes.subarray(FRAME_HEADER_BYTES).some(Boolean));
     const { broker, wire } = await startWithTopic(t, { partitions: 3 }, { disk: gate.disk });
     const producer = await Transactor.start(wire, protocol);
     await producer.send('a', [0, 1, 2]);
