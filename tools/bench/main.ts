@@ -5,11 +5,8 @@ import { describeMachine } from './machine.ts';
 import { maxStoredBytes, measure } from './measure.ts';
 import { parseOptions, type Options } from './options.ts';
 import { markdownReport } from './report.ts';
-import { checkDisk, useScratch } from './scratch.ts';
+import { runInScratch } from './scratch.ts';
 import { describeRounds, type Result } from './tables.ts';
-
-// The client that creates MinIO's bucket would print it in the middle of the progress lines.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
 /** Returns whether every load ran and passed its checks. One that fails does not cost the others their results. */
 async function runAll(options: Options): Promise<boolean> {
@@ -47,14 +44,4 @@ async function runAll(options: Options): Promise<boolean> {
 }
 
 const options = parseOptions();
-let exit: (code: number) => never = process.exit;
-let passed = false;
-try {
-  if (process.platform !== 'linux') throw new Error('The benchmark reads /proc, so it runs on Linux only.');
-  checkDisk(options.dir, maxStoredBytes(options));
-  exit = useScratch(options.dir);
-  passed = await runAll(options);
-} catch (error) {
-  console.error(messageOf(error));
-}
-process.stdout.write('', () => exit(passed ? 0 : 1));
+await runInScratch(options.dir, maxStoredBytes(options), '--warm, --rounds or --round-mb', () => runAll(options));

@@ -31,7 +31,7 @@ export function maxStoredBytes({ warm, rounds, roundMb }: Options): number {
   return warm * WARM_SECOND.sizeBytes + rounds * roundMb * MB;
 }
 
-async function syncDisk(): Promise<void> {
+export async function syncDisk(): Promise<void> {
   await promisify(execFile)('sync', ['-f', tmpdir()]);
 }
 

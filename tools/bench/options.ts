@@ -17,7 +17,7 @@ export interface Options {
   json?: string;
 }
 
-function listOption(flags: string, help: string, all: readonly { name: string }[]): Option {
+export function listOption(flags: string, help: string, all: readonly { name: string }[]): Option {
   const names = all.map(({ name }) => name).join(',');
   return new Option(flags, help).default(all, names).argParser((text) =>
     [...new Set(text.split(','))].map((name) => {
@@ -28,7 +28,7 @@ function listOption(flags: string, help: string, all: readonly { name: string }[
   );
 }
 
-function atLeast(min: number, kind: 'number' | 'whole number'): (text: string) => number {
+export function atLeast(min: number, kind: 'number' | 'whole number'): (text: string) => number {
   const isKind = kind === 'number' ? Number.isFinite : Number.isInteger;
   return (text) => {
     const value = Number(text);
@@ -38,7 +38,7 @@ function atLeast(min: number, kind: 'number' | 'whole number'): (text: string) =
 }
 
 /** npm runs a script in the package's folder, but a path means what it meant where the command was typed. */
-const toPath = (text: string) => resolve(process.env.INIT_CWD ?? '.', text);
+export const toPath = (text: string) => resolve(process.env.INIT_CWD ?? '.', text);
 
 export function parseOptions(): Options {
   return new Command('npm run bench --')

@@ -3,7 +3,13 @@ import { readFileSync } from 'node:fs';
 
 /** USER_HZ, the unit of the times in /proc. */
 const TICKS_PER_SECOND = 100;
-const StatField = { userTime: 14, systemTime: 15, startTime: 22 } as const;
+const StatField = {
+  userTime: 14,
+  systemTime: 15,
+  childrenUserTime: 16,
+  childrenSystemTime: 17,
+  startTime: 22,
+} as const;
 
 function statSeconds(pid: number, ...fields: number[]): number {
   const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
@@ -15,6 +21,11 @@ function statSeconds(pid: number, ...fields: number[]): number {
 /** User and system time of all threads, those that have ended included. */
 export function cpuSeconds(pid: number): number {
   return statSeconds(pid, StatField.userTime, StatField.systemTime);
+}
+
+/** Of the children that have ended. */
+export function childrenCpuSeconds(pid: number): number {
+  return statSeconds(pid, StatField.childrenUserTime, StatField.childrenSystemTime);
 }
 
 export function ageSeconds(pid: number): number {

@@ -3,7 +3,7 @@ import { IN_FLIGHT } from './generator/producer.ts';
 import { WARM_SECOND } from './measure.ts';
 import type { Options } from './options.ts';
 import { MB, median } from './stats.ts';
-import { loadTables, show, table, type Result } from './tables.ts';
+import { list, loadTables, show, table, type Result } from './tables.ts';
 
 function startTable(results: readonly Result[]): string {
   const rows = CONTENDERS.flatMap(({ name, label }) => {
@@ -31,7 +31,6 @@ function method({ warm, rounds, seconds, roundMb, profile }: Options): string[] 
 }
 
 export function markdownReport(results: readonly Result[], options: Options, machine: Record<string, string>): string {
-  const list = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
   return [
     ...loadTables(results),
     startTable(results),

@@ -54,6 +54,8 @@ export function table(head: string[], textColumns: number, rows: string[][]): st
   return [head, rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
+export const list = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
+
 export function describeRounds({ kind }: Load, rounds: readonly Figures[]): string {
   const { head, figure } = LAYOUTS[kind].main;
   return `${head} ${rounds.map((round) => show(round[figure])).join('; ')}`;

@@ -5,7 +5,7 @@ import { Produce } from '../../../src/protocol/generated/messages.ts';
 import type { Reader } from '../../../src/protocol/reader.ts';
 import { checkEndOffsets, checkProduceReply, PRODUCE_VERSION } from './checks.ts';
 import { jsonEvents } from './events.ts';
-import { createTopic, readEndOffsets, TOPIC } from './topic.ts';
+import { createTopic, Isolation, readEndOffsets, TOPIC } from './topic.ts';
 import { encodeFrame, Wire } from './wire.ts';
 
 export const IN_FLIGHT = 5;
@@ -13,6 +13,7 @@ export const IN_FLIGHT = 5;
 export type Codec = keyof typeof Compression;
 
 export interface Shape {
+  topic?: string;
   partitions: number;
   connections: number;
   /** Each goes to another partition. */
@@ -27,6 +28,20 @@ export function batchOf({ recordsPerBatch: length, record }: Shape): Buffer {
   return typeof record === 'number'
     ? buildBatch(Array.from({ length }, () => ({ timestamp, value: randomBytes(record) })))
     : buildBatch(jsonEvents(length, timestamp), { compression: Compression[record] });
+}
+
+/** The frame for a place in the round of the partitions. */
+export function requestOf({ topic = TOPIC, batchesPerRequest, partitions }: Shape, records: Buffer, place: number) {
+  const partitionData = Array.from({ length: batchesPerRequest }, (_, i) => ({
+    index: (place * batchesPerRequest + i) % partitions,
+    records,
+  }));
+  const topicData = [{ name: topic, partitionData }];
+  return encodeFrame(Produce, PRODUCE_VERSION, { acks: -1, timeoutMs: 30_000, topicData });
+}
+
+export async function verifyEnds(address: string, { topic, partitions }: Shape, acknowledged: number[]) {
+  checkEndOffsets(await readEndOffsets(address, partitions, Isolation.uncommitted, topic), acknowledged);
 }
 
 /** Sending stops at whichever comes first. */
@@ -63,7 +78,7 @@ export class Producer {
 
   /** Creates the topic too. */
   static async open(address: string, shape: Shape): Promise<Producer> {
-    await createTopic(address, shape.partitions);
+    await createTopic(address, shape.partitions, shape.topic);
     return new Producer(address, shape);
   }
 
@@ -76,7 +91,9 @@ export class Producer {
     this.#lanes = Array.from({ length: shape.connections }, (_, index) => {
       const lane: Lane = {
         wire: new Wire(address, (reader, requestNumber) => this.#onReply(lane, reader, requestNumber)),
-        frames: Array.from({ length: turns }, (_, turn) => this.#encode(turn * shape.connections + index)),
+        frames: Array.from({ length: turns }, (_, turn) =>
+          requestOf(shape, this.batch, turn * shape.connections + index),
+        ),
         sentAtMs: new Float64Array(IN_FLIGHT),
       };
       return lane;
@@ -94,22 +111,12 @@ export class Producer {
     await Promise.race([drained, ...this.#lanes.map(({ wire }) => wire.failed)]);
   }
 
-  async verify(): Promise<void> {
-    checkEndOffsets(await readEndOffsets(this.#address, this.#shape.partitions), this.acknowledged);
+  verify(): Promise<void> {
+    return verifyEnds(this.#address, this.#shape, this.acknowledged);
   }
 
   close(): void {
     for (const { wire } of this.#lanes) wire.close();
-  }
-
-  #encode(place: number): Buffer {
-    const { batchesPerRequest, partitions } = this.#shape;
-    const partitionData = Array.from({ length: batchesPerRequest }, (_, i) => ({
-      index: (place * batchesPerRequest + i) % partitions,
-      records: this.batch,
-    }));
-    const topicData = [{ name: TOPIC, partitionData }];
-    return encodeFrame(Produce, PRODUCE_VERSION, { acks: -1, timeoutMs: 30_000, topicData });
   }
 
   #send({ wire, frames, sentAtMs }: Lane, nowMs: number): void {

@@ -1,0 +1,114 @@
+import { PutObjectCommand } from '@aws-sdk/client-s3';
+import { randomBytes, randomUUID } from 'node:crypto';
+import { createClient } from '../../../src/offload/stores/s3/client.ts';
+import { loadSettings } from '../../../src/offload/stores/s3/settings.ts';
+import { PART_BYTES } from '../../../src/offload/stores/s3/sources.ts';
+import type { Cluster } from '../../services/cluster.ts';
+import { IN_FLIGHT, Producer } from '../generator/producer.ts';
+import { describeShape } from '../loads/produce.ts';
+import { syncDisk } from '../measure.ts';
+import { cpuSeconds } from '../proc.ts';
+import { GB, MB, median } from '../stats.ts';
+import { show } from '../tables.ts';
+import { tableOf, type Part } from './part.ts';
+import { during, postgresCpuSeconds, walBytes, withCluster } from './stage.ts';
+
+export const BULK = { partitions: 16, connections: 4, batchesPerRequest: 4, recordsPerBatch: 240, record: 1024 };
+const PUTS_AT_ONCE = [2, 4, 8];
+const ROUNDS = 3;
+const SECONDS = 1.5;
+
+interface Writer {
+  name: string;
+  /** The process that talks to the bucket. */
+  pid: number;
+  /** Returns the bytes that were acknowledged. */
+  write(seconds: number): Promise<number>;
+}
+
+async function plainWriters({ minio, archiveUrl }: Cluster): Promise<Writer[]> {
+  Object.assign(process.env, minio.env);
+  const Bucket = new URL(archiveUrl).host;
+  const client = createClient(await loadSettings({ bucket: Bucket, prefix: '', endpoint: minio.endpoint }));
+  const Body = randomBytes(PART_BYTES);
+  return PUTS_AT_ONCE.map((length) => ({
+    name: `Plain PUTs, ${length} at once`,
+    pid: process.pid,
+    async write(seconds) {
+      const endMs = performance.now() + seconds * 1000;
+      let sizeBytes = 0;
+      async function putOn(): Promise<void> {
+        for (; performance.now() < endMs; sizeBytes += Body.length) {
+          await client.send(new PutObjectCommand({ Bucket, Key: `plain/${randomUUID()}`, Body }));
+        }
+      }
+      await Promise.all(Array.from({ length }, putOn));
+      return sizeBytes;
+    },
+  }));
+}
+
+export async function produceFor(producer: Producer, seconds: number, maxBytes = Infinity): Promise<number> {
+  let total = 0;
+  await producer.run({ seconds, sizeBytes: maxBytes }, { onAcknowledged: (_, sizeBytes) => (total += sizeBytes) });
+  return total;
+}
+
+async function runRound(cluster: Cluster, writer: Writer, seconds: number) {
+  await syncDisk();
+  let sizeBytes = 0;
+  const meters = {
+    writer: () => cpuSeconds(writer.pid),
+    minio: () => cpuSeconds(cluster.minio.pid),
+    postgres: () => postgresCpuSeconds(cluster),
+    wal: () => walBytes(cluster),
+  };
+  const used = await during(meters, async () => (sizeBytes = await writer.write(seconds)));
+  const perGb = GB / sizeBytes;
+  return {
+    'MB/s': sizeBytes / MB / used.seconds,
+    ...{ 'Writer CPU s/GB': used.writer * perGb, 'MinIO CPU s/GB': used.minio * perGb },
+    ...{ 'PostgreSQL CPU s/GB': used.postgres * perGb, 'WAL MB/GB': (used.wal / MB) * perGb },
+  };
+}
+
+type Round = Awaited<ReturnType<typeof runRound>>;
+
+async function measure(cluster: Cluster, seconds: number): Promise<string> {
+  const gateway = await cluster.add();
+  const producer = await Producer.open(gateway.address, BULK);
+  const own: Writer = { name: 'A gateway', pid: gateway.pid!, write: (seconds) => produceFor(producer, seconds) };
+  const plain = await plainWriters(cluster);
+  await plain[0]!.write(seconds);
+  await own.write(3 * seconds);
+  const rounds = new Map([...plain, own].map((writer) => [writer, [] as Round[]]));
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [writer, results] of rounds) results.push(await runRound(cluster, writer, seconds));
+  }
+  await producer.verify().finally(() => producer.close());
+
+  const middle = (writer: Writer, head: keyof Round) => median(rounds.get(writer)!.map((round) => round[head]));
+  const best = Math.max(...plain.map((writer) => middle(writer, 'MB/s')));
+  return tableOf(
+    [...rounds].map(([writer, [first]]) => ({
+      Writer: writer.name,
+      '% of the best plain': (100 * middle(writer, 'MB/s')) / best,
+      ...Object.fromEntries(Object.keys(first!).map((head) => [head, middle(writer, head as keyof Round)])),
+    })),
+  );
+}
+
+export const bulk: Part = {
+  name: 'bulk',
+  title: 'Bulk writes',
+  run: async ({ scale }) => ({
+    tables: [await withCluster((cluster) => measure(cluster, SECONDS * scale))],
+    method: [
+      `The gateway's load is ${describeShape(BULK)}, with ${IN_FLIGHT} requests in flight on each connection. ` +
+        "The generator shares the cores, and its CPU is not in the gateway's row.",
+      `Plain PUTs send ${PART_BYTES / 2 ** 20} MiB each from memory, with the gateway's own S3 client and Content-MD5.`,
+      `The writers take turns on one MinIO. Figures are medians of ${ROUNDS} rounds of ${show(SECONDS * scale)} s, after warming.`,
+      'WAL is what PostgreSQL logged, which shows how much of the load went through it.',
+    ],
+  }),
+};
