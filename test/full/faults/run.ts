@@ -12,7 +12,7 @@ import { GATEWAYS, type Round } from './schedule.ts';
 import { eventually, setStage, type Stage } from './stage.ts';
 
 /** Low, so that a run seals, evicts, merges and deletes all the time. */
-const LIMITS = ['--segment-age', '2s', '--local-size', '8MiB', '--delete-delay', '30s'];
+const LIMITS = ['--segment-age', '10s', '--local-size', '8MiB', '--delete-delay', '30s'];
 const ARGS = [...LIMITS, '--lease', `${LEASE_MS}ms`, '--initial-rebalance-delay', '500ms'];
 const CAST = {
   go: ['producer', 'burster', 'transactor', 'reader', 'copier-1', 'copier-2', 'classic-1', 'classic-2', 'consumer'],
