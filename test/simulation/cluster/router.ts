@@ -61,8 +61,8 @@ export class Router {
     // Only the gateway that has deleted a topic is sure to know of it at once.
     if (!place && api !== Metadata) this.#routes.delete(route);
     const host = this.#routes.get(route) ?? (await this.#find(place));
-    // An operator waits, so that no change of theirs overtakes an earlier one.
-    const reply = host && (await this.#send(host, api, version, request, !place));
+    // An operator always waits, so that no change of theirs overtakes an earlier one.
+    const reply = host && (await this.#send(host, api, version, request, !place || dice.chance(0.5)));
     if (reply && !isTurnedAway(reply)) this.#routes.set(route, host);
     else {
       this.#routes.delete(route);
@@ -83,11 +83,12 @@ export class Router {
     return at(reply?.brokers.find(({ nodeId }) => nodeId === leaderId));
   }
 
-  /** It gives up on a gateway that is frozen or out of reach. What that has begun goes on. */
+  /** Unless it `isPatient`, it gives up on a gateway that is frozen. What that has begun goes on. */
   async #send(host: Host, api, version: number, request, isPatient = false) {
     const { life, gateway, cuts } = host;
     if (!life || life.isOver) return undefined;
-    if (life.isFrozen || cuts.has('clients')) return this.sleep(TIMEOUT_MS);
+    if (cuts.has('clients') || (life.isFrozen && !isPatient)) return this.sleep(TIMEOUT_MS);
+    if (life.isFrozen) await life.unlessOver(life.pause(api.name, 0));
     const calling = gateway.call(api, version, request);
     while (!(await within(calling, TIMEOUT_MS, this.#world.clock))) if (life.isFrozen && !isPatient) return undefined;
     const reply = cuts.has('clients') ? undefined : await calling;

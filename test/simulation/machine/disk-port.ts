@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { DISK_BLOCK_BYTES, type Disk, type DiskFile, type OpenMode } from '../../../src/system/disk.ts';
 import type { Life } from './life.ts';
 import { systemError, type MemoryDisk } from './memory-disk.ts';
-import type { MemoryFile } from './memory-file.ts';
+import { SECTOR_BYTES, type MemoryFile } from './memory-file.ts';
 
 const USUAL_MS = 1;
 /** Others' files take what is not free. */
@@ -26,7 +26,8 @@ function filePort(life: Life, disk: MemoryDisk, file: MemoryFile, path: string, 
     assert(position % DISK_BLOCK_BYTES === 0 && bytes.length % DISK_BLOCK_BYTES === 0, `${path}: a write is unaligned`);
     const roomBytes = Math.max(file.content.length - position + disk.freeBytes, 0);
     const fails = faults.strikes('failed write');
-    file.change(position, bytes.subarray(0, Math.min(roomBytes, fails ? dice.below(bytes.length) : Infinity)));
+    const doneBytes = Math.min(roomBytes, fails ? dice.below(bytes.length) : bytes.length);
+    file.change(position, bytes.subarray(0, doneBytes - (doneBytes % SECTOR_BYTES)));
     if (fails || roomBytes < bytes.length) throw systemError(fails ? 'EIO' : 'ENOSPC', path);
   }
 

@@ -1,7 +1,8 @@
 import type { Dice } from '../world/dice.ts';
 import type { Database } from './database.ts';
 
-const SECTOR_BYTES = 512;
+/** A disk writes this much whole or not at all. */
+export const SECTOR_BYTES = 512;
 
 /** Without bytes, it sets the file's size to `position`. */
 interface Change {
