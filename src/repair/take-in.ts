@@ -99,6 +99,11 @@ export async function takeIn(intake: Intake, site: Site, sealedTo: number, store
   const known = Math.max(sealedTo, header || sealedTo === 0 ? start : 0);
   const from = end - known > ring.length ? (frames.find(({ isWhole }) => isWhole)?.position ?? end) : known;
 
+  // A topic is published before any segment that is numbered after one with its records.
+  const { nextSegmentId } = await intake.catalog.brokerState();
+  const older = store ? strays.usable.filter(({ id }) => id < nextSegmentId) : [];
+  for (const id of new Set(older.flatMap(({ extents }) => extents.map(({ topicId }) => topicId))))
+    await intake.topics.noteArchived(id);
   const { ids, places } = survey(journal, from, strays.usable);
   await countRivals(intake, strays.rivals);
   const adopted = await adoptSegments(intake, strays.usable, (place) => places.has(place), onProgress);

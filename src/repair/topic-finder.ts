@@ -55,6 +55,11 @@ export class TopicFinder {
     return (id, partition) => ids.has(id) && partition >= 0 && partition < (counts.get(id) ?? MAX_PARTITIONS);
   }
 
+  /** For a topic that the archive once had. A checkpoint does not tell of those that were deleted before it. */
+  async noteArchived(id: string): Promise<void> {
+    if (!(await this.#topics.byId(id))) this.#deleted.add(id);
+  }
+
   /** Nothing for a deleted topic. `sample` is one of the partition's batches. */
   async find(id: string, partition: number, sample: Buffer | undefined): Promise<Topic | undefined> {
     if (this.#deleted.has(id)) return undefined;

@@ -1,13 +1,14 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { DeleteTopics } from '../../src/protocol/generated/messages.ts';
 import { restoreDataDir } from '../../src/restore.ts';
 import { committedOffset, readCommitted, Transactor } from '../gateway/transactions/support.ts';
 import { setUp } from '../offload/move/support.ts';
 import { openSite } from '../offload/restore/support.ts';
 import { temporaryFolder } from '../support/broker.ts';
 import { crashCopy, filesIn } from '../support/data-files.ts';
-import { readValues } from '../support/records.ts';
+import { createTopic, readValues } from '../support/records.ts';
 import { watchedStore } from '../support/watched-store.ts';
 import { loseCatalog, ports, ranges, repair } from './support.ts';
 
@@ -86,4 +87,16 @@ test('a restore that ends before the archive has answered leaves no empty broker
   await t.throwsAsync(site.start({ dataDir: cut, archive: undefined }), { message: /did not finish/ });
   await t.throwsAsync(site.restore({ dataDir: refused }), { message: /--read-only/ });
   t.deepEqual(await readValues((await site.start({ dataDir: refused, readOnly: true })).wire, 't'), ['a']);
+});
+
+test('a stale copy does not bring back a topic that was deleted before the newest checkpoint', async (t) => {
+  const site = await openSite(t);
+  const broker = await site.begin({}, { minCheckpointBytes: 1 });
+  await broker.store('secret');
+  const stale = await crashCopy(t, broker.dataDir);
+  await broker.wire.call(DeleteTopics, 4, { topicNames: ['t'], timeoutMs: 1000 });
+  await createTopic(broker.wire, 'u');
+  for (let round = 0; round < 8; round++) await broker.send('x', 'u').then(() => broker.pass(600_000));
+  await broker.stop();
+  t.like(await repair(stale, { takeOver: true }), { recovered: [], lost: [] });
 });

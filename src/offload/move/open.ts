@@ -10,7 +10,7 @@ import type { ArchiveLocation } from '../stores/open-store.ts';
 import { removeSpools } from './copier.ts';
 import { MovingStore } from './moving-store.ts';
 import type { ArchivePlan, MovePlan } from './plan.ts';
-import { reserveTarget } from './target.ts';
+import { disownLeftovers, reserveTarget } from './target.ts';
 
 interface Moving {
   store: MovingStore;
@@ -50,6 +50,7 @@ export async function recordPlan(
   if (plan.isNew) {
     if (to.stored.url === null) await disk.makeFolder(defaultFolder(dataDir));
     await firstAnswer(reserveTarget(catalog, store.target, plan), to, clock);
+    await disownLeftovers(catalog, store.target);
     await catalog.setMove({ from: from.stored, to: to.stored, fromProfile, isSwitched: false, faultCount: 0 });
   } else if (known && known.fromProfile !== fromProfile) {
     await catalog.updateBrokerState({ move: { ...known, fromProfile } });

@@ -1,8 +1,10 @@
 // Makes sure that the goal of a move is this broker's to fill.
 import type { Catalog } from '../../catalog/catalog.ts';
+import { chunks } from '../../catalog/statements.ts';
 import { VarveError } from '../../system/errors.ts';
 import { CLAIMS, listNumbered, MANIFESTS, SEGMENTS } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
+import { segmentIdOf, SegmentListing } from '../verify/listing.ts';
 import { newestNote, writeNote } from './notes.ts';
 import type { MovePlan } from './plan.ts';
 
@@ -30,6 +32,16 @@ export async function reserveTarget(catalog: Catalog, store: ObjectStore, { from
     throw new VarveError('usage', `The archive ${to.description} holds a broker's data already. ${cure}`);
   }
   if (note?.claim !== claim) await writeNote(store, { state: 'incoming', clusterId, claim, otherFlags: from.flags });
+}
+
+/** An earlier attempt may have copied segments that have been deleted since. They leave as abandoned uploads do. */
+export async function disownLeftovers(catalog: Catalog, store: ObjectStore): Promise<void> {
+  for await (const objects of new SegmentListing(store).before()) {
+    const segments = objects.map(({ key }) => ({ key, id: segmentIdOf(key) })).filter(({ id }) => id >= 0);
+    for (const some of chunks(segments)) {
+      for (const key of await catalog.unknownObjects(some)) await catalog.beginUpload(key);
+    }
+  }
 }
 
 /** A move can take days. Has what is no longer there copied again, and returns how much that is. */
