@@ -1,4 +1,5 @@
 // The changes that add and remove extents. They keep count of what each segment still holds.
+import { removeRange, removeRanges, startOffsets, type Sized } from './extent-ranges.ts';
 import { termOf } from './fence.ts';
 import { raiseMeta } from './meta.ts';
 import type { Extent, PartitionId, Rewrite, RewrittenExtent, Seal, SegmentRow } from './rows.ts';
@@ -15,8 +16,6 @@ export const SETTLED = -1;
 export const SEALED = 0;
 export const REWRITTEN = 1;
 export const PASSING = 2;
-
-type Sized = Pick<Extent, 'segmentId' | 'sizeBytes'>;
 
 function bytesBySegment(extents: Sized[]): Map<number, number> {
   const sums = new Map<number, number>();
@@ -74,12 +73,6 @@ async function removeAborted(db: Database, id: PartitionId, from: number, to: nu
   await ended.where('markerOffset', '<', to).execute();
 }
 
-/** Removes the extents that end after `from` and by `to`. */
-function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Sized[]> {
-  const extents = db.deleteFrom('extents').where(ofPartition(id)).where('endOffset', '>', from);
-  return extents.where('endOffset', '<=', to).returning(['segmentId', 'sizeBytes']).execute();
-}
-
 /** An extent that starts with deleted records keeps its size, but is a hole in its segment all the same. */
 function cutFront(extent: RewrittenExtent | undefined, startOffset: number): Sized[] {
   return extent && (extent.cutOffset ?? extent.baseOffset) < startOffset
@@ -112,17 +105,19 @@ export async function applyRewrite(
   await addSegments(db, segments, extents, isOwn);
   const gone: Sized[][] = [];
   const wanted: Extent[] = [];
-  for (const extent of extents) {
-    const row = await db.selectFrom('partitions').select('startOffset').where(ofPartition(extent)).executeTakeFirst();
+  const starts = await startOffsets(db, extents);
+  for (const [index, extent] of extents.entries()) {
+    const startOffset = starts[index] ?? Infinity;
     // Its topic or its records may have been deleted while it was written.
-    if (!row || extent.endOffset <= row.startOffset) {
+    if (extent.endOffset <= startOffset) {
       gone.push([extent]);
       continue;
     }
     wanted.push(extent);
-    gone.push(await removeRange(db, extent, extent.baseOffset, extent.endOffset), cutFront(extent, row.startOffset));
+    gone.push(cutFront(extent, startOffset));
     if (kind !== 'merge') await removeAborted(db, extent, extent.baseOffset, extent.endOffset);
   }
+  gone.push(await removeRanges(db, wanted));
   await putRows(db, 'extents', wanted);
   await release(db, gone.flat());
   for (const { passes, dueAtMs, ...id } of cleanings) {

@@ -1,0 +1,49 @@
+// Looks at many partitions at once. On PostgreSQL a round trip for each would hold the cluster's lock for seconds.
+import { isPostgres, sql } from './kysely.ts';
+import type { Extent, PartitionId } from './rows.ts';
+import type { Database } from './schema.ts';
+import { ofPartition } from './statements.ts';
+
+export type Sized = Pick<Extent, 'segmentId' | 'sizeBytes'>;
+
+/** In the order asked. A partition that is gone has none. */
+export async function startOffsets(db: Database, ids: PartitionId[]): Promise<(number | null | undefined)[]> {
+  if (isPostgres(db)) {
+    const { rows } = await sql<{ start: number | null }>`
+      select (select "startOffset" from partitions where "topicId" = topic and "partition" = index) as start
+      from unnest(${ids.map((id) => id.topicId)}::text[], ${ids.map((id) => id.partition)}::bigint[])
+      with ordinality as given (topic, index, place) order by place`.execute(db);
+    return rows.map(({ start }) => start);
+  }
+  const starts = [];
+  for (const id of ids) {
+    const row = await db.selectFrom('partitions').select('startOffset').where(ofPartition(id)).executeTakeFirst();
+    starts.push(row?.startOffset);
+  }
+  return starts;
+}
+
+/** Removes the extents that end after `from` and by `to`. */
+export function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Sized[]> {
+  const extents = db.deleteFrom('extents').where(ofPartition(id)).where('endOffset', '>', from);
+  return extents.where('endOffset', '<=', to).returning(['segmentId', 'sizeBytes']).execute();
+}
+
+/** Removes the extents that these replace. */
+export async function removeRanges(db: Database, extents: Extent[]): Promise<Sized[]> {
+  if (isPostgres(db)) {
+    const column = (name: keyof Extent): unknown[] => extents.map((extent) => extent[name]);
+    // A subquery for each range keeps to the index, where a join might read all of it.
+    const { rows } = await sql<Sized>`
+      delete from extents where ctid = any (array(
+        select unnest(array(select ctid from extents
+          where "topicId" = topic and "partition" = index and "endOffset" > low and "endOffset" <= high))
+        from unnest(${column('topicId')}::text[], ${column('partition')}::bigint[],
+          ${column('baseOffset')}::bigint[], ${column('endOffset')}::bigint[]) as given (topic, index, low, high)))
+      returning "segmentId", "sizeBytes"`.execute(db);
+    return rows;
+  }
+  const removed = [];
+  for (const extent of extents) removed.push(await removeRange(db, extent, extent.baseOffset, extent.endOffset));
+  return removed.flat();
+}
