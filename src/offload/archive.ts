@@ -43,6 +43,8 @@ export interface ArchiveParts extends UploadParts, CollectorParts {
   backlog: Backlog;
   /** False in tests, whose stops need not wait for an archive that fails. */
   retriesAtStop?: boolean;
+  /** Publishes only what was there when `wake` was called, so that a stream of seals shares a few manifests. */
+  isPaced?: boolean;
 }
 
 interface Settings {
@@ -93,10 +95,10 @@ export class Archive {
 
   /** With `isAtHand`, it first gives the archive a moment to learn of this run, so that a restore needs --take-over. */
   async start(isAtHand: boolean): Promise<void> {
-    const { catalog, storage, backlog, clock } = this.#parts;
+    const { catalog, storage, backlog, clock, isPaced } = this.#parts;
     const { lastPublished } = await catalog.archiveProgress();
     const started = await catalog.logRun('started');
-    storage.log.appender.onSealed = () => [this, backlog].forEach((each) => each.wake());
+    storage.log.appender.onSealed = () => (isPaced ? [backlog] : [this, backlog]).forEach((each) => each.wake());
     this.#tick();
     // Behind a backlog it would take long, and the archive then shows no clean stop anyway.
     if (isAtHand && started === lastPublished + 1) await within(this.publishAll(), ANNOUNCE_MS, clock).catch(() => {});
@@ -189,9 +191,10 @@ export class Archive {
   }
 
   async #step(): Promise<boolean> {
-    const { evictor, storage, backlog } = this.#parts;
+    const { catalog, evictor, storage, backlog, isPaced } = this.#parts;
     const wasTidy = this.#isTidy;
     this.#isTidy = false;
+    const dueChange = isPaced ? (await catalog.archiveProgress()).lastChange : undefined;
     const uploaded = await this.#uploader.uploadSegments();
     const published = await this.#uploader.publishManifest();
     if (published) for (const each of [backlog, storage.room]) each.wake();
@@ -199,6 +202,7 @@ export class Archive {
     if (!wasTidy) await removeLeftovers(this.#parts, storage.segmentFolder, storage.segmentIds);
     const fetched = await fetchPinned(this.#parts);
     this.#isTidy = true;
+    if (published && dueChange !== undefined) return (await catalog.archiveProgress()).lastPublished < dueChange;
     return uploaded || published || fetched;
   }
 }

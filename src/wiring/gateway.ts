@@ -46,7 +46,8 @@ async function startDuties(
   options: BrokerOptions,
 ): Promise<Duties> {
   const own = { ...parts, store: borrowStore(parts.store), maxRetryMs: undefined };
-  const archive = new Archive(own, chosen, options);
+  // Each heartbeat that hears of a change wakes it.
+  const archive = new Archive({ ...own, isPaced: true }, chosen, options);
   const rewriter = new Rewriter({ ...own, archive, coldStore: own.store }, options);
   await archive.start(true);
   rewriter.start();
