@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { Catalog, Controls } from '../../../src/catalog/catalog.ts';
 import { bindEach, bindQueries, type Work } from '../../../src/catalog/group-commit.ts';
 import type { DirectOptions } from '../../../src/catalog/postgres/index.ts';
+import { Signal } from '../../../src/system/signal.ts';
 import { within } from '../../../src/system/within.ts';
 import { isExplained } from '../machine/gateway.ts';
 import type { Life } from '../machine/life.ts';
@@ -31,7 +32,7 @@ export function lanePort(life: Life, server: CatalogServer, line: Line, direct?:
   async function travel(label: string): Promise<void> {
     await life.pause(label, USUAL_MS);
     if (!line.isDown()) return;
-    await life.pause(label, dice.oneOf([20, 20, 300]));
+    await new Signal().wait(life.clock, dice.below(dice.oneOf([20, 20, 300])));
     throw noAnswer();
   }
 
@@ -72,8 +73,8 @@ export function lanePort(life: Life, server: CatalogServer, line: Line, direct?:
     const { timeoutMs } = direct!;
     let isGivenUp = false;
     const running = inTurn(async () => {
-      await travel(label);
       if (isGivenUp) return;
+      await travel(label);
       if (!mayWrite) return send(label, () => server.run(work));
       const isLate = faults.strikes('flush or heartbeat that lands after its failure');
       return write(label, () => server.run(work), isLate ? dice.below(dice.oneOf([200, 200, 2 * timeoutMs])) : 0);
