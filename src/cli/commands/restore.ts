@@ -26,6 +26,10 @@ export interface RestoreFlags {
   manifest?: string;
 }
 
+function shellWord(text: string): string {
+  return /^[\w./:@%+=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
 function row(topic: string, partition: string | number, start: string | number, end: string | number): string {
   return `${topic.padEnd(30)}  ${String(partition).padStart(9)}  ${String(start).padStart(12)}  ${String(end).padStart(12)}\n`;
 }
@@ -75,6 +79,6 @@ export async function restore({ dryRun, takeOver, manifest, ...flags }: RestoreF
     : `No clean stop is recorded there, so what the broker acknowledged later is missing${dryRun ? ', and a restore needs --take-over' : ''}.`;
   const next = dryRun
     ? 'This was a dry run, and nothing was changed.'
-    : `Start it with: varve serve ${url ? `--catalog ${withoutPassword(url)}` : `--data-dir ${dataDir}`}`;
+    : `Start it with: varve serve ${url ? `--catalog ${withoutPassword(url)}` : `--data-dir ${shellWord(dataDir)}`}`;
   await print(`\n${dryRun ? 'The archive restores' : 'Restored'} up to ${manifestKey}. ${state}\n${next}\n`);
 }
