@@ -4,6 +4,7 @@ import { VarveError } from '../system/errors.ts';
 import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from './cluster-rows.ts';
 import type { Notice, Request } from './cluster-rows.ts';
 import { stands, termOf } from './fence.ts';
+import { dropSealedFrames } from './journal-queries.ts';
 import { readMeta, writeMeta } from './meta.ts';
 import { postNotice } from './notices.ts';
 import type { StoredArchive, TopicRow } from './rows.ts';
@@ -64,7 +65,13 @@ export async function joinCluster(
 
 /** Returns whether it is the last that had not begun to leave. */
 export async function setGatewayState(db: Database, state: Exclude<GatewayState, 'fenced'>): Promise<boolean> {
-  await db.updateTable('gateways').set({ state }).where('epoch', '=', termOf(db)!).execute();
+  // There is no way back from leaving: its release would drop the journal of any slot that it took again.
+  await db
+    .updateTable('gateways')
+    .set({ state })
+    .where('epoch', '=', termOf(db)!)
+    .where('state', '!=', 'leaving')
+    .execute();
   await postNotice(db, { type: 'placement' });
   const staying = db.selectFrom('gateways').select('epoch').where('state', 'in', ['serving', 'draining']);
   return (await staying.execute()).length === 0;
@@ -135,8 +142,11 @@ export async function newsAfter(db: Database, seen: number): Promise<News> {
   return { notices, seen: rows.at(-1)?.number ?? seen, hasMore: rows.length === NOTICES_PER_READ, view, topics };
 }
 
-/** Drops the notices that all have dealt with, and the slots of deleted topics. */
+/** Drops the notices that all have dealt with, flushes that landed after their seal, and the slots of deleted topics. */
 export async function tidyCluster(db: Database): Promise<void> {
+  for (const { epoch, sealedPosition } of await db.selectFrom('gateways').selectAll().execute()) {
+    await dropSealedFrames(db, epoch, sealedPosition);
+  }
   const oldest = db.selectFrom('pulses').select(({ fn }) => fn.min('done').as('done'));
   await db.deleteFrom('notices').where('number', '<=', oldest).execute();
   const orphans = db

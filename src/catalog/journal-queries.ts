@@ -47,6 +47,10 @@ export async function journalFrames(
   return rows.map(({ frame }) => new Uint8Array(frame));
 }
 
+export async function dropSealedFrames(db: Database, epoch: number, sealedPosition: number): Promise<void> {
+  await db.deleteFrom('journal').where('epoch', '=', epoch).where('position', '<', sealedPosition).execute();
+}
+
 /**
  * As `commitSeal`, for the caller's journal or one that it has inherited. Its segments are uploaded. The keys that are
  * `givenUp` pass to the steward for deletion.
@@ -66,7 +70,7 @@ export async function commitGatewaySeal(
     return;
   const oldest = await db.selectFrom('pulses').select('horizonMs').orderBy('horizonMs').executeTakeFirstOrThrow();
   if (seal.segments.length > 0) await recordChange(db, { type: 'seal', ...seal, horizonMs: oldest.horizonMs });
-  await db.deleteFrom('journal').where('epoch', '=', epoch).where('position', '<', sealedPosition).execute();
+  await dropSealedFrames(db, epoch, sealedPosition);
   await expireProducers(db, producersExpireAtMs);
 }
 

@@ -35,6 +35,16 @@ export const clusterCases: Cases = {
     await catalog.beginSealUpload('segments/1');
     await catalog.commitGatewaySeal(1, seal(id, [extent(id, 0, 10)], { journalPosition: 256 }), 0, ['segments/0']);
     t.deepEqual(await catalog.journalFrames(1, 0, 1000), [frame]);
+    await catalog.flushFrame(1, 0, Buffer.from('It lands after its seal.'));
+    await catalog.tidyCluster();
+    t.deepEqual(await catalog.journalFrames(1, 0, 1000), [frame]);
+  },
+
+  async 'a gateway that has begun to leave does not serve again'(t, catalog) {
+    await joinTwo(catalog);
+    await catalog.setGatewayState('leaving');
+    await catalog.setGatewayState('serving');
+    t.like((await catalog.clusterView()).gateways, [{ state: 'leaving' }, { state: 'serving' }]);
   },
 
   async 'no restore starts where a gateway has joined'(t, catalog) {
