@@ -55,7 +55,7 @@ export async function assemble(
     writeMarkers: (transaction, shard) => markers.deliver(transaction, shard),
     ...{ topics, producerIds, clock, logger },
   });
-  await settleRestore({ catalog, topics, log, groups, guards, transactions, clock, logger }, state);
+  await settleRestore({ catalog, topics, log, groups, guards, peers, transactions, clock, logger }, state);
   await transactions.start();
   await role.start();
 

@@ -7,7 +7,7 @@ import type { Clock } from '../../system/clock.ts';
 import { AUTHENTICATE_VERSION, greet, proofFor, type Lane } from './proof.ts';
 
 /** A peer that is taken over is given up at once. This is for one that keeps its lease but cannot be reached. */
-const TIMEOUT_MS = 5000;
+export const PEER_TIMEOUT_MS = 5000;
 
 export type PeerConnection = Pick<Connection, 'call' | 'close'>;
 
@@ -41,7 +41,9 @@ export class Link {
 
   call<Input, Response>(api: Api<unknown, Input, Response>, version: number, request: Input): Promise<Response> {
     if (this.#closedBy) return Promise.reject(this.#closedBy);
-    const cancel = this.#clock.after(TIMEOUT_MS, () => this.close(new Error(`No answer in ${TIMEOUT_MS / 1000} s.`)));
+    const cancel = this.#clock.after(PEER_TIMEOUT_MS, () =>
+      this.close(new Error(`No answer in ${PEER_TIMEOUT_MS / 1000} s.`)),
+    );
     return new Promise<Response>((resolve, reject) => {
       this.#waiting.add(reject);
       void this.#opened

@@ -7,6 +7,7 @@ import type { Topics } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
 import type { Groups } from '../groups.ts';
+import type { Peers } from '../peers/peers.ts';
 import type { Guards } from '../transactions/guards.ts';
 import { writeMarker } from '../transactions/markers.ts';
 import type { Transactions } from '../transactions/transactions.ts';
@@ -21,6 +22,7 @@ interface Parts {
   log: Log;
   groups: Groups;
   guards: Guards;
+  peers: Peers;
   transactions: Transactions;
   clock: Clock;
   logger: Logger;
@@ -85,6 +87,7 @@ export async function settleRestore(parts: Parts, { restore, provenCommits }: Br
     parts.logger.info(`First start after ${restore === 'unclean' ? 'an unclean' : 'a clean'} restore; ${done}`);
   } catch (cause) {
     parts.groups.stop();
+    parts.peers.stop();
     await parts.transactions.stop();
     const problem = `The first start after a restore could not settle groups and transactions. ${messageOf(cause)}`;
     const cure =
