@@ -136,7 +136,7 @@ export class Appender {
 
     const { sizeBytes, startPosition } = this.tail.open;
     if (sizeBytes >= this.cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
-    else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutSoon());
+    else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutAtAge());
     this.gate.take(batch.length);
     this.#confirmer.wake();
     return { baseOffset, maxTimestamp: batchMaxTimestamp(batch) };
@@ -210,6 +210,12 @@ export class Appender {
     if (!this.#allocator?.covers(journal.end + DISK_BLOCK_BYTES)) return;
     journal.confirm();
     this.tail.dropBefore(journal.end - journal.ring.length);
+  }
+
+  /** Where seals are slow, small cuts would queue up, and a hand-over pauses writes until the last is sealed. */
+  #cutAtAge(): void {
+    if (this.#allocator || this.#cuts.length === 0) this.#cutSoon();
+    else this.#isCutDue = true;
   }
 
   #cutSoon(): void {
