@@ -16,6 +16,7 @@ export class Host extends Machine {
   life!: Life;
   gateway!: Gateway;
   epoch = 0;
+  onCall: (name: string) => void = () => {};
   readonly #cluster: Cluster;
   #supervisor: Site | undefined;
 
@@ -49,6 +50,7 @@ export class Host extends Machine {
     const { server, hosts } = this.#cluster;
     const line = {
       isDown: () => server.isAway || this.cuts.has('catalog'),
+      onCall: (name: string) => this.onCall(name),
       onJoined: (epoch: number) => void (this.epoch = epoch),
     };
     const openLane = async (direct) => lanePort(life, server, line, direct);

@@ -15,6 +15,8 @@ export interface Line {
   isDown(): boolean;
   /** Is told the epoch of each term. */
   onJoined(epoch: number): void;
+  /** Is told of each call, before it leaves. */
+  onCall(name: string): void;
 }
 
 /** What leaves a process is a copy. A frame lies in shared memory, which a clone would not copy. */
@@ -102,6 +104,7 @@ export function lanePort(life: Life, server: CatalogServer, line: Line, direct?:
     async (...args: unknown[]) => {
       if (isClosed) throw noAnswer();
       names.push(name);
+      line.onCall(name);
       return lane[name](...args.map(sent));
     };
   return Object.fromEntries(Object.keys(lane).map((name) => [name, name in controls ? lane[name] : bind(name)]));

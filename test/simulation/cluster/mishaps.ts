@@ -1,12 +1,15 @@
 // What befalls a cluster. Each ends with the gateways back on their lines, but does not wait for the cluster to heal.
 import assert from 'node:assert/strict';
 import { AlterPartitionReassignments } from '../../../src/protocol/generated/messages.ts';
+import { deferred } from '../../../src/system/signal.ts';
 import { Clients } from '../load/client.ts';
 import { MemoryDisk } from '../machine/memory-disk.ts';
 import type { Cluster } from './cluster.ts';
 import type { Host } from './host.ts';
 
 const AIMS = [/./, /flushFrame/, /commitGatewaySeal|beginSealUpload/, /^put /, /passSlots|inherit|release/, /Marker/];
+const CALLS = [/./, /flushFrame/, /flushFrame/, /flushFrame/, /Seal/, /Manifest|Rewrite|[sS]lots|[tT]opic$/];
+const AIM_MS = 1500;
 const STEWARD = "select cast(value as integer) from meta where name = 'steward'";
 
 /** Up to so many leases. */
@@ -26,7 +29,8 @@ async function wipe(cluster: Cluster, host: Host, aim = cluster.world.dice.oneOf
   host.disk = new MemoryDisk();
 }
 
-export async function kill(cluster: Cluster, host = pick(cluster)): Promise<void> {
+export async function kill(cluster: Cluster, victim?: Host): Promise<void> {
+  const host = victim ?? (await nextCaller(cluster));
   await wipe(cluster, host);
   await pause(cluster, cluster.world.dice.oneOf([0, 3]));
   if (cluster.running.length < 2 || cluster.world.dice.chance(0.7)) host.turnOn();
@@ -52,8 +56,16 @@ export async function killHeir(cluster: Cluster): Promise<void> {
   heir?.turnOn();
 }
 
+/** The gateway that next makes a call of some kind, at that moment. Any, if none does. */
+async function nextCaller(cluster: Cluster): Promise<Host> {
+  const aim = cluster.world.dice.oneOf(CALLS);
+  const caller = deferred<Host>();
+  for (const host of cluster.running) host.onCall = (name) => aim.test(name) && caller.resolve(host);
+  return (await Promise.race([caller.promise, cluster.world.clock.sleep(AIM_MS)])) ?? pick(cluster);
+}
+
 export async function freeze(cluster: Cluster): Promise<void> {
-  const { life } = pick(cluster);
+  const { life } = await nextCaller(cluster);
   const durationMs = someTime(cluster, 2.5);
   if (life.isFrozen) return;
   cluster.world.happened(`freeze ${durationMs > cluster.setup.options.lease ? 'longer' : 'shorter'} than the lease`);
@@ -62,7 +74,7 @@ export async function freeze(cluster: Cluster): Promise<void> {
 
 export async function cut(cluster: Cluster): Promise<void> {
   const { world } = cluster;
-  const host = pick(cluster);
+  const host = await nextCaller(cluster);
   const all = ['catalog', 'bucket', 'peers', 'clients'] as const;
   for (const what of new Set([world.dice.oneOf(all), ...all.filter(() => world.dice.chance(0.3))])) {
     world.happened(`gateway cut off from its ${what}`);

@@ -19,7 +19,7 @@ async function open(stage: Stage): Promise<Cluster> {
   const lease = world.dice.oneOf([1000, 1000, 3000]);
   // No gateway may stand still for longer than deletions wait.
   Object.assign(setup.options, { catalog: 'postgres://catalog/varve', lease, deleteDelay: 3 * lease + LATE_UPLOAD_MS });
-  setup.limits.largeFlushBytes = world.dice.oneOf([500, 4000, Infinity]);
+  setup.limits.largeFlushBytes = world.dice.oneOf([1000, 5000, Infinity, Infinity]);
   const database = new Database();
   await database.catalog(CATALOG_PATH);
   return new Cluster(setup, stage.site.history, database).start(2 + world.dice.below(2));
