@@ -17,6 +17,8 @@ export const BULK = { partitions: 16, connections: 4, batchesPerRequest: 4, reco
 const PUTS_AT_ONCE = [2, 4, 8];
 const ROUNDS = 3;
 const SECONDS = 1.5;
+/** Also how often the steward looks for segments to merge. */
+const SEGMENT_AGE = '2s';
 
 interface Writer {
   name: string;
@@ -75,16 +77,21 @@ async function runRound(cluster: Cluster, writer: Writer, seconds: number) {
 type Round = Awaited<ReturnType<typeof runRound>>;
 
 async function measure(cluster: Cluster, seconds: number): Promise<string> {
-  const gateway = await cluster.add();
-  const producer = await Producer.open(gateway.address, BULK);
-  const own: Writer = { name: 'A gateway', pid: gateway.pid!, write: (seconds) => produceFor(producer, seconds) };
-  const plain = await plainWriters(cluster);
-  await plain[0]!.write(seconds);
-  await own.write(3 * seconds);
-  const rounds = new Map([...plain, own].map((writer) => [writer, [] as Round[]]));
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [writer, results] of rounds) results.push(await runRound(cluster, writer, seconds));
+  const rounds = new Map<Writer, Round[]>();
+  async function takeTurns(writers: Writer[], warmSeconds: number): Promise<void> {
+    await writers[0]!.write(warmSeconds);
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const writer of writers) {
+        rounds.set(writer, [...(rounds.get(writer) ?? []), await runRound(cluster, writer, seconds)]);
+      }
+    }
   }
+  // They go first, since a gateway would use their rounds to merge.
+  const plain = await plainWriters(cluster);
+  await takeTurns(plain, seconds);
+  const { address, pid } = await cluster.add(['--segment-age', SEGMENT_AGE]);
+  const producer = await Producer.open(address, BULK);
+  await takeTurns([{ name: 'A gateway', pid: pid!, write: (seconds) => produceFor(producer, seconds) }], 3 * seconds);
   await producer.verify().finally(() => producer.close());
 
   const middle = (writer: Writer, head: keyof Round) => median(rounds.get(writer)!.map((round) => round[head]));
@@ -107,7 +114,8 @@ export const bulk: Part = {
       `The gateway's load is ${describeShape(BULK)}, with ${IN_FLIGHT} requests in flight on each connection. ` +
         "The generator shares the cores, and its CPU is not in the gateway's row.",
       `Plain PUTs send ${PART_BYTES / 2 ** 20} MiB each from memory, with the gateway's own S3 client and Content-MD5.`,
-      `The writers take turns on one MinIO. Figures are medians of ${ROUNDS} rounds of ${show(SECONDS * scale)} s, after warming.`,
+      `All write to one MinIO, and the gateway merges segments meanwhile, as it does in a long run. ` +
+        `Figures are medians of ${ROUNDS} rounds of ${show(SECONDS * scale)} s, after warming.`,
       'WAL is what PostgreSQL logged, which shows how much of the load went through it.',
     ],
   }),

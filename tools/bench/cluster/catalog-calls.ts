@@ -66,6 +66,6 @@ export async function measureCatalog(cluster: Cluster, catalog: Catalog): Promis
   const sizes = await Promise.all(TABLES.map((table) => measureSize(cluster, table)));
   const merged = segmentOf(await catalog.drawSegmentId(), topicId, MERGED_PARTITIONS, 0, SAMPLES);
   const mergeMs = await timeMs(() => catalog.commitRewrite({ ...merged, kind: 'merge', cleanings: [] }));
-  note(`A merge of ${SAMPLES} extents in each of ${show(MERGED_PARTITIONS)} partitions`, mergeMs);
+  note(`A merge of ${SAMPLES} extents in each of ${MERGED_PARTITIONS.toLocaleString('en')} partitions`, mergeMs);
   return [times, sizes];
 }
