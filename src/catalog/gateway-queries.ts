@@ -35,6 +35,7 @@ export async function joinCluster(
   db: Database,
   { host, port }: Pick<GatewayRow, 'host' | 'port'>,
   wantedId = 0,
+  nowMs = 0,
 ): Promise<Joined> {
   if ((await readMeta(db, 'restore')) === 'unfinished') {
     throw new VarveError('usage', 'A restore into this catalog has just begun. Wait for it.');
@@ -58,8 +59,7 @@ export async function joinCluster(
   }
   await grantSlots(db, ({ owner }) => owner === NOBODY);
   const seen = await postNotice(db, { type: 'placement' });
-  const horizonMs = await readMeta(db, 'horizonMs');
-  await db.insertInto('pulses').values({ epoch, beat: 0, seen, done: seen, horizonMs, report: '' }).execute();
+  await db.insertInto('pulses').values({ epoch, beat: 0, seen, done: seen, horizonMs: nowMs, report: '' }).execute();
   return { epoch, nodeId, secret, view: await clusterView(db), seen };
 }
 

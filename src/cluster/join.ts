@@ -82,5 +82,5 @@ export async function join(parts: Parts, address: Omit<Node, 'id'>, leaseMs: num
   const { gateways } = await catalog.clusterView();
   const twin = gateways.findLast(({ host, port }) => host === address.host && port === address.port);
   if (twin) await outwait(parts, twin.epoch, formatAddress(address.host, address.port), leaseMs);
-  return catalog.joinCluster(address, past?.nodeId ?? twin?.nodeId);
+  return catalog.joinCluster(address, past?.nodeId ?? twin?.nodeId, parts.clock.now());
 }
