@@ -11,7 +11,7 @@ import { peerPort } from './peer-port.ts';
 export class Host extends Machine {
   readonly port: number;
   /** What it cannot reach, besides the bucket. */
-  readonly cuts = new Set<'catalog' | 'peers' | 'clients'>();
+  readonly cuts = new Set<'catalog' | 'heartbeats' | 'peers' | 'clients'>();
   /** Of its newest process. */
   life!: Life;
   gateway!: Gateway;
@@ -48,8 +48,9 @@ export class Host extends Machine {
   override launch() {
     const { life, ports } = super.launch();
     const { server, hosts } = this.#cluster;
+    const { cuts } = this;
     const line = {
-      isDown: () => server.isAway || this.cuts.has('catalog'),
+      isDown: (isPulse: boolean) => server.isAway || cuts.has('catalog') || (isPulse && cuts.has('heartbeats')),
       onCall: (name: string) => this.onCall(name),
       onJoined: (epoch: number) => void (this.epoch = epoch),
     };

@@ -12,7 +12,8 @@ import { MAX_IDLE_MS, noAnswer, type CatalogServer } from './catalog-server.ts';
 const USUAL_MS = 1;
 
 export interface Line {
-  isDown(): boolean;
+  /** The connection for heartbeats, which also brings notices, can fail by itself. */
+  isDown(isPulse: boolean): boolean;
   /** Is told the epoch of each term. */
   onJoined(epoch: number): void;
   /** Is told of each call, before it leaves. */
@@ -29,11 +30,12 @@ export function lanePort(life: Life, server: CatalogServer, line: Line, direct?:
   const inTurn = pLimit(1);
   let epoch: number | undefined;
   let isClosed = false;
+  const isDown = () => line.isDown(direct?.onNotice !== undefined);
 
   /** A broken connection is noticed at once, or only after a while. */
   async function travel(label: string): Promise<void> {
     await life.pause(label, USUAL_MS);
-    if (!line.isDown()) return;
+    if (!isDown()) return;
     await new Signal().wait(life.clock, dice.below(dice.oneOf([20, 20, 300])));
     throw noAnswer();
   }
@@ -85,7 +87,7 @@ export function lanePort(life: Life, server: CatalogServer, line: Line, direct?:
     return running;
   }
 
-  const listener = () => void life.clock.after(dice.delay(USUAL_MS), () => line.isDown() || direct!.onNotice!(''));
+  const listener = () => void life.clock.after(dice.delay(USUAL_MS), () => isDown() || direct!.onNotice!(''));
   if (direct?.onNotice) server.listeners.add(listener);
   const controls: Controls = {
     fenceBy: async (joined) => line.onJoined((epoch = joined)),

@@ -1,5 +1,6 @@
 // What befalls a cluster. Each ends with the gateways back on their lines, but does not wait for the cluster to heal.
 import assert from 'node:assert/strict';
+import { fenceGateway } from '../../../src/catalog/gateway-queries.ts';
 import { AlterPartitionReassignments } from '../../../src/protocol/generated/messages.ts';
 import { deferred } from '../../../src/system/signal.ts';
 import { Clients } from '../load/client.ts';
@@ -84,6 +85,17 @@ export async function cut(cluster: Cluster): Promise<void> {
   await pause(cluster, 3);
   host.isCutOff = false;
   host.cuts.clear();
+}
+
+/** As by a gateway whose clock runs fast. Nothing but the fence may be needed to keep the promises. */
+export async function misjudge(cluster: Cluster): Promise<void> {
+  const { cuts, epoch } = await nextCaller(cluster);
+  cluster.world.happened('gateway fenced unawares');
+  cuts.add('heartbeats');
+  const { commit } = await cluster.server.begin(undefined);
+  await commit((db) => fenceGateway(db, epoch));
+  await pause(cluster, 2);
+  cuts.delete('heartbeats');
 }
 
 async function away(cluster: Cluster, name: string, service: { isAway: boolean }): Promise<void> {

@@ -9,7 +9,8 @@ import { Cluster } from './cluster.ts';
 import * as mishaps from './mishaps.ts';
 import { prepareDrill } from './restore.ts';
 
-const FAILURES = { kill: 3, killSteward: 2, killHeir: 2, freeze: 5, cut: 6, catalogOutage: 2, storeOutage: 2 };
+const FAILURES = { kill: 3, killSteward: 2, killHeir: 2, freeze: 5, misjudge: 5, cut: 5 };
+const OUTAGES = { catalogOutage: 2, storeOutage: 2 };
 const CHANGES = { restart: 4, drain: 4, join: 3, move: 4 };
 /** Those that may fall into another, since they turn no gateway on or off. */
 const ASIDES = { freeze: 3, cut: 3, catalogOutage: 1, storeOutage: 1, drain: 1, move: 1 };
@@ -41,7 +42,7 @@ export async function tellOfCluster(world: World): Promise<void> {
   for (let left = 1 + dice.below(4); left > 0; left--) {
     await clock.sleep(dice.below(1500));
     const aside = dice.chance(0.4) && clock.sleep(dice.delay(500)).then(() => mishaps[dice.weighted(ASIDES)](cluster));
-    await Promise.all([mishaps[dice.weighted({ ...FAILURES, ...CHANGES })](cluster), aside]);
+    await Promise.all([mishaps[dice.weighted({ ...FAILURES, ...OUTAGES, ...CHANGES })](cluster), aside]);
   }
   if (dice.chance(0.1)) await mishaps.loneCatalogOutage(cluster);
   await clock.sleep(dice.below(1000));
