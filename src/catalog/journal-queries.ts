@@ -74,9 +74,10 @@ export async function commitGatewaySeal(
   await expireProducers(db, producersExpireAtMs);
 }
 
-export async function drawSegmentId(db: Database): Promise<number> {
+/** Returns the first of `count` ids. */
+export async function drawSegmentId(db: Database, count = 1): Promise<number> {
   const id = await readMeta(db, 'nextSegmentId');
-  await writeMeta(db, { nextSegmentId: id + 1 });
+  await writeMeta(db, { nextSegmentId: id + count });
   return id;
 }
 

@@ -13,6 +13,7 @@ import { WriteGate } from '../storage/write-gate.ts';
 import type { Clock } from '../system/clock.ts';
 import { alignedMemory, type Disk } from '../system/disk.ts';
 import { gatewaySealer } from './gateway-sealer.ts';
+import { idDrawer } from './id-drawer.ts';
 import { Fenced, JournalRows } from './journal-rows.ts';
 import type { SegmentCache } from './segment-cache.ts';
 import type { SlotPlacement } from './slot-placement.ts';
@@ -54,7 +55,7 @@ export async function openGatewayStorage(
   await room.start();
 
   const segmentFiles = openSegmentFiles(disk, segmentFolder, ring);
-  const segmentIds = new SegmentIds(0, () => catalog.drawSegmentId());
+  const segmentIds = new SegmentIds(0, idDrawer(catalog, parts.clock));
   const sealer = gatewaySealer({ ...parts, segmentFolder, segmentIds }, epoch, segmentFiles);
   const rows = new JournalRows({ ...parts, lane: parts.flushLane }, epoch, settings.lease);
   const journal = new Journal(rows, ring, { salt: epoch, startPosition: 0 });

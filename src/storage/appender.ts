@@ -19,6 +19,8 @@ import type { WriteGate } from './write-gate.ts';
 
 /** With more cuts than this waiting, the open generation grows instead. */
 const MAX_WAITING_CUTS = 4;
+/** The same for a gateway, whose cuts are smaller and are uploaded side by side. */
+const MAX_UPLOADING_CUTS = 12;
 /** More than a frame adds to its batch, in headers and padding. */
 const FRAME_BYTES = 2 * DISK_BLOCK_BYTES;
 
@@ -220,7 +222,7 @@ export class Appender {
 
   #cutSoon(): void {
     this.#isCutDue = true;
-    if (this.#cuts.length < MAX_WAITING_CUTS) this.#cut();
+    if (this.#cuts.length < (this.#allocator ? MAX_WAITING_CUTS : MAX_UPLOADING_CUTS)) this.#cut();
   }
 
   #cut(): void {
@@ -230,7 +232,7 @@ export class Appender {
     if (this.tail.open.runs.length === 0) return;
     const position = this.#journal.cut();
     const count = this.#cuts.push(new Cut(this.tail.cut(position), position));
-    if (!this.#allocator && count <= MAX_WAITING_CUTS) this.#sealer.prepareAhead(this.#cuts.at(-1)!);
+    if (!this.#allocator && count <= MAX_UPLOADING_CUTS) this.#sealer.prepareAhead(this.#cuts.at(-1)!);
     this.#sealing.wake();
   }
 

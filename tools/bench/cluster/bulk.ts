@@ -15,6 +15,7 @@ import { during, postgresCpuSeconds, walBytes, withCluster } from './stage.ts';
 
 export const BULK = { partitions: 16, connections: 4, batchesPerRequest: 4, recordsPerBatch: 240, record: 1024 };
 const PUTS_AT_ONCE = [2, 4, 8];
+const CONNECTIONS = [BULK.connections, 12];
 const ROUNDS = 3;
 const SECONDS = 1.5;
 /** Also how often the steward looks for segments to merge. */
@@ -90,9 +91,16 @@ async function measure(cluster: Cluster, seconds: number): Promise<string> {
   const plain = await plainWriters(cluster);
   await takeTurns(plain, seconds);
   const { address, pid } = await cluster.add(['--segment-age', SEGMENT_AGE]);
-  const producer = await Producer.open(address, BULK);
-  await takeTurns([{ name: 'A gateway', pid: pid!, write: (seconds) => produceFor(producer, seconds) }], 3 * seconds);
-  await producer.verify().finally(() => producer.close());
+  const producers: Producer[] = [];
+  const own: Writer[] = [];
+  for (const connections of CONNECTIONS) {
+    const producer = await Producer.open(address, { ...BULK, connections, topic: `by-${connections}` });
+    const name = `A gateway, ${connections} connections`;
+    own.push({ name, pid: pid!, write: (seconds) => produceFor(producer, seconds) });
+    producers.push(producer);
+  }
+  await takeTurns(own, 3 * seconds);
+  for (const producer of producers) await producer.verify().finally(() => producer.close());
 
   const middle = (writer: Writer, head: keyof Round) => median(rounds.get(writer)!.map((round) => round[head]));
   const best = Math.max(...plain.map((writer) => middle(writer, 'MB/s')));
@@ -111,7 +119,7 @@ export const bulk: Part = {
   run: async ({ scale }) => ({
     tables: [await withCluster((cluster) => measure(cluster, SECONDS * scale))],
     method: [
-      `The gateway's load is ${describeShape(BULK)}, with ${IN_FLIGHT} requests in flight on each connection. ` +
+      `The gateway's first load is ${describeShape(BULK)}, with ${IN_FLIGHT} requests in flight on each connection. ` +
         "The generator shares the cores, and its CPU is not in the gateway's row.",
       `Plain PUTs send ${PART_BYTES / 2 ** 20} MiB each from memory, with the gateway's own S3 client and Content-MD5.`,
       `All write to one MinIO, and the gateway merges segments meanwhile, as it does in a long run. ` +

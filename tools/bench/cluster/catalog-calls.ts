@@ -48,12 +48,11 @@ export async function measureCatalog(cluster: Cluster, catalog: Catalog): Promis
   note("A topic's creation", await medianMs((turn) => timeMs(() => create(`timed-${turn}`, 1))));
 
   async function seal(topicId: string, length: number, turn: number): Promise<number> {
-    let id = 0;
-    const drawMs = await timeMs(async () => (id = await catalog.drawSegmentId()));
+    const id = await catalog.drawSegmentId();
     const segment = segmentOf(id, topicId, length, turn, turn + 1);
     const beginMs = await timeMs(() => catalog.beginSealUpload(segment.segments[0]!.key, []));
     const sealed = { ...segment, journalPosition: id, producers: [], aborted: [] };
-    return drawMs + beginMs + (await timeMs(() => catalog.commitGatewaySeal(epoch, sealed, 0)));
+    return beginMs + (await timeMs(() => catalog.commitGatewaySeal(epoch, sealed, 0)));
   }
   let topicId = '';
   for (const length of SEALED_PARTITIONS) {

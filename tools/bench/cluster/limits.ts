@@ -70,7 +70,7 @@ export const limits: Part = {
         `${show(SECONDS * scale)} s, so that every flush is a row. Topics are created one request at a time.`,
       "The lock's times are those of the catalog's calls, made alone and on loopback, with their commits. They " +
         `bound the time under the lock from above. A creation's and a seal's are medians of ${SAMPLES}. ` +
-        'A seal counts all its transactions, and not the manifest that follows.',
+        'A seal counts its two transactions, and not the draw of ids or the manifest that many seals share.',
       'Sizes include indexes. As written, they also include dead rows that no vacuum has reached yet.',
     ],
   }),

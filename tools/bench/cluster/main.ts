@@ -16,7 +16,7 @@ import { statementRate } from './statements.ts';
 
 const PARTS = [latency, bulk, statementRate, moves, limits];
 /** What the bulk part stores at a gigabyte a second, and the gateways' caches. */
-const BULK_GB = 24;
+const BULK_GB = 30;
 const CACHE_GB = 2;
 
 const options = new Command('npm run bench:cluster --')
