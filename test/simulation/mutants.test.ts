@@ -5,7 +5,9 @@ import { simulate, type Mutant } from './simulate.ts';
 const MAX_SEEDS = 200;
 const LOST = /(is|are) lost|has taken offset|cannot be read|does not start: The journal/;
 
-const MUTANTS: Record<string, Mutant & { symptom: RegExp }> = {
+type Case = Mutant & { symptom: RegExp; flags?: string[] };
+
+const MUTANTS: Record<string, Case> = {
   'a journal that is not synced': {
     file: 'src/storage/journal/journal-file.ts',
     from: "this.#file = await this.#disk.open(this.path, 'synced')",
@@ -48,11 +50,35 @@ const MUTANTS: Record<string, Mutant & { symptom: RegExp }> = {
     to: 'record.valueSize < 0',
     symptom: /has outlived the newest|is lost/,
   },
+  "a gateway's flush without the fence": {
+    file: 'src/catalog/journal-queries.ts',
+    from: 'if (!(await stands(db, epoch))) return false;',
+    to: '',
+    symptom: LOST,
+    flags: ['--cluster'],
+  },
+  'a hand-over without its last seal': {
+    file: 'src/cluster/handover.ts',
+    from: 'placement.letGo(slots);\n  await appender.sealAll();',
+    to: 'placement.letGo(slots);',
+    symptom: LOST,
+    flags: ['--cluster'],
+  },
+  'a takeover that skips the journal': {
+    file: 'src/cluster/takeover.ts',
+    from: 'if (frames.length === 0) return',
+    to: 'return',
+    symptom: LOST,
+    flags: ['--cluster'],
+  },
 };
 
 /** A mutant can fail in other ways too, so this goes on until it shows its symptom. */
-async function findSymptom(mutant: Mutant & { symptom: RegExp }, first = 1): Promise<string> {
-  const { output } = await simulate(['--seed', first, '--seeds', MAX_SEEDS + 1 - first], mutant);
+async function findSymptom(mutant: Case, first = 1): Promise<string> {
+  const { output } = await simulate(
+    ['--seed', first, '--seeds', MAX_SEEDS + 1 - first, ...(mutant.flags ?? [])],
+    mutant,
+  );
   const [failure = output, seed] = /^VARVE_TEST_SEED=(\d+) fails: .*/m.exec(output) ?? [];
   return !mutant.symptom.test(failure) && Number(seed) < MAX_SEEDS ? findSymptom(mutant, Number(seed) + 1) : failure;
 }
