@@ -152,8 +152,6 @@ export async function tidyCluster(db: Database): Promise<void> {
   const orphans = db
     .deleteFrom('slots')
     .where('id', '>=', SLOT_COUNT)
-    .where(({ not, exists, selectFrom }) =>
-      not(exists(selectFrom('topics').select('id').whereRef('id', '=', 'slots.topicId'))),
-    );
+    .where((eb) => eb.not(eb.exists(eb.selectFrom('topics').select('id').whereRef('id', '=', 'slots.topicId'))));
   if ((await orphans.executeTakeFirstOrThrow()).numDeletedRows > 0n) await postNotice(db, { type: 'placement' });
 }

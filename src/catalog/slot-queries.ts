@@ -54,9 +54,11 @@ export async function grantSlots(db: Database, isChosen: (slot: SlotRow) => bool
 }
 
 /** The end of a hand-over. Safe to repeat, since a grant changes the leader epoch. */
-export function passSlots(db: Database, slots: Pick<SlotRow, 'id' | 'leaderEpoch'>[]): Promise<void> {
-  const passed = new Map(slots.map(({ id, leaderEpoch }) => [id, leaderEpoch]));
-  return grantSlots(db, ({ id, owner, leaderEpoch }) => owner === termOf(db) && passed.get(id) === leaderEpoch);
+export function passSlots(db: Database, slots: SlotRow[]): Promise<void> {
+  // The id of a deleted topic's slot may have gone to another partition, which is not sealed.
+  const nameOf = ({ id, topicId, leaderEpoch }: SlotRow): string => `${id} ${topicId} ${leaderEpoch}`;
+  const passed = new Set(slots.map(nameOf));
+  return grantSlots(db, (slot) => slot.owner === termOf(db) && passed.has(nameOf(slot)));
 }
 
 /** Asks owners for hand-overs. A slot that has changed hands since is left alone. */

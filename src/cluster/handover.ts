@@ -29,7 +29,7 @@ export async function handOver({ catalog, storage, placement, logger }: Parts): 
   const slots = dueSlots(placement);
   placement.letGo(slots);
   await appender.sealAll();
-  await catalog.passSlots(slots.map(({ id, leaderEpoch }) => ({ id, leaderEpoch })));
+  await catalog.passSlots(slots);
   await placement.catchUp();
   logger.info(`Handed over ${formatCount(slots.length, 'slot')}`);
   return true;

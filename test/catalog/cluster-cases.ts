@@ -40,6 +40,17 @@ export const clusterCases: Cases = {
     t.deepEqual(await catalog.journalFrames(1, 0, 1000), [frame]);
   },
 
+  async "the hand-over of a deleted topic's slot does not pass the partition that has its id by now"(t, catalog) {
+    await joinTwo(catalog);
+    const moved = async () => (await catalog.clusterView()).slots.slice(SLOT_COUNT);
+    await catalog.aimPartition({ topicId: 'deleted', partition: 0 }, 0, 2);
+    const sealed = await moved();
+    await catalog.tidyCluster();
+    await catalog.aimPartition({ topicId: 'other', partition: 0 }, 0, 2);
+    await catalog.passSlots(sealed);
+    t.like(await moved(), [{ id: sealed[0].id, topicId: 'other', owner: 1 }]);
+  },
+
   async 'a gateway that has begun to leave does not serve again'(t, catalog) {
     await joinTwo(catalog);
     await catalog.setGatewayState('leaving');
