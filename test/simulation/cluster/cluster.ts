@@ -23,6 +23,12 @@ const UNREST = {
   'A notice is not dealt with': 'select epoch from pulses where done < (select max(number) from notices)',
 };
 
+/** What may not last once the load has stopped. */
+export const UNFINISHED = {
+  'Rows stay in the journal': 'select epoch from journal',
+  'A transaction stays open': 'select producerId from producers where transactionStart >= 0',
+};
+
 /** Gateways on one catalog and one bucket. To the load and the model, it is a site. */
 export class Cluster {
   readonly world: World;
@@ -61,8 +67,7 @@ export class Cluster {
     return this.router;
   }
 
-  /** Waits until `findFault` finds nothing. */
-  async until(findFault: () => string | undefined | false): Promise<void> {
+  async #until(findFault: () => string | undefined | false): Promise<void> {
     const { clock } = this.world;
     for (let fault, deadlineMs = clock.now() + PATIENCE_MS; (fault = findFault()); await clock.sleep(100)) {
       assert(clock.now() < deadlineMs, fault);
@@ -70,12 +75,13 @@ export class Cluster {
   }
 
   /** Waits until each gateway that runs has one term, and nothing is on its way. */
-  settle(): Promise<void> {
-    return this.until(() => {
+  settle(more: Record<string, string> = {}): Promise<void> {
+    const faults = { ...UNREST, ...more };
+    return this.#until(() => {
       const absent = this.running.find((host) => host.isFenced || !host.gateway.connect());
       if (absent) return `${absent.name} does not join`;
       if (this.epochs.length > this.running.length) return 'A gateway that is gone keeps its term';
-      return Object.keys(UNREST).find((fault) => this.machine.peek(UNREST[fault]).length > 0);
+      return Object.keys(faults).find((fault) => this.machine.peek(faults[fault]).length > 0);
     });
   }
 

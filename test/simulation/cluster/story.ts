@@ -5,7 +5,7 @@ import { LATE_UPLOAD_MS } from '../machine/store-port.ts';
 import { Stage } from '../story/stage.ts';
 import { converge } from '../story/story.ts';
 import type { World } from '../world/world.ts';
-import { Cluster } from './cluster.ts';
+import { Cluster, UNFINISHED } from './cluster.ts';
 import * as mishaps from './mishaps.ts';
 import { prepareDrill } from './restore.ts';
 
@@ -49,15 +49,15 @@ export async function tellOfCluster(world: World): Promise<void> {
   faults.isOn = false;
   world.note('The faults stop');
   await stage.stopLoad();
-  await (dice.chance(0.2) ? cluster.settle().then(() => converge(stage)) : cluster.audit());
+  // A calm's leaps make every coordinator load again, which would hide a transaction that is stuck.
+  await (dice.chance(0.2) ? cluster.settle(UNFINISHED).then(() => converge(stage)) : cluster.audit());
   stage.isSettled = false;
 
   if (dice.chance(0.5)) {
     await cluster.turnOff(true);
     return prepareDrill(cluster, true)();
   }
-  // Transactions time out, and what they leave is sealed.
-  await cluster.until(() => cluster.machine.peek('select 1 from journal').length > 0 && 'Rows stay in the journal');
+  await cluster.settle(UNFINISHED);
   await cluster.turnOff(false);
   await drill?.();
 }
