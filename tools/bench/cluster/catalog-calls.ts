@@ -50,7 +50,7 @@ export async function measureCatalog(cluster: Cluster, catalog: Catalog): Promis
   async function seal(topicId: string, length: number, turn: number): Promise<number> {
     const id = await catalog.drawSegmentId();
     const segment = segmentOf(id, topicId, length, turn, turn + 1);
-    const beginMs = await timeMs(() => catalog.beginSealUpload(segment.segments[0]!.key, []));
+    const beginMs = await timeMs(() => catalog.beginSealUpload(segment.segments[0]!.key));
     const sealed = { ...segment, journalPosition: id, producers: [], aborted: [] };
     return beginMs + (await timeMs(() => catalog.commitGatewaySeal(epoch, sealed, 0)));
   }
