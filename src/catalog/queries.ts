@@ -17,6 +17,13 @@ export * from './backlog-queries.ts';
 export * from './verify-queries.ts';
 export * from './repair-queries.ts';
 export * from './gateway-queries.ts';
-export * from './journal-queries.ts';
+export {
+  beginSealUpload,
+  commitGatewaySeal,
+  drawSegmentId,
+  flushFrame,
+  holdersAmong,
+  journalFrames,
+} from './journal-queries.ts';
 export * from './pulse-queries.ts';
 export { aimPartition, aimSlots, clusterView, passSlots } from './slot-queries.ts';

@@ -64,7 +64,12 @@ export const logCases: Cases = {
       epochStarts: epochs,
       producers: [producers[0]],
     });
-    t.deepEqual(await catalog.openTransactions(), [{ ...FIRST, producerId: 2 ** 40 }]);
+    t.like(await catalog.openTransactions(), [{ ...FIRST, producerId: 2 ** 40, transactionStart: 35 }]);
+    t.deepEqual(await catalog.markedSince(51), []);
+    t.deepEqual(
+      (await catalog.extentsSince(FIRST, 0)).map(({ endOffset }) => endOffset),
+      [10, 20, 30, 40],
+    );
     t.deepEqual(await catalog.abortedWithin(FIRST, 0, 32), aborted);
     t.is(await catalog.sealedStableOffset(FIRST), 35);
     t.deepEqual(await catalog.sealedBacklog(), { segments: 4, sizeBytes: 4000, sinceMs: 400 });

@@ -7,11 +7,22 @@ import type { BrokerOptionsInput } from '../../src/options.ts';
 import { ErrorCode } from '../../src/protocol/errors.ts';
 import { FindCoordinator, Metadata } from '../../src/protocol/generated/messages.ts';
 import { startTestBroker, temporaryFolder } from './broker.ts';
+import { FakeClock } from './fake-clock.ts';
 import { until } from './records.ts';
 import { sharedCatalog } from './shared-catalog.ts';
 
-/** Long, so that a loaded machine causes no takeover. A test that wants one passes its own, or calls `fence`. */
+/** Long, so that no takeover comes unasked. A test that wants one passes its own, or calls `fence`. */
 const LEASE = '30s';
+
+const TICK_MS = 5;
+
+/** Runs no faster than real time, and stands still while this process does, so a loaded machine ends no lease or wait. */
+function steadyClock(t: ExecutionContext) {
+  const clock = new FakeClock(Date.now());
+  const timer = setInterval(() => clock.advance(TICK_MS), TICK_MS);
+  t.teardown(() => clearInterval(timer));
+  return clock;
+}
 
 export async function startTestCluster(
   t: ExecutionContext,
@@ -19,6 +30,7 @@ export async function startTestCluster(
   shared: BrokerOptionsInput = {},
   sharedPorts: Partial<Ports> = {},
 ) {
+  const clock = steadyClock(t);
   const folder = await temporaryFolder(t);
   const database = await sharedCatalog();
   const catalog = database.connect().open();
@@ -34,6 +46,7 @@ export async function startTestCluster(
       ...options,
     };
     const broker = await startTestBroker(t, all, {
+      clock,
       openLane: async (lane) => link.open(lane),
       ...sharedPorts,
       ...ports,
