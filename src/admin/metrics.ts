@@ -19,7 +19,7 @@ export function archiveMetrics(backlog: Backlog, offloads: { failureCount: numbe
   return async () => {
     const { sizeBytes, segments, ageMs } = await backlog.latest();
     return [
-      { name: 'varve_backlog_bytes', help: 'Records that only this disk holds, with the tail.', value: sizeBytes },
+      { name: 'varve_backlog_bytes', help: 'Records that a restore would lack, with the tail.', value: sizeBytes },
       { name: 'varve_backlog_segments', help: 'Sealed segments that no manifest names yet.', value: segments },
       {
         name: 'varve_backlog_age_seconds',

@@ -116,7 +116,7 @@ export class Backlog {
       this.#warnedAtMs = undefined;
     } else if (clock.now() - (this.#warnedAtMs ?? -Infinity) >= WARNING_INTERVAL_MS) {
       this.#warnedAtMs = clock.now();
-      logger.warn({ backlog }, `The archive is behind. ${inWords(backlog)} Only this disk holds those records`);
+      logger.warn({ backlog }, `The archive is behind. ${inWords(backlog)} A restore would lack those records`);
     }
     return false;
   }

@@ -77,7 +77,8 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   await checkClusterArchive({ catalog: shared, clock, guard }, chosen, opened.state.archive);
 
   const notices = { wake: (): void => {} };
-  const pulseLane = await term.openLane({ direct: true, timeoutMs: options.lease, onNotice: () => notices.wake() });
+  // Half, so that a connection which hangs is replaced before the lease ends.
+  const pulseLane = await term.openLane({ direct: true, timeoutMs: options.lease / 2, onNotice: () => notices.wake() });
   teardown.add(() => pulseLane.close());
   const flushLane = await term.openLane({ direct: true, timeoutMs: FLUSH_TIMEOUT_MS });
   teardown.add(() => flushLane.close());
