@@ -27,7 +27,7 @@ export class LoadMeter {
     const sums = new Map<number, number>();
     for (const partition of this.#partitions.all()) {
       if (partition.trafficBytes === 0) continue;
-      const { id } = this.#placement.slotOf(partition.id);
+      const { id } = this.#placement.slotOf(partition.topic, partition.id.partition);
       sums.set(id, (sums.get(id) ?? 0) + partition.trafficBytes);
       partition.trafficBytes = 0;
     }

@@ -1,7 +1,6 @@
 import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type SlotRow } from '../catalog/cluster-rows.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Joined } from '../catalog/gateway-queries.ts';
-import type { PartitionId } from '../catalog/rows.ts';
 import { partitionFor } from '../coordinator/runtime/runtime.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Leader, Move, Node, Placement } from '../storage/placement.ts';
@@ -12,9 +11,12 @@ import { within } from '../system/within.ts';
 
 const SETTLE_MS = 1000;
 
-/** Neighbouring partitions get neighbouring slots, which spreads a topic evenly. */
-function hashedSlot(topicId: string, index: number): number {
-  return (partitionFor(topicId, SLOT_COUNT) + index) % SLOT_COUNT;
+/**
+ * Neighbouring partitions get neighbouring slots, which spreads a topic evenly. It goes by name, so that a topic that is
+ * created again has no lower leader epochs than before: librdkafka would ignore its leaders.
+ */
+function hashedSlot({ name }: Topic, index: number): number {
+  return (partitionFor(name, SLOT_COUNT) + index) % SLOT_COUNT;
 }
 
 interface Slot extends SlotRow {
@@ -68,16 +70,16 @@ export class SlotPlacement implements Placement {
     return this.#isCutOff;
   }
 
-  slotOf({ topicId, partition }: PartitionId): Slot {
-    return this.#moved.get(topicId)?.get(partition) ?? this.#slots[hashedSlot(topicId, partition)]!;
+  slotOf(topic: Topic, partition: number): Slot {
+    return this.#moved.get(topic.id)?.get(partition) ?? this.#slots[hashedSlot(topic, partition)]!;
   }
 
   leaderOf(topic: Topic, partition: number): Leader {
-    return this.slotOf({ topicId: topic.id, partition }).leader;
+    return this.slotOf(topic, partition).leader;
   }
 
   leads(topic: Topic, partition: number): boolean {
-    return this.slotOf({ topicId: topic.id, partition }).isLed;
+    return this.slotOf(topic, partition).isLed;
   }
 
   isLeaving({ id, leaderEpoch }: SlotRow): boolean {
@@ -109,7 +111,7 @@ export class SlotPlacement implements Placement {
       throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, `Gateway ${nodeId} is not there, or is draining.`);
     }
     const id = { topicId: topic.id, partition };
-    if (!(await this.#catalog.aimPartition(id, hashedSlot(topic.id, partition), taker?.epoch ?? NOBODY))) {
+    if (!(await this.#catalog.aimPartition(id, hashedSlot(topic, partition), taker?.epoch ?? NOBODY))) {
       throw new KafkaError(ErrorCode.POLICY_VIOLATION, 'Too many partitions have been moved one by one.');
     }
     await this.catchUp();
