@@ -68,7 +68,12 @@ export interface Column {
 /** Columns are written `name` for a number, `name:bytes`, `name:text`, and `name:text?` where null is allowed. */
 export function parseColumns(columns: string): Column[] {
   const parts = columns.match(/\S+/g)?.map((each) => each.split(':')) ?? [];
-  return parts.map(([name, type]) => ({ name: name!, isText: type?.startsWith('text') ?? false, isOptional: type === 'text?', isBytes: type === 'bytes' }));
+  return parts.map(([name, type]) => ({
+    name: name!,
+    isText: type?.startsWith('text') ?? false,
+    isOptional: type === 'text?',
+    isBytes: type === 'bytes',
+  }));
 }
 
 async function addNumber(db: Database, table: string, name: string, preset: number): Promise<void> {

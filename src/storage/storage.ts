@@ -125,7 +125,7 @@ export async function openStorage(
   settings: StorageSettings,
   state: BrokerState,
 ): Promise<Storage> {
-  const { catalog, disk, clock } = ports;
+  const { catalog, disk } = ports;
   const { dataDir } = settings;
   const { journalCapacityBytes = journalCapacityFor(dataDir, (await disk.space(dataDir)).totalBytes) } = settings;
   const { clusterId, leaderEpoch } = state;
