@@ -41,11 +41,13 @@ export class Gateway {
     return this.#service?.output() ?? this.pastOutputs.at(-1) ?? '';
   }
 
-  /** Resolves once it is ready. */
-  async start(): Promise<void> {
+  /** Resolves once it is ready. `more` are arguments for this run alone. */
+  async start(more: readonly string[] = []): Promise<void> {
     const { main, dataDir, port, adminPort, address, args, env } = this.#setup;
     const own = ['--data-dir', dataDir, '--port', `${port}`, '--admin-port', `${adminPort}`, '--advertise', address];
-    const service = await startService(process.execPath, [main, 'serve', ...own, ...args], () => true, { env });
+    const service = await startService(process.execPath, [main, 'serve', ...own, ...args, ...more], () => true, {
+      env,
+    });
     this.#service = service;
     // This signal does nothing to a process that runs, so it only waits for the end.
     void service.stop('SIGCONT').then(() => {

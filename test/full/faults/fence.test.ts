@@ -43,7 +43,7 @@ async function replaceUnawares(t: ExecutionContext, main?: string) {
   catalog.set('cut');
   catalog.set('open');
   catalog.loseRepliesTo(NEWS);
-  const heir = await cluster.add(['--lease', '1s']);
+  const heir = await cluster.add(['--lease', '3s']);
   t.true(await eventually(() => heir.output().includes('Took over from gateway 1')));
 
   // The client knows only the old gateway, which either acknowledges its next record or finds out.
@@ -55,7 +55,7 @@ async function replaceUnawares(t: ExecutionContext, main?: string) {
   t.true(await eventually(() => hasAcknowledged() || old.output().includes('now joins again')));
   await old.stop('SIGKILL');
   for (const relay of [catalog, bucket]) relay.set('open');
-  await old.start();
+  await old.start(['--lease', '3s']);
   return stage;
 }
 
