@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Catalog } from '../catalog/catalog.ts';
 import { EditQueue, type ConfigEdit, type ConfigOverrides, type ConfigTable } from './config-edits.ts';
 import { INERT_BROKER_CONFIGS } from './inert-broker-configs.ts';
@@ -50,7 +51,11 @@ export class BrokerConfigs {
   alter(scope: BrokerScope, edit: ConfigEdit): Promise<void> {
     const owner = { kind: 'broker', name: this.#names[scope] } as const;
     return this.#edits.run(scope, edit, {
-      read: () => this.#catalog.configsOf(owner),
+      read: async () => {
+        const configs = await this.#catalog.configsOf(owner);
+        if (!isDeepStrictEqual(configs, this.#overrides[scope])) this.#apply({ ...this.#overrides, [scope]: configs });
+        return configs;
+      },
       write: async (configs, expected) => {
         await this.#topics.beforeDrop();
         const isWritten = await this.#catalog.replaceConfigs(owner, configs, expected);

@@ -49,7 +49,7 @@ export function excerpt(text: string | null): string {
 }
 
 interface Stored {
-  /** From the catalog, since memory may lack another gateway's edit. */
+  /** From the catalog, and it brings memory up to date: that may lack another gateway's edit, or one that was in doubt. */
   read(): Promise<ConfigOverrides>;
   /** Returns false, having written nothing, if what is stored is no longer `expected`. */
   write(configs: ConfigOverrides, expected: ConfigOverrides): Promise<boolean>;

@@ -72,7 +72,7 @@ export class GroupConfigs {
   alter(groupId: string, edit: ConfigEdit): Promise<void> {
     const owner = { kind: 'group', name: groupId } as const;
     return this.#edits.run(groupId, edit, {
-      read: () => this.#catalog.configsOf(owner),
+      read: () => this.#catalog.configsOf(owner).finally(() => this.forget(groupId)),
       write: async (configs, expected) => {
         if (Buffer.byteLength(groupId) > MAX_NAME_BYTES && Object.keys(configs).length > 0) {
           throw invalidConfig(`Only a group whose id has at most ${MAX_NAME_BYTES} bytes can have configs.`);

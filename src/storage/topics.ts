@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { TopicRow } from '../catalog/rows.ts';
@@ -111,6 +112,8 @@ export class Topics {
     const before = await this.#catalog.growTopic(topic.id, partitionCount);
     if (before === undefined) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
     if (before >= partitionCount) {
+      // An earlier try may have been committed although it failed.
+      if (before > topic.partitionCount) this.#announce(Object.assign(topic, { partitionCount: before }));
       throw new KafkaError(ErrorCode.INVALID_PARTITIONS, `Topic '${topic.name}' already has ${before} partitions.`);
     }
     topic.partitionCount = partitionCount;
@@ -123,6 +126,7 @@ export class Topics {
       read: async () => {
         const row = await this.#catalog.topicById(topic.id);
         if (!row) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+        if (!isDeepStrictEqual(row.configs, topic.configs)) this.takeIn({ changed: [row], deleted: [] });
         return row.configs;
       },
       write: async (configs, expected) => {
