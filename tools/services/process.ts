@@ -38,14 +38,14 @@ export async function startService(
   command: string,
   args: string[],
   isReady: (output: string) => Promise<boolean> | boolean,
-  options: SpawnOptions = {},
+  { keptCharacters = 64 * 1024, ...options }: SpawnOptions & { keptCharacters?: number } = {},
 ): Promise<Service> {
   const child = spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   const kill = () => child.kill('SIGKILL');
   process.once('exit', kill);
   let output = '';
   let running = true;
-  const keep = (text: unknown) => (output = (output + text).slice(-64 * 1024));
+  const keep = (text: unknown) => (output = (output + text).slice(-keptCharacters));
   child.stdout.on('data', keep);
   child.stderr.on('data', keep);
   child.on('error', keep);

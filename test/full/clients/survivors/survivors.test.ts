@@ -46,9 +46,10 @@ for (const [library, { install, names }] of Object.entries(survivors)) {
           return all.every(({ committedOffset }) => committedOffset === offset);
         });
 
-      const client = await startService(program, [...args, old.address, ...names], (out) =>
-        out.includes('producers ready'),
-      );
+      const isReady = (out: string) => out.includes('producers ready');
+      // A client logs much while its broker is away, and the first lines are needed to the end.
+      const keptCharacters = Infinity;
+      const client = await startService(program, [...args, old.address, ...names], isReady, { keptCharacters });
       t.teardown(async () => void (await client.stop('SIGKILL')));
       const said = (who: string) =>
         linesOf(client.output()).flatMap((line) => (line.startsWith(`${who} `) ? [line.slice(who.length + 1)] : []));
