@@ -20,7 +20,7 @@ export function dueSlots(placement: SlotPlacement): SlotRow[] {
   return ownSlots.filter((slot) => passesAll || slot.target !== NOBODY || placement.isLeaving(slot));
 }
 
-/** Only the tail is sealed, so its time does not depend on what the partitions hold. Returns whether there was any to pass. */
+/** Only the tail is sealed, so its time does not depend on what the partitions hold. Returns whether it passed a slot. */
 export async function handOver({ catalog, storage, placement, logger }: Parts): Promise<boolean> {
   const { appender } = storage.log;
   if (dueSlots(placement).length === 0) return false;

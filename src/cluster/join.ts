@@ -7,9 +7,8 @@ import { chooseArchive, firstAnswer, type ArchiveChoice, type ChosenArchive } fr
 import { normalizeArchiveUrl } from '../offload/stores/open-store.ts';
 import type { Node } from '../storage/placement.ts';
 import { formatAddress } from '../system/address.ts';
-import type { Clock } from '../system/clock.ts';
+import { sleep, type Clock } from '../system/clock.ts';
 import { isFailure, VarveError } from '../system/errors.ts';
-import { Signal } from '../system/signal.ts';
 import { BEATS_PER_LEASE, SilenceWatch } from './heartbeat.ts';
 import { fence } from './takeover.ts';
 
@@ -53,7 +52,7 @@ export async function checkClusterArchive(
   if (known.endpoint === chosen.stored.endpoint) return;
   for (const deadlineMs = clock.now() + FIRST_MANIFEST_MS; !(await catalog.archiveProgress()).newest;) {
     if (clock.now() >= deadlineMs) throw otherArchive(known, chosen.description);
-    await new Signal().wait(clock, FIRST_MANIFEST_MS / 100);
+    await sleep(clock, FIRST_MANIFEST_MS / 100);
   }
   await firstAnswer(guard.check(), chosen, clock).catch((error: unknown) => {
     throw isFailure(error, 'missing') || guard.isOusted ? otherArchive(known, chosen.description) : error;
@@ -63,7 +62,7 @@ export async function checkClusterArchive(
 /** A term at this address is this gateway's last run if it stays silent, and another machine's if it does not. */
 async function outwait({ catalog, clock }: Parts, epoch: number, address: string, leaseMs: number): Promise<void> {
   const watch = new SilenceWatch(leaseMs);
-  for (let firstBeat: number | undefined; ; await new Signal().wait(clock, leaseMs / BEATS_PER_LEASE)) {
+  for (let firstBeat: number | undefined; ; await sleep(clock, leaseMs / BEATS_PER_LEASE)) {
     const heard = await catalog.listen();
     const pulse = heard.pulses.find((each) => each.epoch === epoch);
     if (!pulse?.stands) return;

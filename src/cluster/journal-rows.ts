@@ -2,9 +2,8 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { Appender } from '../storage/appender.ts';
 import { readFrameHeader } from '../storage/journal/format.ts';
 import type { Journal } from '../storage/journal/journal.ts';
-import type { Cancel, Clock } from '../system/clock.ts';
+import { sleep, type Cancel, type Clock } from '../system/clock.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
-import { Signal } from '../system/signal.ts';
 import { within } from '../system/within.ts';
 
 const MiB = 1024 * 1024;
@@ -77,7 +76,7 @@ export class JournalRows {
   async #gather(end: number): Promise<void> {
     for (let pauses = 0; pauses < GATHER.maxPauses && end > this.#appender.tail.open.startPosition; pauses++) {
       const before = this.#journal.end;
-      await new Signal().wait(this.#parts.clock, GATHER.pauseMs);
+      await sleep(this.#parts.clock, GATHER.pauseMs);
       if (this.#journal.end === before) return;
     }
   }
@@ -112,7 +111,7 @@ export class JournalRows {
           .catch((error) => void (cause = messageOf(error)));
         if (stands) return;
         if (stands === false) throw new Fenced();
-        await new Signal().wait(clock, RETRY_MS);
+        await sleep(clock, RETRY_MS);
       }
     } finally {
       cancel!();

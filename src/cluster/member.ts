@@ -5,7 +5,7 @@ import type { ObjectStore } from '../offload/object-store.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Disk } from '../system/disk.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
-import { Signal } from '../system/signal.ts';
+import { sleep } from '../system/clock.ts';
 import { within } from '../system/within.ts';
 import type { GatewayStorage } from './gateway-storage.ts';
 import { dueSlots, handOver } from './handover.ts';
@@ -112,7 +112,7 @@ export class Member {
     for (let pauseMs = FIRST_POLL_MS; !this.#isFenced; pauseMs = Math.min(2 * pauseMs, LAST_POLL_MS)) {
       if (await holds(await this.#parts.pulseLane.listen())) return true;
       if (clock.now() >= deadlineMs) break;
-      await new Signal().wait(clock, pauseMs);
+      await sleep(clock, pauseMs);
     }
     return false;
   }
@@ -134,7 +134,7 @@ export class Member {
     if (this.#isFenced) return;
     const leaving = this.become('leaving').then(async (isLast) => {
       this.#ending = 'handed over';
-      if (!isLast) return new Signal().wait(clock, LINGER_MS);
+      if (!isLast) return sleep(clock, LINGER_MS);
       // Others that stop at the same time still have seals to commit.
       const isAlone = (): boolean => placement.view.gateways.length === 1 && placement.view.steward === placement.epoch;
       if (await placement.until(isAlone, LEAVE_MS / 2)) this.#ending = 'last';

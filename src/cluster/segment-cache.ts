@@ -1,12 +1,9 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { PlacedExtent, SegmentRow } from '../catalog/rows.ts';
 import type { EvictionRule } from '../catalog/segment-queries.ts';
-import type { Evicted } from '../offload/evictor.ts';
+import { ROOM_BYTES, type Evicted } from '../offload/evictor.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Disk } from '../system/disk.ts';
-
-/** What is evicted when the disk is full, whatever `--local-size` says. */
-const ROOM_BYTES = 1024 * 1024 * 1024;
 
 /** The segments that this gateway has written and still has on disk. All are in the archive, so any may go. */
 export class SegmentCache {

@@ -9,7 +9,7 @@ import type { ObjectStore } from './object-store.ts';
 
 const PARALLEL_CHECKS = 8;
 /** What is evicted when the disk is full, whatever `--local-size` says. */
-const ROOM_BYTES = 1024 * 1024 * 1024;
+export const ROOM_BYTES = 1024 * 1024 * 1024;
 
 export interface Evicted {
   evictedSegments: number;

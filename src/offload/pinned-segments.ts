@@ -16,7 +16,7 @@ async function fetchOne(parts: UploadParts, segment: ArchivedSegment, staging: B
   await storage.segmentFiles.verify(id, sizeBytes);
 }
 
-/** Returns whether there was any to fetch. */
+/** Returns whether it found a segment to fetch. */
 export async function fetchPinned(parts: UploadParts): Promise<boolean> {
   const { catalog, logger } = parts;
   const segments = await catalog.segmentsToFetch(SEGMENTS_PER_STEP);

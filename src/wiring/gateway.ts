@@ -29,8 +29,7 @@ import type { BrokerOptions } from '../options.ts';
 import { BrokerConfigs } from '../storage/broker-configs.ts';
 import { GroupConfigs } from '../storage/group-configs.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
-import type { Clock } from '../system/clock.ts';
-import { Signal } from '../system/signal.ts';
+import { sleep, type Clock } from '../system/clock.ts';
 import type { Bound, Role, Term } from './role.ts';
 
 /** A cluster must resume soon after an outage, so its background work waits no longer than this between tries. */
@@ -60,7 +59,7 @@ async function startDuties(
 
 /** After a restore, one gateway leads everything and settles it, and the others wait for that. */
 async function stateToServe(catalog: Catalog, placement: SlotPlacement, clock: Clock): Promise<BrokerState> {
-  for (; ; await new Signal().wait(clock, RESTORE_POLL_MS)) {
+  for (; ; await sleep(clock, RESTORE_POLL_MS)) {
     const state = await catalog.brokerState();
     if (state.restore === null || placement.ownSlots.length === placement.view.slots.length) return state;
   }

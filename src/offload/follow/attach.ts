@@ -2,7 +2,7 @@
 import type { BrokerState } from '../../catalog/rows.ts';
 import type { ColdStore } from '../../storage/read/tiers.ts';
 import { isFailure, VarveError } from '../../system/errors.ts';
-import { Signal } from '../../system/signal.ts';
+import { sleep } from '../../system/clock.ts';
 import { chooseArchive, firstAnswer, type ArchiveChoice, type ChosenArchive } from '../archive-location.ts';
 import { newestNote } from '../move/notes.ts';
 import { listNumbered, MANIFESTS } from '../object-keys.ts';
@@ -36,7 +36,7 @@ async function loadFirst({ clock, logger }: SourceParts, source: Source): Promis
       throw new VarveError('missing', `The archive ${source.description} lacks some of its manifests. ${cure}`);
     }
     await source.identify();
-    await new Signal().wait(clock, RETRY_MS);
+    await sleep(clock, RETRY_MS);
   }
 }
 

@@ -44,7 +44,7 @@ export class Ballast {
     });
   }
 
-  /** Gives up this much, or all that is left. Returns whether there was any. */
+  /** Gives up this much, or all that is left. Returns whether it freed some. */
   release(sizeBytes: number): Promise<boolean> {
     return this.#oneAtATime(async () => {
       const names = this.#names.splice(-Math.max(1, Math.ceil(sizeBytes / this.#pieceBytes)));

@@ -1,6 +1,6 @@
 import type { Topic } from '../../../storage/topics.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { Signal } from '../../../system/signal.ts';
+import { sleep } from '../../../system/clock.ts';
 import type { Services } from '../../handler.ts';
 
 const WAIT_MS = 2000;
@@ -27,5 +27,5 @@ export async function assign(topic: Topic, assignments: readonly Assignment[], s
     return logger.warn(`Not every new partition of ${topic.name} is where it was assigned. ${messageOf(error)}`);
   }
   const deadlineMs = clock.now() + WAIT_MS;
-  while (astray.some(isAstray) && clock.now() < deadlineMs) await new Signal().wait(clock, POLL_MS);
+  while (astray.some(isAstray) && clock.now() < deadlineMs) await sleep(clock, POLL_MS);
 }
