@@ -13,6 +13,7 @@ const layers = [
   'offload',
   'coordinator',
   'cluster',
+  'security',
   'gateway',
   'admin',
   'cli',

@@ -21,6 +21,7 @@ import { formatAddress } from './system/address.ts';
 import type { Broker, Ports } from './broker.ts';
 import { openFollower } from './wiring/follower.ts';
 import type { Opened, OpenRole } from './wiring/role.ts';
+import { openSecurity } from './wiring/security.ts';
 import { openWriter } from './wiring/writer.ts';
 
 export async function assemble(
@@ -39,6 +40,7 @@ export async function assemble(
   const role = await openRole(options, ports, { ...opened, advertised });
   const { brokerConfigs, handlers, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
+  const security = await openSecurity(options, ports, opened, role);
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;
   const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log });
@@ -71,7 +73,7 @@ export async function assemble(
     fetchSessions: new FetchSessions(),
     firstSequences: new FirstSequences(log.placement, clock),
     replyBudget: new ReplyBudget(),
-    ...{ brokerConfigs, groupConfigs },
+    ...{ brokerConfigs, groupConfigs, security },
     ...{ topics, log, groups, handlers, clock, logger },
   });
   teardown.add(async () => {
@@ -81,7 +83,7 @@ export async function assemble(
     await transactions.stop();
     await listener.stop();
   });
-  const admin = await network.startAdmin({ host, port: options.adminPort, ...role.admin, topics, logger });
+  const admin = await network.startAdmin({ host, port: options.adminPort, ...role.admin, topics, security, logger });
   teardown.add(() => admin.stop());
   if (role.leave) teardown.add(role.leave);
 

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { ClusterOperations } from '../cluster/operations.ts';
 import type { Archive } from '../offload/archive.ts';
 import type { VerifyEvent } from '../offload/verify/events.ts';
+import type { Security } from '../security/security.ts';
 import type { Topics } from '../storage/topics.ts';
 import type { MetricSource } from './metrics.ts';
 
@@ -9,6 +10,7 @@ export interface AdminServices {
   archive: Pick<Archive, 'offload' | 'extents'>;
   cluster?: Pick<ClusterOperations, 'gateways' | 'drain'>;
   topics: Pick<Topics, 'byName'>;
+  security: Security;
   verify?: (request: { deep?: boolean }) => AsyncIterable<VerifyEvent>;
   metrics?: MetricSource[];
   logger: Logger;

@@ -1,4 +1,4 @@
-// The configs that clients set on groups and brokers. A topic's are in its own row.
+// The configs of groups and brokers, and the registry's entries. A topic's configs are in its own row.
 import { isDeepStrictEqual } from 'node:util';
 import { recordChange } from './apply.ts';
 import type { ConfigOwner } from './rows.ts';
@@ -13,6 +13,19 @@ export async function configsOf(db: Database, { kind, name }: ConfigOwner): Prom
 export async function configuredNames(db: Database, kind: ConfigOwner['kind']): Promise<string[]> {
   const rows = await db.selectFrom('configs').select('name').where('kind', '=', kind).orderBy('name').execute();
   return rows.map(({ name }) => name);
+}
+
+export async function configsOfKind(
+  db: Database,
+  kind: ConfigOwner['kind'],
+): Promise<[name: string, configs: Record<string, string>][]> {
+  const rows = await db
+    .selectFrom('configs')
+    .select(['name', 'body'])
+    .where('kind', '=', kind)
+    .orderBy('name')
+    .execute();
+  return rows.map(({ name, body }) => [name, JSON.parse(body) as Record<string, string>]);
 }
 
 /** With `expected`, it changes nothing and returns false unless those are the present configs. */

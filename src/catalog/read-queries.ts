@@ -7,6 +7,7 @@ export const READ_QUERIES: ReadonlySet<string> = new Set<keyof typeof queries>([
   'archiveProgress',
   'clusterView',
   'configsOf',
+  'configsOfKind',
   'configuredNames',
   'countLiveSegments',
   'extentsFrom',

@@ -10,9 +10,12 @@ export interface TopicRow {
 
 /** A broker without a name stands for every broker. */
 export interface ConfigOwner {
-  kind: 'group' | 'broker';
+  kind: 'group' | 'broker' | RegistryKind;
   name: string;
 }
+
+export const REGISTRY_KINDS = ['user', 'acl', 'quota', 'tenant', 'namespace'] as const;
+export type RegistryKind = (typeof REGISTRY_KINDS)[number];
 
 export interface PartitionId {
   topicId: string;

@@ -3,6 +3,7 @@ import { KafkaError } from '../protocol/errors.ts';
 import { FrameBuffer } from '../protocol/frame-buffer.ts';
 import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
+import type { Session } from '../security/session.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
 import { TURN_MS, type Services } from './handler.ts';
@@ -27,7 +28,7 @@ function readInto(accepted: Socket, onread: OnReadOpts): Socket {
 export class ClientConnection implements Peer {
   readonly services: Services;
   readonly handlers: Peer['handlers'];
-  readonly host: string;
+  readonly session: Session;
   readonly socket: Socket;
   readonly #port: number | undefined;
   readonly #frames = new FrameBuffer(MAX_REQUEST_BYTES);
@@ -39,14 +40,14 @@ export class ClientConnection implements Peer {
   #isStarting = false;
   #isScheduled = false;
 
-  constructor(accepted: Socket, services: Services, handlers: Peer['handlers']) {
+  constructor(accepted: Socket, session: Session, services: Services, handlers: Peer['handlers']) {
     this.services = services;
     this.handlers = handlers;
-    this.host = accepted.remoteAddress ?? '';
+    this.session = session;
     this.#port = accepted.remotePort;
     this.socket = readInto(accepted, { buffer: () => this.#frames.space(), callback: (size) => this.#receive(size) });
     this.socket.on('drain', () => this.#schedule());
-    this.socket.on('error', (error) => services.logger.debug({ client: this.host }, messageOf(error)));
+    this.socket.on('error', (error) => services.logger.debug({ client: this.session.host }, messageOf(error)));
     this.socket.on('close', () => this.end());
   }
 
@@ -150,7 +151,7 @@ export class ClientConnection implements Peer {
   }
 
   #fail(error: unknown): void {
-    const client = `${this.host}:${this.#port}`;
+    const client = `${this.session.host}:${this.#port}`;
     const isExplained = [MalformedError, KafkaError, VarveError].some((kind) => error instanceof kind);
     if (isExplained) this.services.logger.warn({ client }, `Closed a connection: ${messageOf(error)}`);
     else this.services.logger.error({ client, err: error }, 'Closed a connection after an internal error');

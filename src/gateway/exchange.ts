@@ -3,6 +3,7 @@ import { readRequest, readRequestHeader, writeResponse } from '../protocol/frame
 import { ApiVersions } from '../protocol/generated/messages.ts';
 import { MalformedError, type Reader } from '../protocol/reader.ts';
 import type { Writer } from '../protocol/writer.ts';
+import type { Session } from '../security/session.ts';
 import type { Call, Handler, Services } from './handler.ts';
 
 /** One byte on the wire can cost an object in memory. */
@@ -13,7 +14,7 @@ export interface Peer {
   readonly services: Services;
   /** By API key. */
   readonly handlers: readonly (Handler | undefined)[];
-  readonly host: string;
+  readonly session: Session;
   readonly signal: AbortSignal;
   /** Tells the connection that it may be able to go on. */
   onAdmit(): void;
@@ -44,8 +45,8 @@ export class Exchange implements Call {
     this.#peer = peer;
   }
 
-  get clientHost(): string {
-    return this.#peer.host;
+  get session(): Session {
+    return this.#peer.session;
   }
 
   get signal(): AbortSignal {

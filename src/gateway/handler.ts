@@ -5,6 +5,8 @@ import type { Guards } from '../coordinator/transactions/guards.ts';
 import type { Transactions } from '../coordinator/transactions/transactions.ts';
 import type { WriteChecks } from '../coordinator/transactions/write-checks.ts';
 import type { Api } from '../protocol/codec.ts';
+import type { Security } from '../security/security.ts';
+import type { Session } from '../security/session.ts';
 import type { BrokerConfigs } from '../storage/broker-configs.ts';
 import type { CheckAhead } from '../storage/check-ahead.ts';
 import type { GroupConfigs } from '../storage/group-configs.ts';
@@ -38,6 +40,7 @@ export interface GatewaySettings {
 export interface Services {
   node: Node;
   settings: GatewaySettings;
+  security: Security;
   topics: Topics;
   brokerConfigs: BrokerConfigs;
   groupConfigs: GroupConfigs;
@@ -62,8 +65,7 @@ export interface Services {
 export interface Call {
   readonly version: number;
   readonly clientId: string | null;
-  /** The client's IP address. */
-  readonly clientHost: string;
+  readonly session: Session;
   /** Aborts when the connection closes. */
   readonly signal: AbortSignal;
   /** Lets the connection start its next request to the same API before this one is answered. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
+import { PLAIN_ENTRANCE, Session } from '../security/session.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { ClientConnection } from './client-connection.ts';
 import type { Handler, Services } from './handler.ts';
@@ -42,7 +43,12 @@ export class Listener {
     this.#services = services;
     this.#accept = (socket) => {
       if (socket.destroyed) return;
-      const connection = new ClientConnection(socket, services, byKey);
+      const connection = new ClientConnection(
+        socket,
+        new Session(PLAIN_ENTRANCE, socket.remoteAddress ?? ''),
+        services,
+        byKey,
+      );
       this.#connections.add(connection);
       connection.socket.once('close', () => this.#connections.delete(connection));
     };

@@ -46,6 +46,10 @@ export class Reader {
     return readInt64(this.#bytes, this.#take(8));
   }
 
+  float64(): number {
+    return this.#bytes.readDoubleBE(this.#take(8));
+  }
+
   bigint(): bigint {
     return this.#bytes.readBigInt64BE(this.#take(8));
   }

@@ -53,6 +53,11 @@ export class Writer {
     writeInt64(this.#slab, value, at);
   }
 
+  float64(value: number): void {
+    const at = this.#take(8);
+    this.#slab.writeDoubleBE(value, at);
+  }
+
   bigint(value: bigint): void {
     const at = this.#take(8);
     this.#slab.writeBigInt64BE(value, at);

@@ -33,18 +33,19 @@ export async function openFollower(options: BrokerOptions, ports: Ports, opened:
   const epoch = { value: state.leaderEpoch };
   const epochOf: EpochOf = ({ internal }) => (internal ? 0 : epoch.value);
   const reading = { epochOf, coldStore: awaitingSegments(store), makeRoom: () => Promise.resolve(false) };
-  const { storage, brokerConfigs } = await openLog(options, { ...ports, ...reading }, { ...opened, state });
+  const { storage, brokerConfigs, registry } = await openLog(options, { ...ports, ...reading }, { ...opened, state });
   teardown.add(() => storage.close());
   await brokerConfigs.load();
   const own = new OwnSegments({ ...parts, storage });
   teardown.add(() => own.stop());
   const rewriter = new Rewriter({ ...parts, storage, archive: own, mayRewrite: ({ internal }) => internal }, options);
   teardown.add(() => rewriter.stop());
-  const follower = new Follower({ ...parts, source, storage, brokerConfigs, epoch });
+  const reloadConfigs = async (): Promise<void> => void (await Promise.all([brokerConfigs.load(), registry.load()]));
+  const follower = new Follower({ ...parts, source, storage, reloadConfigs, epoch });
   teardown.add(() => follower.stop());
 
   return {
-    ...{ storage, brokerConfigs, failed: storage.failed },
+    ...{ storage, brokerConfigs, registry, failed: storage.failed },
     handlers: readOnlyHandlers(handlers),
     admin: {
       archive: {

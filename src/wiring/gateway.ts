@@ -26,6 +26,7 @@ import { borrowStore } from '../offload/stores/borrow-store.ts';
 import { openStore } from '../offload/stores/open-store.ts';
 import { verifier } from '../offload/verify/verifier.ts';
 import type { BrokerOptions } from '../options.ts';
+import { Registry } from '../security/registry.ts';
 import { BrokerConfigs } from '../storage/broker-configs.ts';
 import { GroupConfigs } from '../storage/group-configs.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
@@ -98,10 +99,14 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
 
   const brokerConfigs = new BrokerConfigs(catalog, storage.topics, joined.nodeId);
   const groupConfigs = new GroupConfigs(catalog);
-  const reloadConfigs = async ({ kind, name }: ConfigOwner): Promise<void> =>
-    kind === 'broker' ? brokerConfigs.load() : groupConfigs.forget(name);
+  const registry = new Registry(catalog);
+  const reloadConfigs = async (owner: ConfigOwner): Promise<void> => {
+    if (owner.kind === 'group') return groupConfigs.forget(owner.name);
+    return owner.kind === 'broker' ? brokerConfigs.load() : registry.reload(owner);
+  };
   const member = new Member({ ...base, storage, pulseLane, reloadConfigs }, joined.seen, options.lease);
   teardown.add(() => member.stop());
+  registry.spread = () => member.spread();
   notices.wake = () => member.wake();
   storage.topics.beforeDrop = () => member.ask({ type: 'seal' }, SEAL_MS);
   member.start();
@@ -112,7 +117,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   const operations = new ClusterOperations({ catalog, member, placement, guard });
   const offloads = { failureCount: 0 };
   return {
-    ...{ storage, brokerConfigs, groupConfigs },
+    ...{ storage, brokerConfigs, groupConfigs, registry },
     state: await stateToServe(catalog, placement, clock),
     handlers: spreadingHandlers([...handlers, peerAuthenticate], () => member.spread()),
     admin: {

@@ -7,6 +7,7 @@ import type { BrokerState } from '../catalog/rows.ts';
 import type { PastTerm } from '../cluster/join.ts';
 import type { Handler } from '../gateway/handler.ts';
 import type { BrokerOptions } from '../options.ts';
+import { Registry } from '../security/registry.ts';
 import { BrokerConfigs } from '../storage/broker-configs.ts';
 import type { GroupConfigs } from '../storage/group-configs.ts';
 import { openStorage, type Storage, type StoragePorts } from '../storage/storage.ts';
@@ -40,6 +41,7 @@ export interface Role {
   groupConfigs?: GroupConfigs;
   storage: Storage;
   brokerConfigs: BrokerConfigs;
+  registry: Registry;
   handlers: readonly Handler[];
   admin: Pick<AdminServices, 'archive' | 'cluster' | 'verify' | 'metrics'>;
   /** Settles on a fault after which nothing more is acknowledged. */
@@ -57,8 +59,12 @@ export async function openLog(
   options: BrokerOptions,
   ports: Ports & Pick<StoragePorts, 'coldStore' | 'makeRoom' | 'epochOf'>,
   { catalog, state, advertised }: Bound,
-): Promise<Pick<Role, 'storage' | 'brokerConfigs'>> {
+): Promise<Pick<Role, 'storage' | 'brokerConfigs' | 'registry'>> {
   const settings = { ...options, journalCapacityBytes: ports.journalCapacityBytes };
   const storage = await openStorage({ ...ports, catalog, self: { id: NODE_ID, ...advertised } }, settings, state);
-  return { storage, brokerConfigs: new BrokerConfigs(catalog, storage.topics, NODE_ID) };
+  return {
+    storage,
+    brokerConfigs: new BrokerConfigs(catalog, storage.topics, NODE_ID),
+    registry: new Registry(catalog),
+  };
 }

@@ -47,7 +47,7 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
   const evictor = new Evictor({ catalog, store, guard, disk, logger }, segmentFolderOf(dataDir));
   const makeRoom = (): Promise<boolean> => evictor.makeRoom();
 
-  const { storage, brokerConfigs } = await openLog(options, { ...ports, coldStore: store, makeRoom }, opened);
+  const { storage, brokerConfigs, registry } = await openLog(options, { ...ports, coldStore: store, makeRoom }, opened);
   teardown.add(() => storage.close().then(() => recordRun(false)));
   // Not earlier: on a full disk, it is opening the log that makes room for the catalog.
   await recordRun(true);
@@ -67,7 +67,7 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
 
   const { segmentFolder } = storage;
   return {
-    ...{ storage, brokerConfigs, handlers },
+    ...{ storage, brokerConfigs, registry, handlers },
     admin: {
       archive,
       verify: (request) => verifier({ catalog, store, url: chosen.url, segmentFolder })(request),

@@ -23,6 +23,10 @@ export const logCases: Cases = {
     const names = ['\0', '\0\u0001', '\u0001', '\u0001\u0001\u0002', '$1?', "'\\", 'é', '😀'];
     for (const name of names) await catalog.replaceConfigs({ kind: 'group', name }, { name: `${name}\ud800` });
     t.deepEqual(await catalog.configuredNames('group'), names);
+    t.deepEqual(
+      await catalog.configsOfKind('group'),
+      names.map((name) => [name, { name: `${name}\ud800` }]),
+    );
     for (const name of names) t.deepEqual(await catalog.configsOf({ kind: 'group', name }), { name: `${name}\ud800` });
     t.is(await catalog.topicLike('\ud800\0'), undefined);
   },

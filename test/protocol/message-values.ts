@@ -17,6 +17,7 @@ const PRIMITIVES: Record<string, fc.Arbitrary<unknown>> = {
   int16: fc.integer({ min: -32_768, max: 32_767 }),
   int32: fc.integer(),
   int64: fc.maxSafeInteger(),
+  float64: fc.double({ noNaN: true }).map((value) => value + 0),
   string: fc.string({ unit: 'binary', maxLength: 3 }),
   uuid: bytes(16, 16).map((id) => id.toString('base64url')),
   bytes: bytes(5),

@@ -11,7 +11,8 @@ const APIS = `Produce Fetch ListOffsets Metadata OffsetCommit OffsetFetch FindCo
   WriteTxnMarkers TxnOffsetCommit DescribeProducers DescribeTransactions ListTransactions OffsetDelete
   ConsumerGroupHeartbeat ConsumerGroupDescribe AlterConfigs IncrementalAlterConfigs ListConfigResources
   DescribeTopicPartitions DescribeLogDirs AlterPartitionReassignments ListPartitionReassignments ElectLeaders
-  UpdateFeatures DescribeAcls CreateAcls DeleteAcls SaslAuthenticate`.split(/\s+/);
+  UpdateFeatures DescribeAcls CreateAcls DeleteAcls SaslAuthenticate SaslHandshake DescribeUserScramCredentials
+  AlterUserScramCredentials DescribeClientQuotas AlterClientQuotas`.split(/\s+/);
 const DATA = `GroupMetadataKey GroupMetadataValue OffsetCommitKey OffsetCommitValue ConsumerProtocolSubscription
   ConsumerProtocolAssignment TransactionLogKey TransactionLogValue ConsumerGroupMetadataKey ConsumerGroupMetadataValue
   ConsumerGroupMemberMetadataKey ConsumerGroupMemberMetadataValue ConsumerGroupTargetAssignmentMetadataKey

@@ -1,16 +1,4 @@
-/** Kafka's ACL operations, each the number of its bit in a set of authorized operations. */
-const Operation = {
-  read: 3,
-  write: 4,
-  create: 5,
-  delete: 6,
-  alter: 7,
-  describe: 8,
-  clusterAction: 9,
-  describeConfigs: 10,
-  alterConfigs: 11,
-  idempotentWrite: 12,
-} as const;
+import { Operation } from '../../security/access.ts';
 
 const COMMON = ['create', 'alter', 'describe', 'describeConfigs', 'alterConfigs'] as const;
 

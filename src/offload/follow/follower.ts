@@ -1,6 +1,5 @@
 import type { Followed } from '../../catalog/follow-queries.ts';
 import type { Change } from '../../catalog/rows.ts';
-import type { BrokerConfigs } from '../../storage/broker-configs.ts';
 import { PRODUCER_EXPIRY_MS } from '../../storage/producer-state.ts';
 import type { Storage } from '../../storage/storage.ts';
 import { BackgroundTask } from '../../system/background-task.ts';
@@ -17,7 +16,7 @@ const WARNING_INTERVAL_MS = 10 * 60_000;
 interface Parts extends SourceParts {
   source: Source;
   storage: Storage;
-  brokerConfigs: BrokerConfigs;
+  reloadConfigs: () => Promise<void>;
   /** The source's present leader epoch, which storage reads from here. */
   epoch: { value: number };
 }
@@ -107,14 +106,14 @@ export class Follower {
   }
 
   async #reload(changes?: Change[]): Promise<void> {
-    const { storage, brokerConfigs } = this.#parts;
+    const { storage, reloadConfigs } = this.#parts;
     const { partitions } = storage.log;
     const arrivals = changes && arrivalsOf(changes);
     const topics = arrivals
       ? [...arrivals.keys()].flatMap((id) => storage.topics.cachedById(id) ?? [])
       : partitions.topics.filter(({ internal }) => !internal);
     const reloads = topics.map((topic) => partitions.reload(topic, arrivals?.get(topic.id)));
-    if (!changes || changes.some(({ type }) => type === 'configs')) reloads.push(brokerConfigs.load());
+    if (!changes || changes.some(({ type }) => type === 'configs')) reloads.push(reloadConfigs());
     await Promise.all(reloads);
   }
 

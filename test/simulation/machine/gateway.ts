@@ -7,6 +7,7 @@ import { KafkaError } from '../../../src/protocol/errors.ts';
 import { readResponse, writeRequest } from '../../../src/protocol/frames.ts';
 import { Reader } from '../../../src/protocol/reader.ts';
 import { Writer } from '../../../src/protocol/writer.ts';
+import { PLAIN_ENTRANCE, Session } from '../../../src/security/session.ts';
 import { systemCode, VarveError } from '../../../src/system/errors.ts';
 import type { Life } from './life.ts';
 
@@ -34,7 +35,13 @@ export class Gateway implements Network {
     const serve = (services: Services) => {
       const handlers: Handler[] = [];
       for (const handler of services.handlers) handlers[handler.api.key] = handler;
-      this.#peer = { services, handlers, host: '127.0.0.1', signal: ending.signal, onAdmit() {} };
+      this.#peer = {
+        services,
+        handlers,
+        session: new Session(PLAIN_ENTRANCE, '127.0.0.1'),
+        signal: ending.signal,
+        onAdmit() {},
+      };
     };
     const stop = async () => {
       this.#peer = undefined;

@@ -1,6 +1,6 @@
 import type { Call } from '../../handler.ts';
 
 /** How a group shows a member's client. The host is as Java prints an address, which is what tools expect. */
-export function clientOf({ clientId, clientHost }: Call): { clientId: string; clientHost: string } {
-  return { clientId: clientId ?? '', clientHost: `/${clientHost}` };
+export function clientOf({ clientId, session }: Call): { clientId: string; clientHost: string } {
+  return { clientId: clientId ?? '', clientHost: `/${session.host}` };
 }
