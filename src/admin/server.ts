@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type ServerResponse } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { formatAddress, isLoopback, isWildcard } from '../system/address.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
+import type { Api } from './api.ts';
 import { browserRefusal } from './browser-guard.ts';
 import type { AdminServices } from './services.ts';
 
@@ -22,7 +23,7 @@ function answer(response: ServerResponse, status: number, body: object): void {
 
 export async function startAdmin({ host, port, ...services }: AdminOptions): Promise<Admin> {
   // Fastify takes some 70 ms and 18 MiB to load, which a broker that is only ever probed need not pay.
-  let api: Promise<RequestListener> | undefined;
+  let api: Promise<Api> | undefined;
   const server = createServer((request, response) => {
     // Probes come under any host name, and this tells a page nothing that connecting does not.
     if (/^(GET|HEAD) \/ready\/?(\?|$)/.test(`${request.method} ${request.url}`))
@@ -30,7 +31,9 @@ export async function startAdmin({ host, port, ...services }: AdminOptions): Pro
     const message = browserRefusal(request.headers, isLoopback(host));
     if (message) return answer(response, 403, { error: 'usage', message });
     (api ??= import('./api.ts').then(({ createApi }) => createApi(services)))
-      .then((route) => route(request, response))
+      .then((route) =>
+        route(request, response, { principal: 'User:ANONYMOUS', isAdministrator: true, may: () => true }),
+      )
       .catch((error: unknown) => {
         services.logger.error({ err: error }, 'The HTTP API did not load');
         answer(response, 500, { error: 'internal', message: messageOf(error) });

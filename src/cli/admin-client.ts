@@ -6,6 +6,7 @@ import { json } from 'node:stream/consumers';
 import { parseValue } from '../options.ts';
 import { url } from '../options/values.ts';
 import { messageOf, systemCode, VarveError } from '../system/errors.ts';
+import { DEFAULT_ADMIN, type AdminFlags } from './flags.ts';
 
 async function* objectsOf<Reply>(response: http.IncomingMessage): AsyncGenerator<Reply, void> {
   for await (const line of createInterface({ input: response })) yield JSON.parse(line) as Reply;
@@ -15,12 +16,17 @@ async function* objectsOf<Reply>(response: http.IncomingMessage): AsyncGenerator
  * Calls the admin API and yields the JSON objects of its reply. This is not `fetch`, which gives up on a reply after
  * five minutes: an offload may take longer.
  */
-export async function* callAdmin<Reply>(admin: string, path: string, body?: object): AsyncGenerator<Reply> {
+export async function* callAdmin<Reply>(
+  { admin = DEFAULT_ADMIN }: AdminFlags,
+  path: string,
+  body?: object,
+  method = body ? 'POST' : 'GET',
+): AsyncGenerator<Reply> {
   const schema = url('a URL such as http://127.0.0.1:9644', ['http', 'https']);
   const base = new URL(parseValue(schema, admin.includes('://') ? admin : `http://${admin}`, '--admin'));
   const target = new URL(base.pathname.replace(/\/$/, '') + path, base);
   const request = (base.protocol === 'https:' ? https : http).request(target, {
-    method: body ? 'POST' : 'GET',
+    method,
     headers: body ? { 'content-type': 'application/json' } : {},
   });
   try {

@@ -56,7 +56,7 @@ async function tour({ brokers, adminUrl: admin }: RunningBroker): Promise<void> 
   await offload(TOPIC, { admin, evict: true });
   await print(`\n$ varve segments ${TOPIC}\n`);
   await segments(TOPIC, { admin });
-  for await (const { tier, baseOffset } of extentsOf(admin, TOPIC)) {
+  for await (const { tier, baseOffset } of extentsOf({ admin }, TOPIC)) {
     if (tier !== 'archive') throw new VarveError('damaged', `The demo failed: offset ${baseOffset} was not evicted.`);
   }
   await consumeAndCheck(kafka);

@@ -1,9 +1,9 @@
 import type { ExtentReport } from '../../offload/extent-report.ts';
 import { callAdmin } from '../admin-client.ts';
+import type { AdminFlags } from '../flags.ts';
 import { formatSize, print } from '../output.ts';
 
-export interface SegmentsFlags {
-  admin: string;
+export interface SegmentsFlags extends AdminFlags {
   json?: boolean;
 }
 
@@ -12,11 +12,11 @@ function row(partition: string, offsets: string, size: string, tier: string, key
   return `${partition.padEnd(9)}  ${offsets.padEnd(21)}  ${size.padStart(10)}  ${tier.padEnd(7)}  ${key}\n`;
 }
 
-export function extentsOf(admin: string, topic: string): AsyncIterable<ExtentReport> {
+export function extentsOf(admin: AdminFlags, topic: string): AsyncIterable<ExtentReport> {
   return callAdmin<ExtentReport>(admin, `/topics/${encodeURIComponent(topic)}/segments`);
 }
 
-export async function segments(topic: string, { admin, json }: SegmentsFlags): Promise<void> {
+export async function segments(topic: string, { json, ...admin }: SegmentsFlags): Promise<void> {
   let heading = row('PARTITION', 'OFFSETS', 'SIZE', 'TIER', 'KEY');
   for await (const extent of extentsOf(admin, topic)) {
     const { partition, baseOffset, endOffset, sizeBytes, tier, key } = extent;

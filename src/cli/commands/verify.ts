@@ -1,14 +1,14 @@
 import type { Fault, VerifyEvent } from '../../offload/verify/events.ts';
 import { VarveError } from '../../system/errors.ts';
 import { callAdmin } from '../admin-client.ts';
+import type { AdminFlags } from '../flags.ts';
 import { formatFault } from '../faults.ts';
 import { formatCount, formatSize, print } from '../output.ts';
 import { Progress } from '../progress.ts';
 
 const MAX_UNKNOWN_SHOWN = 10;
 
-export interface VerifyFlags {
-  admin: string;
+export interface VerifyFlags extends AdminFlags {
   deep?: boolean;
   json?: boolean;
   dataDir?: string;
@@ -17,16 +17,14 @@ export interface VerifyFlags {
 }
 
 /** Only a flag chooses to go without the broker, since a broker's own environment may name both folder and archive. */
-async function eventsOf(
-  { admin, deep, ...flags }: VerifyFlags,
-  progress: Progress,
-): Promise<AsyncIterable<VerifyEvent>> {
+async function eventsOf({ deep, ...flags }: VerifyFlags, progress: Progress): Promise<AsyncIterable<VerifyEvent>> {
   if (flags.dataDir === undefined && flags.archive === undefined) {
     if (flags.s3Endpoint !== undefined) throw new VarveError('usage', '--s3-endpoint needs --archive or --data-dir.');
-    return callAdmin<VerifyEvent>(admin, '/verify', { deep });
+    return callAdmin<VerifyEvent>(flags, '/verify', { deep });
   }
   const { optionsFrom } = await import('../broker-options.ts');
-  const { dataDir, archive, s3Endpoint } = optionsFrom(flags);
+  const given = Object.entries(flags).filter(([key]) => ['dataDir', 'archive', 's3Endpoint'].includes(key));
+  const { dataDir, archive, s3Endpoint } = optionsFrom(Object.fromEntries(given));
   const [{ verifyOffline }, { systemPorts }] = await Promise.all([
     import('../../verify.ts'),
     import('../system-ports.ts'),

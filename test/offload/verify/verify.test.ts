@@ -32,7 +32,7 @@ async function archived(t, { evict = true, options = {}, overrides = {} } = {}) 
   const objects = filesIn(folder, 'segments');
   // A folder archive shares its files with the data directory.
   for (const path of objects) rewrite(path, readFileSync(path));
-  const ask = (deep) => sorted(callAdmin(broker.adminUrl, '/verify', { deep }));
+  const ask = (deep) => sorted(callAdmin({ admin: broker.adminUrl }, '/verify', { deep }));
   return { broker, archive, folder, objects, topicId, ask };
 }
 

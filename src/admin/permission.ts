@@ -1,0 +1,43 @@
+// What a route asks of whoever calls it.
+import { CLUSTER, Operation, ResourceType } from '../security/access.ts';
+
+export interface Caller {
+  /** Such as `User:alice`. */
+  readonly principal: string;
+  /** Also true for whoever holds the local token, and for everybody while sign-in is off. */
+  readonly isAdministrator: boolean;
+  may(operation: Operation, type: ResourceType, name: string): boolean;
+}
+
+export interface Permission<Input = unknown> {
+  /** Completes "This needs …", in a refusal and in the API's description. */
+  needs: string;
+  /** Is asked before the route looks anything up, so a refusal cannot tell what exists. */
+  allows(caller: Caller, input: Input): boolean;
+}
+
+type OperationName = keyof typeof Operation;
+
+function titled(operation: OperationName): string {
+  return operation[0]!.toUpperCase() + operation.slice(1);
+}
+
+export const administrator: Permission = { needs: 'an administrator', allows: (caller) => caller.isAdministrator };
+
+/** For a route that shows each caller only what that caller may see. */
+export const anyUser: Permission = { needs: 'a user who has signed in', allows: () => true };
+
+export function onCluster(operation: OperationName): Permission {
+  return {
+    needs: `${titled(operation)} on the cluster`,
+    allows: (caller) => caller.may(Operation[operation], ResourceType.cluster, CLUSTER),
+  };
+}
+
+/** The topic is the path's `:name`. */
+export function onTopic(operation: OperationName): Permission<{ params: { name: string } }> {
+  return {
+    needs: `${titled(operation)} on the topic`,
+    allows: (caller, { params }) => caller.may(Operation[operation], ResourceType.topic, params.name),
+  };
+}

@@ -1,0 +1,40 @@
+// The one way to declare a route. Each is listed in routes/index.ts.
+import type { FastifyReply } from 'fastify';
+import type { z } from 'zod/v3';
+import type { Caller, Permission } from './permission.ts';
+import type { AdminServices } from './services.ts';
+
+type Schema<Output> = z.ZodType<Output, z.ZodTypeDef, unknown>;
+
+export interface Input<Params = unknown, Query = unknown, Body = unknown> {
+  params: Params;
+  query: Query;
+  body: Body;
+}
+
+export interface RouteCall {
+  services: AdminServices;
+  caller: Caller;
+  /** Only for an answer that is not one JSON object. */
+  reply: FastifyReply;
+}
+
+export interface Route<Params = unknown, Query = unknown, Body = unknown> {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** Such as `/topics/:name/segments`. */
+  path: string;
+  summary: string;
+  params?: Schema<Params>;
+  query?: Schema<Query>;
+  body?: Schema<Body>;
+  permission: Permission<NoInfer<Input<Params, Query, Body>>>;
+  /** Runs once the input is checked and the permission holds. A part of the input without a schema is undefined. */
+  handle(call: RouteCall & Input<Params, Query, Body>): object | Promise<object>;
+}
+
+/** Gives the permission and the handler the types of the schemas. */
+export function route<Params = undefined, Query = undefined, Body = undefined>(
+  declaration: Route<Params, Query, Body>,
+): Route {
+  return declaration;
+}

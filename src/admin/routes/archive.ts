@@ -1,0 +1,63 @@
+import { z } from 'zod/v3';
+import { size } from '../../options/values.ts';
+import type { Topic } from '../../storage/topics.ts';
+import { VarveError } from '../../system/errors.ts';
+import { sendEvents, sendList } from '../json-lines.ts';
+import { administrator, onCluster, onTopic } from '../permission.ts';
+import { route } from '../route.ts';
+import type { AdminServices } from '../services.ts';
+
+async function topicNamed({ topics }: AdminServices, name: string): Promise<Topic> {
+  const topic = await topics.byName(name);
+  if (!topic)
+    throw new VarveError('missing', `There is no topic ${JSON.stringify(name.slice(0, 249))}. Check the name.`);
+  return topic;
+}
+
+const offloadBody = z
+  .object({ topic: z.string().optional(), evict: z.boolean().optional(), keepBytes: size().optional() })
+  .strict()
+  .refine(({ evict, keepBytes }) => evict === true || keepBytes === undefined, 'keepBytes needs "evict": true');
+
+export const archiveRoutes = [
+  route({
+    method: 'POST',
+    path: '/offload',
+    summary: 'Seal and archive all that was acknowledged, and drop local copies if asked.',
+    body: offloadBody,
+    // Segments are shared, so this touches every topic, whichever it names.
+    permission: {
+      needs: 'Alter on the cluster, and Describe on a topic that is named',
+      allows: (caller, { body: { topic: name } }) =>
+        onCluster('alter').allows(caller, {}) &&
+        (name === undefined || onTopic('describe').allows(caller, { params: { name } })),
+    },
+    async handle({ services, body: { topic, ...rest } }) {
+      return services.archive.offload(
+        topic === undefined ? rest : { ...rest, topic: await topicNamed(services, topic) },
+      );
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/verify',
+    summary: 'Check the archive and the local segments, and report as it goes.',
+    body: z.object({ deep: z.boolean().optional() }).strict(),
+    // A fault names every topic that it touches.
+    permission: administrator,
+    handle(call) {
+      const { verify } = call.services;
+      if (!verify) throw new VarveError('usage', 'This broker verifies nothing. Run "varve verify --archive URL".');
+      return sendEvents(call, verify(call.body));
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/topics/:name/segments',
+    summary: "List a topic's extents.",
+    params: z.object({ name: z.string() }),
+    permission: onTopic('describe'),
+    handle: async (call) =>
+      sendList(call, call.services.archive.extents(await topicNamed(call.services, call.params.name))),
+  }),
+];

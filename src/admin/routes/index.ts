@@ -1,0 +1,7 @@
+import type { Route } from '../route.ts';
+import { archiveRoutes } from './archive.ts';
+import { clusterRoutes } from './cluster.ts';
+import { metricsRoutes } from './metrics.ts';
+
+/** Everything on the admin port but `/ready`. */
+export const routes: readonly Route[] = [...metricsRoutes, ...archiveRoutes, ...clusterRoutes];
