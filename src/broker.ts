@@ -9,7 +9,9 @@ import type { ObjectStore } from './offload/object-store.ts';
 import type { MergeLimits } from './offload/rewrite/parts.ts';
 import type { ArchiveLocation } from './offload/stores/open-store.ts';
 import type { BrokerOptions } from './options.ts';
+import { listenerWarnings } from './options/listeners.ts';
 import { crc32cIsNative } from './protocol/crc32c.ts';
+import type { Certificates } from './security/tls/certificates.ts';
 import type { StartCheckThread } from './storage/check-ahead.ts';
 import { REPAIR_FOLDER } from './storage/repair-folder.ts';
 import { systemClock, type Clock } from './system/clock.ts';
@@ -25,6 +27,8 @@ export interface Ports {
   openCatalog(path: string): Catalog | Promise<Catalog>;
   openStore?: (location: ArchiveLocation) => ObjectStore;
   network?: Network;
+  /** They outlive a gateway's terms, so that a rejoin does not depend on the files. */
+  certificates?: Certificates;
   /** Connects to another gateway of the cluster. */
   openPeer?: OpenPeer;
   /** Spares the import, whose time no clock controls. */
@@ -50,6 +54,10 @@ export interface Ports {
 export interface Broker {
   /** The advertised `HOST:PORT`. */
   address: string;
+  /** The same of each listener, by name. That of `address` is `main`. */
+  listeners: Record<string, string>;
+  /** Reads the TLS files now, if there are some. */
+  reload?: () => Promise<void>;
   adminUrl: string;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
@@ -75,15 +83,25 @@ async function start(options: BrokerOptions, ports: Ports, teardown: Teardown): 
   return assemble(options, ports, { catalog, state, teardown });
 }
 
+async function startWithTls(options: BrokerOptions, ports: Ports, teardown: Teardown): Promise<Broker> {
+  const { Certificates } = await import('./security/tls/certificates.ts');
+  const certificates = await Certificates.open(options, ports);
+  teardown.add(() => Promise.resolve(certificates.stop()));
+  const broker = await start(options, { ...ports, certificates }, teardown);
+  const stop = (): Promise<void> => broker.stop().finally(() => certificates.stop());
+  return { ...broker, reload: () => certificates.reload(), stop };
+}
+
 export async function openBroker(options: BrokerOptions, given: Partial<Ports> = {}): Promise<Broker> {
   const logger = given.logger ?? pino({ level: options.logLevel });
   if (!crc32cIsNative) {
     logger.warn('Checksums run some 20 times slower without the sse4_crc32 addon. Install with a C++ compiler');
   }
   const ports = { clock: systemClock, disk: systemDisk, openCatalog: spawnCatalog, ...given, logger };
+  for (const warning of listenerWarnings(options)) logger.warn(warning);
   const teardown = new Teardown();
   try {
-    return await start(options, ports, teardown);
+    return await (options.tlsCert ? startWithTls : start)(options, ports, teardown);
   } catch (cause) {
     await teardown.run().catch(() => {});
     if (cause instanceof VarveError || !/^E[A-Z]+$/.test(systemCode(cause) ?? '')) throw cause;

@@ -11,6 +11,8 @@ export { VarveError, type FailureKind } from './system/errors.ts';
 export interface RunningBroker {
   /** `HOST:PORT` addresses, as Kafka clients take them. */
   brokers: string[];
+  /** The `HOST:PORT` of each listener, by name: `main`, and those of `listen`. */
+  listeners: Record<string, string>;
   adminUrl: string;
   /** Stops the broker and removes its folder, unless `dataDir` named one. Calling it again is harmless. */
   stop: () => Promise<void>;
@@ -34,6 +36,7 @@ export async function startBroker(options: BrokerOptionsInput = {}): Promise<Run
     let stopping: Promise<void> | undefined;
     return {
       brokers: [broker.address],
+      listeners: broker.listeners,
       adminUrl: broker.adminUrl,
       stop: () => (stopping ??= broker.stop().finally(cleanUp)),
     };

@@ -1,8 +1,9 @@
 import { inspect } from 'node:util';
 import { declarations, declared, type OptionKey } from './options/declarations.ts';
+import { checkListeners } from './options/listeners.ts';
 import type { Source } from './options/sources.ts';
+import { checkTokenOptions } from './options/tokens.ts';
 import type { Value } from './options/values.ts';
-import { isLoopback, isWildcard } from './system/address.ts';
 import { VarveError } from './system/errors.ts';
 
 type Declared = typeof declarations;
@@ -32,21 +33,11 @@ function unknownOption(key: string, source: Source): VarveError {
 }
 
 function checkTogether(options: BrokerOptions): void {
-  const { host, port, adminPort, advertise, allowAnonymous } = options;
+  const { port, adminPort } = options;
   const refuse = (message: string): never => {
     throw new VarveError('usage', message);
   };
-  if (!isLoopback(host) && !allowAnonymous) {
-    refuse(
-      `The host ${host} is not loopback, and Varve has no authentication: anyone who can connect may read, write ` +
-        'and delete. Add --allow-anonymous (allowAnonymous) to accept that, or use --host 127.0.0.1.',
-    );
-  }
-  if (isWildcard(advertise?.host ?? host)) {
-    refuse(
-      `Clients cannot connect to ${advertise?.host ?? host}. Give --advertise HOST[:PORT] an address that they can reach.`,
-    );
-  }
+  checkListeners(options);
   if (options.catalog && (options.readOnly || options.moveArchive)) {
     refuse(
       `--${options.readOnly ? 'read-only' : 'move-archive'} works on one machine only. Leave it or --catalog out.`,
@@ -71,6 +62,7 @@ export function resolveSources(sources: Source[]): BrokerOptions {
     }
   }
   checkTogether(resolved as BrokerOptions);
+  checkTokenOptions(resolved as BrokerOptions);
   return resolved as BrokerOptions;
 }
 

@@ -20,6 +20,7 @@ import { InternalTopicLog } from './storage/state-log.ts';
 import { formatAddress } from './system/address.ts';
 import type { Broker, Ports } from './broker.ts';
 import { openFollower } from './wiring/follower.ts';
+import { addressesOf, bindListeners } from './wiring/listeners.ts';
 import type { Opened, OpenRole } from './wiring/role.ts';
 import { openSecurity } from './wiring/security.ts';
 import { openWriter } from './wiring/writer.ts';
@@ -33,10 +34,8 @@ export async function assemble(
   const { catalog, teardown } = opened;
   const { logger, clock, network = systemNetwork, openPeer = openSystemPeer } = ports;
   const { host } = options;
-  const listener = await network.bind(host, options.port);
-  teardown.add(() => listener.stop());
-
-  const advertised = { host, port: listener.port, ...options.advertise };
+  const listeners = await bindListeners(options, ports, teardown);
+  const advertised = { host: listeners.endpoints[0]!.host, port: listeners.endpoints[0]!.port };
   const role = await openRole(options, ports, { ...opened, advertised });
   const { brokerConfigs, handlers, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
@@ -64,7 +63,7 @@ export async function assemble(
   const checkAhead = new CheckAhead(logger, ports.startCheckThread);
   teardown.add(() => checkAhead.stop());
 
-  listener.serve({
+  listeners.serve({
     node: { ...log.placement.self, clusterId: state.clusterId },
     settings: { ...options, initialRebalanceDelayMs },
     ...{ checkAhead, producerIds, transactions, guards },
@@ -81,7 +80,7 @@ export async function assemble(
     groups.stop();
     peers.stop();
     await transactions.stop();
-    await listener.stop();
+    await listeners.stop();
   });
   const admin = await network.startAdmin({ host, port: options.adminPort, ...role.admin, topics, security, logger });
   teardown.add(() => admin.stop());
@@ -90,6 +89,7 @@ export async function assemble(
   const address = formatAddress(advertised.host, advertised.port);
   return {
     address,
+    listeners: addressesOf(listeners),
     adminUrl: admin.url,
     failed: role.failed,
     rewritten: () => role.idle(),

@@ -26,6 +26,8 @@ test('the defaults listen on loopback and leave the archive unset', (t) => {
     host: '127.0.0.1',
     port: 9092,
     adminPort: 9644,
+    protocol: 'plaintext',
+    tlsPrincipal: 'subject',
     allowAnonymous: false,
     segmentSize: 64 * 2 ** 20,
     segmentAge: 60_000,

@@ -13,11 +13,12 @@ export const DEFAULT_ADMIN = `http://${host.default}:${adminPort.default}`;
 
 export function addBrokerOptions(command: Command, only?: OptionKey[]): Command {
   command.option('--config <FILE>', 'A JSON file of options, with keys such as dataDir. (env: VARVE_CONFIG)');
-  for (const [key, { argument, default: preset, help }] of declared) {
+  for (const [key, { argument, default: preset, help, repeats }] of declared) {
     if (only && !only.includes(key)) continue;
     // Commander is not told the default, which would then win over the variable and the file.
     const text = `${help} (${preset === undefined ? '' : `default: ${preset}, `}env: ${variableOf(key)})`;
-    command.option(`${flagOf(key)} ${argument ? `<${argument}>` : '[true|false]'}`, text);
+    const option = new Option(`${flagOf(key)} ${argument ? `<${argument}>` : '[true|false]'}`, text);
+    command.addOption(repeats ? option.argParser((next, before: string = '') => `${before} ${next}`) : option);
     if (!argument) command.addOption(new Option(flagOf(key).replace('--', '--no-')).hideHelp());
   }
   return command;

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { connect, type Socket } from 'node:net';
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls, type ConnectionOptions } from 'node:tls';
 import type { Api } from '../protocol/codec.ts';
 import { FrameBuffer } from '../protocol/frame-buffer.ts';
 import { readResponse, writeRequest } from '../protocol/frames.ts';
@@ -7,6 +8,11 @@ import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
 
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+
+export interface ConnectionSettings {
+  /** As `tls.connect` takes them. `{}` trusts the authorities that Node does. */
+  tls?: ConnectionOptions | undefined;
+}
 
 interface Pending {
   correlationId: number;
@@ -24,22 +30,29 @@ export class Connection {
   #failure: Error | undefined;
 
   /** `address` is `HOST:PORT`, with an IPv6 host in brackets. `signal` closes it, even before it is open. */
-  static async open(address: string, clientId = 'varve', signal?: AbortSignal): Promise<Connection> {
-    const connection = new Connection(address, clientId, signal);
-    await once(connection.socket, 'connect');
+  static async open(
+    address: string,
+    clientId = 'varve',
+    signal?: AbortSignal,
+    settings: ConnectionSettings = {},
+  ): Promise<Connection> {
+    const connection = new Connection(address, clientId, signal, settings);
+    await once(connection.socket, settings.tls ? 'secureConnect' : 'connect');
     return connection;
   }
 
-  private constructor(address: string, clientId: string, signal: AbortSignal | undefined) {
+  private constructor(address: string, clientId: string, signal: AbortSignal | undefined, { tls }: ConnectionSettings) {
     const colon = address.lastIndexOf(':');
     this.#clientId = clientId;
-    this.socket = connect({
-      host: address.slice(0, colon).replace(/^\[(.*)\]$/, '$1'),
+    const host = address.slice(0, colon).replace(/^\[(.*)\]$/, '$1');
+    const options = {
+      host,
       port: Number(address.slice(colon + 1)),
-      noDelay: true,
       signal,
-      onread: { buffer: () => this.#frames.space(), callback: (sizeBytes) => this.#receive(sizeBytes) },
-    });
+      onread: { buffer: () => this.#frames.space(), callback: (sizeBytes: number) => this.#receive(sizeBytes) },
+    };
+    const servername = isIP(host) ? undefined : host;
+    this.socket = (tls ? connectTls({ servername, ...tls, ...options }) : connect(options)).setNoDelay();
     this.socket.on('error', (error) => (this.#failure = error));
     this.socket.on('close', () => {
       this.#failure ??= new Error(`the connection to ${address} closed`);

@@ -4,7 +4,7 @@ import { ErrorCode, errorName } from '../protocol/errors.ts';
 import { Metadata } from '../protocol/generated/messages.ts';
 import { formatAddress } from '../system/address.ts';
 import { isFailure, messageOf, VarveError } from '../system/errors.ts';
-import { Connection } from './connection.ts';
+import { Connection, type ConnectionSettings } from './connection.ts';
 
 const FIRST_BACKOFF_MS = 20;
 const MAX_BACKOFF_MS = 1000;
@@ -33,6 +33,7 @@ export class TopicClient {
   readonly topic: string;
   readonly #bootstrap: string;
   readonly #timeoutMs: number;
+  readonly #settings: ConnectionSettings;
   readonly #connections = new Map<string, Connection>();
   readonly #closed = new AbortController();
   #leaders = new Map<number, string | undefined>();
@@ -42,7 +43,8 @@ export class TopicClient {
   #hasAnswered = false;
 
   /** `timeoutMs` bounds each request, and the retries of one step. */
-  constructor(bootstrap: string, topic: string, timeoutMs: number) {
+  constructor(bootstrap: string, topic: string, timeoutMs: number, settings: ConnectionSettings = {}) {
+    this.#settings = settings;
     this.#bootstrap = bootstrap;
     this.topic = topic;
     this.#timeoutMs = timeoutMs;
@@ -96,7 +98,7 @@ export class TopicClient {
     try {
       const connection =
         this.#connections.get(address) ??
-        (await Promise.race([Connection.open(address, undefined, abandoned.signal), timeout]));
+        (await Promise.race([Connection.open(address, undefined, abandoned.signal, this.#settings), timeout]));
       this.#connections.set(address, connection);
       this.#closed.signal.throwIfAborted();
       const response = await Promise.race([connection.call(api, version, request), timeout]);

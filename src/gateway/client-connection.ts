@@ -3,10 +3,13 @@ import { KafkaError } from '../protocol/errors.ts';
 import { FrameBuffer } from '../protocol/frame-buffer.ts';
 import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
+import type { Throttle } from '../security/quotas/throttle.ts';
 import type { Session } from '../security/session.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
 import { TURN_MS, type Services } from './handler.ts';
+import { readTlsInto } from './read-tls-into.ts';
+import { admitsNext, openThrottle } from './throttling.ts';
 
 /** As Kafka's `socket.request.max.bytes`. */
 const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
@@ -17,6 +20,7 @@ const MAX_UNANSWERED = 1024;
  * which must be paused, hands its handle to one that can.
  */
 function readInto(accepted: Socket, onread: OnReadOpts): Socket {
+  if ('encrypted' in accepted) return readTlsInto(accepted, onread);
   const donor = accepted as Socket & { _handle: unknown };
   const handle = donor._handle;
   donor._handle = null;
@@ -35,6 +39,8 @@ export class ClientConnection implements Peer {
   readonly #unanswered: Exchange[] = [];
   readonly #ending = new AbortController();
   readonly signal = this.#ending.signal;
+  /** None until a quota is set. While it `isHeld`, the client is neither idle nor slow. */
+  throttle: Throttle | undefined;
   #isEnding = false;
   #isPaused = false;
   #isStarting = false;
@@ -49,6 +55,7 @@ export class ClientConnection implements Peer {
     this.socket.on('drain', () => this.#schedule());
     this.socket.on('error', (error) => services.logger.debug({ client: this.session.host }, messageOf(error)));
     this.socket.on('close', () => this.end());
+    if (services.security.quotas.isOn) this.#openThrottle().connected();
   }
 
   onAdmit(): void {
@@ -77,17 +84,27 @@ export class ClientConnection implements Peer {
     try {
       for (let end; !this.#isEnding && (end = frames.frameEnd()) >= 0;) {
         if (!this.#mayStart(new Reader(frames.bytes, frames.frameStart, end).int16())) return false;
+        if (this.#isThrottled()) return false;
         if (this.services.clock.now() > turnEndMs) return this.#giveWay();
         const reader = new Reader(frames.bytes, frames.frameStart, end);
         frames.consume(end);
         this.#start(reader);
       }
+      if (!this.#isEnding && this.#isThrottled()) return false;
     } catch (error) {
       this.#fail(error);
     } finally {
       this.#isStarting = false;
     }
     return !this.#isEnding;
+  }
+
+  #openThrottle(): Throttle {
+    return (this.throttle ??= openThrottle(this, (reason) => this.#fail(reason)));
+  }
+
+  #isThrottled(): boolean {
+    return this.services.security.quotas.isOn && !admitsNext(this.#openThrottle(), this.#frames);
   }
 
   #giveWay(): false {
@@ -103,7 +120,7 @@ export class ClientConnection implements Peer {
 
   #start(reader: Reader): void {
     const exchange = new Exchange(reader, this);
-    const result = exchange.start(reader);
+    const result = exchange.throttle ? exchange.throttle.start(() => exchange.start(reader)) : exchange.start(reader);
     if (result === null) return;
     this.#unanswered.push(exchange);
     const answer = (response: unknown): void => {

@@ -1,4 +1,6 @@
 // Each entry yields an option's flag, its variable, its key in a config file and its line in the docs.
+import { claimText, keySetLocation } from './tokens.ts';
+import { clientCerts, listen, protocol } from './listen-value.ts';
 import { address, boolean, duration, host, integer, oneOf, size, text, url } from './values.ts';
 import type { Value } from './values.ts';
 
@@ -9,9 +11,12 @@ export interface Declaration {
   /** As a user would type it. */
   default?: string | boolean;
   help: string;
+  /** Whether its flag may be given several times. */
+  repeats?: boolean;
 }
 
 const port = integer(0, 65_535);
+const file = text('the path of a file', (path) => path !== '' && !path.includes('\0'));
 
 export const declarations = {
   dataDir: {
@@ -24,7 +29,7 @@ export const declarations = {
     value: host,
     argument: 'HOST',
     default: '127.0.0.1',
-    help: 'Interface for both ports. One that is not loopback needs --allow-anonymous.',
+    help: 'Interface for --port and --admin-port. One that is not loopback needs sign-in or --allow-anonymous.',
   },
   port: { value: port, argument: 'PORT', default: '9092', help: 'Port for Kafka clients; 0 picks a free one.' },
   adminPort: { value: port, argument: 'PORT', default: '9644', help: 'Port for the HTTP API; 0 picks a free one.' },
@@ -33,11 +38,56 @@ export const declarations = {
     argument: 'HOST[:PORT]',
     help: 'Address that clients are told to use, if not --host and --port. Required with a wildcard host.',
   },
+  protocol: {
+    value: protocol,
+    argument: 'PROTOCOL',
+    default: 'plaintext',
+    help: 'How clients connect to --port: plaintext, ssl, sasl_plaintext or sasl_ssl.',
+  },
+  clientCerts: {
+    value: clientCerts,
+    argument: 'MODE',
+    help: 'Client certificates on --port: required, optional or none. Unset, ssl with --tls-client-ca requires them.',
+  },
+  listen: {
+    value: listen,
+    argument: 'LISTENER',
+    repeats: true,
+    help: 'A further Kafka port: NAME=PROTOCOL://HOST:PORT?advertise=HOST:PORT&client-certs=MODE. Repeat it for more.',
+  },
+  tlsCert: { value: file, argument: 'FILE', help: "The broker's certificate and its chain, as PEM. It is reloaded." },
+  tlsKey: { value: file, argument: 'FILE', help: 'The private key of --tls-cert, as PEM.' },
+  tlsKeyPasswordFile: { value: file, argument: 'FILE', help: 'Holds the password of --tls-key, if that has one.' },
+  tlsClientCa: { value: file, argument: 'FILE', help: 'The authorities whose certificates identify clients, as PEM.' },
+  tlsPeerCa: {
+    value: file,
+    argument: 'FILE',
+    help: "In a cluster, the authorities of the gateways' certificates. Unset, it is the issuer of --tls-cert.",
+  },
+  tlsPrincipal: {
+    value: oneOf(['subject', 'cn']),
+    argument: 'PART',
+    default: 'subject',
+    help: 'What names the user of a client certificate: its whole subject, or cn for the common name alone.',
+  },
   allowAnonymous: {
     value: boolean,
     default: false,
-    help: 'Listen beyond loopback, where anyone who can connect may read, write and delete.',
+    help: 'Listen beyond loopback without sign-in, where anyone who can connect may read, write and delete.',
   },
+  sessionLifetime: {
+    value: duration('1s'),
+    argument: 'DURATION',
+    help: 'Make SASL clients sign in again within this time. Unset, only the expiry of a token ends a session.',
+  },
+  oauthJwks: {
+    value: keySetLocation,
+    argument: 'URL',
+    help: 'Accept bearer tokens that are signed by one of these keys: an https URL or a file.',
+  },
+  oauthIssuer: { value: claimText, argument: 'TEXT', help: 'The "iss" that a token must have.' },
+  oauthAudience: { value: claimText, argument: 'TEXT', help: 'The "aud" that a token must have.' },
+  oauthNameClaim: { value: claimText, argument: 'CLAIM', default: 'sub', help: 'The claim that names the user.' },
   archive: {
     value: url('s3://bucket/prefix or file:///path', ['s3', 'file']),
     argument: 'URL',

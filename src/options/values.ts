@@ -6,7 +6,10 @@ import { parseAddress, type Address } from '../system/address.ts';
 export type Value<Output, Input> = z.ZodType<Output, z.ZodTypeDef, Input>;
 
 /** `parse` returns undefined for a value that it refuses. */
-function value<Output, Input>(expected: string, parse: (input: unknown) => Output | undefined): Value<Output, Input> {
+export function value<Output, Input>(
+  expected: string,
+  parse: (input: unknown) => Output | undefined,
+): Value<Output, Input> {
   return z.custom<Input>().transform((input, context) => {
     const output = parse(typeof input === 'string' ? input.trim() : input);
     if (output !== undefined) return output;

@@ -3,6 +3,7 @@ import type { Broker, Ports } from '../broker.ts';
 import { openPostgresCatalog, spawnPostgresCatalog, withoutPassword } from '../catalog/postgres/index.ts';
 import { Fenced } from '../cluster/journal-rows.ts';
 import type { BrokerOptions } from '../options.ts';
+import { MAIN_LISTENER } from '../security/session.ts';
 import { parseAddress } from '../system/address.ts';
 import { isFailure, messageOf, VarveError } from '../system/errors.ts';
 import { deferred, Signal } from '../system/signal.ts';
@@ -39,10 +40,12 @@ export async function runTerms(given: BrokerOptions, ports: Ports): Promise<Brok
   };
   logger.info(`The catalog is ${withoutPassword(url)}`);
   let current = await startTerm(given, ports, term);
-  const { address, adminUrl } = current;
+  const { address, listeners, adminUrl } = current;
   // A port that was picked stays.
   const adminPort = given.adminPort || Number(new URL(adminUrl).port);
-  const options = { ...given, port: given.port || parseAddress(address)!.port!, adminPort };
+  const portOf = (name: string): number => parseAddress(listeners[name]!)!.port!;
+  const listen = given.listen?.map((each) => ({ ...each, port: each.port || portOf(each.name) }));
+  const options = { ...given, port: given.port || portOf(MAIN_LISTENER), listen, adminPort };
   const failed = deferred<Error>();
   const stopping = new Signal();
   let isStopping = false;
@@ -74,7 +77,7 @@ export async function runTerms(given: BrokerOptions, ports: Ports): Promise<Brok
 
   watch(current);
   return {
-    ...{ address, adminUrl, failed: failed.promise },
+    ...{ address, listeners, adminUrl, failed: failed.promise },
     rewritten: () => current.rewritten(),
     async stop() {
       isStopping = true;

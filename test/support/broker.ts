@@ -5,7 +5,7 @@ import type { ExecutionContext } from 'ava';
 import { pino } from 'pino';
 import { openBroker, type Ports } from '../../src/broker.ts';
 import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
-import { Connection } from '../../src/client/connection.ts';
+import { Connection, type ConnectionSettings } from '../../src/client/connection.ts';
 import { resolveOptions, type BrokerOptionsInput } from '../../src/options.ts';
 import { systemDisk } from '../../src/system/disk.ts';
 
@@ -33,8 +33,8 @@ export async function startTestBroker(
   const broker = await openBroker(resolved, { logger, ...inProcess, ...ports });
   t.teardown(() => broker.stop());
 
-  async function connect(clientId?: string) {
-    const connection = await Connection.open(broker.address, clientId);
+  async function connect(clientId?: string, settings: ConnectionSettings = {}, listener = 'main') {
+    const connection = await Connection.open(broker.listeners[listener], clientId, undefined, settings);
     t.teardown(() => connection.close());
     return connection;
   }

@@ -12,7 +12,7 @@ export async function withOptionsTable(page: string): Promise<string> {
     `\`${variableOf(key)}\``,
     `\`${key}\``,
     preset === undefined ? '' : `\`${preset}\``,
-    help.replace(/--[a-z-]+|\w+:\/\/[\w/]+/g, '`$&`'),
+    help.replace(/--[a-z-]+|NAME=\S+\w|\w+:\/\/[\w/]+/g, '`$&`'),
   ]);
   const heading = ['Flag', 'Variable', 'Key', 'Default', 'Meaning'];
   const table = [heading, heading.map(() => '-'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');

@@ -37,6 +37,10 @@ export async function serve(flags: Record<string, string | boolean>): Promise<vo
   // A start may wait for an archive that is silent, and is safe to end at any point.
   const broker = await Promise.race([openBroker(options, { logger }), signalled]);
   if (typeof broker === 'string') return logger.info({ signal: broker }, 'Stopping');
+  if (broker.reload) process.on('SIGHUP', () => void broker.reload!());
+  for (const [name, address] of Object.entries(broker.listeners)) {
+    if (address !== broker.address) logger.info(`Clients of the listener "${name}" connect to ${address}`);
+  }
   logger.info(`Ready. Kafka clients connect to ${broker.address}, and the admin port is ${broker.adminUrl}`);
 
   const reason = await Promise.race([signalled, broker.failed]);
