@@ -29,6 +29,7 @@ test('the defaults listen on loopback and leave the archive unset', (t) => {
     protocol: 'plaintext',
     tlsPrincipal: 'subject',
     allowAnonymous: false,
+    oauthNameClaim: 'sub',
     segmentSize: 64 * 2 ** 20,
     segmentAge: 60_000,
     localSize: 10 * 2 ** 30,

@@ -6,12 +6,15 @@ import { FrameBuffer } from '../protocol/frame-buffer.ts';
 import { readResponse, writeRequest } from '../protocol/frames.ts';
 import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
+import { signIn, type Sasl } from './sasl.ts';
 
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 
 export interface ConnectionSettings {
   /** As `tls.connect` takes them. `{}` trusts the authorities that Node does. */
   tls?: ConnectionOptions | undefined;
+  /** A function does the signing in itself, as a gateway does. */
+  sasl?: Sasl | ((connection: Connection, address: string) => Promise<void>) | undefined;
 }
 
 interface Pending {
@@ -38,6 +41,13 @@ export class Connection {
   ): Promise<Connection> {
     const connection = new Connection(address, clientId, signal, settings);
     await once(connection.socket, settings.tls ? 'secureConnect' : 'connect');
+    const { sasl } = settings;
+    try {
+      if (sasl) await (typeof sasl === 'function' ? sasl(connection, address) : signIn(connection, sasl));
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
     return connection;
   }
 

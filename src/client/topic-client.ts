@@ -108,6 +108,7 @@ export class TopicClient {
       abandoned.abort();
       this.#connections.get(address)?.close();
       this.#connections.delete(address);
+      if (isFailure(cause, 'usage')) throw cause;
       this.#askLast(address);
       const cure = this.#hasAnswered ? '' : ' Start one with "varve serve", or name another with --broker HOST:PORT.';
       const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);

@@ -3,8 +3,10 @@ import { readRequest, readRequestHeader, writeResponse } from '../protocol/frame
 import { ApiVersions } from '../protocol/generated/messages.ts';
 import { MalformedError, type Reader } from '../protocol/reader.ts';
 import type { Writer } from '../protocol/writer.ts';
+import type { Throttle } from '../security/quotas/throttle.ts';
 import type { Session } from '../security/session.ts';
 import type { Call, Handler, Services } from './handler.ts';
+import { BARE_HEADER, checkSignedIn, writeBareReply } from './sign-in-gate.ts';
 
 /** One byte on the wire can cost an object in memory. */
 const MAX_ARRAY_ELEMENTS = 1_000_000;
@@ -16,8 +18,10 @@ export interface Peer {
   readonly handlers: readonly (Handler | undefined)[];
   readonly session: Session;
   readonly signal: AbortSignal;
+  readonly throttle?: Throttle | undefined;
   /** Tells the connection that it may be able to go on. */
   onAdmit(): void;
+  end(): void;
 }
 
 /** One request, from its bytes to its reply's. */
@@ -25,6 +29,7 @@ export class Exchange implements Call {
   readonly apiKey: number;
   readonly correlationId: number;
   readonly clientId: string | null;
+  readonly throttle: Throttle | undefined;
   version: number;
   admitsNext = false;
   onReplied: (() => void) | undefined;
@@ -32,17 +37,21 @@ export class Exchange implements Call {
   response: unknown;
   readonly #peer: Peer;
   readonly #handler: Handler;
+  readonly #isBare: boolean;
 
   constructor(reader: Reader, peer: Peer) {
-    const header = readRequestHeader(reader);
+    this.#isBare = peer.session.conversation?.isBare === true;
+    const header = this.#isBare ? BARE_HEADER : readRequestHeader(reader);
     const handler = peer.handlers[header.apiKey];
     if (!handler) throw new MalformedError(`API key ${header.apiKey} is not served`);
+    checkSignedIn(peer.session, handler, peer.services.clock);
     this.apiKey = header.apiKey;
     this.version = header.version;
     this.correlationId = header.correlationId;
     this.clientId = header.clientId;
     this.#handler = handler;
     this.#peer = peer;
+    this.throttle = peer.throttle?.isOn ? peer.throttle : undefined;
   }
 
   get session(): Session {
@@ -58,8 +67,13 @@ export class Exchange implements Call {
     this.#peer.onAdmit();
   }
 
+  hangUp(): void {
+    this.#peer.end();
+  }
+
   /** Reads the rest of the request, and returns the handler's response or its promise. */
   start(reader: Reader): unknown {
+    if (this.#isBare) return this.#handler.handle({ authBytes: reader.rest() }, this.#peer.services, this);
     const { api, versions } = this.#handler;
     const [minVersion, maxVersion] = versions;
     if (this.version >= minVersion && this.version <= maxVersion) {
@@ -73,6 +87,7 @@ export class Exchange implements Call {
   }
 
   writeReply(writer: Writer): void {
-    if (this.response !== null) writeResponse(writer, this.#handler.api, this, this.response);
+    if (this.#isBare) writeBareReply(writer, this.response ?? {});
+    else if (this.response !== null) writeResponse(writer, this.#handler.api, this, this.response);
   }
 }

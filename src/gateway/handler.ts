@@ -5,6 +5,7 @@ import type { Guards } from '../coordinator/transactions/guards.ts';
 import type { Transactions } from '../coordinator/transactions/transactions.ts';
 import type { WriteChecks } from '../coordinator/transactions/write-checks.ts';
 import type { Api } from '../protocol/codec.ts';
+import type { Throttle } from '../security/quotas/throttle.ts';
 import type { Security } from '../security/security.ts';
 import type { Session } from '../security/session.ts';
 import type { BrokerConfigs } from '../storage/broker-configs.ts';
@@ -66,10 +67,14 @@ export interface Call {
   readonly version: number;
   readonly clientId: string | null;
   readonly session: Session;
+  /** Only while some quota is set. */
+  readonly throttle?: Throttle | undefined;
   /** Aborts when the connection closes. */
   readonly signal: AbortSignal;
   /** Lets the connection start its next request to the same API before this one is answered. */
   admitNext(): void;
+  /** Closes the connection once the requests under way are answered. It works after this one's reply too. */
+  hangUp(): void;
   /** Called once the socket has done with the reply's memory, or has closed. */
   onReplied: (() => void) | undefined;
 }
@@ -78,8 +83,6 @@ export interface Handler<Request = unknown, Response = unknown> {
   readonly api: Api<Request, unknown, unknown, Response>;
   /** The lowest and highest version served. */
   readonly versions: readonly [number, number];
-  /** Whether ApiVersions leaves it out. */
-  readonly isUnlisted?: boolean;
   /**
    * Null sends no reply. Throwing closes the connection. A request's `records` are valid only until the first await.
    */

@@ -72,6 +72,11 @@ export class Reader {
     return Buffer.from(this.records());
   }
 
+  /** A copy of all that is left. */
+  rest(): Buffer {
+    return Buffer.from(this.#bytes.subarray(this.#take(this.remaining), this.#at));
+  }
+
   /** A view of the message's own memory. */
   records(): Buffer {
     return this.#bytes.subarray(this.#take(this.#length()), this.#at);

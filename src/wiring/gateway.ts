@@ -14,7 +14,6 @@ import { SegmentCache } from '../cluster/segment-cache.ts';
 import { SlotPlacement } from '../cluster/slot-placement.ts';
 import type { Duties } from '../cluster/steward.ts';
 import { handlers } from '../gateway/handlers/index.ts';
-import { peerAuthenticate } from '../gateway/handlers/transactions/peer-authenticate.ts';
 import { spreadingHandlers } from '../gateway/spreading-handlers.ts';
 import { ArchiveGuard } from '../offload/archive-guard.ts';
 import type { ChosenArchive } from '../offload/archive-location.ts';
@@ -119,7 +118,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   return {
     ...{ storage, brokerConfigs, groupConfigs, registry },
     state: await stateToServe(catalog, placement, clock),
-    handlers: spreadingHandlers([...handlers, peerAuthenticate], () => member.spread()),
+    handlers: spreadingHandlers(handlers, () => member.spread()),
     admin: {
       archive: {
         offload: (request) => operations.offload(request),

@@ -20,6 +20,22 @@ export interface LinkParts {
   openPeer: OpenPeer;
 }
 
+/** Throws unless both this gateway and the one with that id show that they belong to the cluster. */
+export async function proveSelf(
+  connection: PeerConnection,
+  placement: Placement,
+  id: number,
+  lane: Lane,
+): Promise<void> {
+  const send = async (authBytes: Buffer | undefined): Promise<Buffer> => {
+    const reply = authBytes && (await connection.call(SaslAuthenticate, AUTHENTICATE_VERSION, { authBytes }));
+    if (!reply || reply.errorCode) throw new Error('What answers there is not that gateway: check its --advertise.');
+    return reply.authBytes;
+  };
+  const greeting = greet({ nodeId: placement.self.id, lane });
+  await send(proofFor(placement.secret!, id, greeting, await send(greeting)));
+}
+
 /** One authenticated connection to another gateway. Any failure closes it for good, and fails all that waits on it. */
 export class Link {
   readonly #clock: Clock;
@@ -64,13 +80,7 @@ export class Link {
   async #open({ placement, openPeer }: LinkParts, { id, host, port }: Node, lane: Lane): Promise<PeerConnection> {
     const connection = (this.#connection = await openPeer(formatAddress(host, port), this.#closing.signal));
     this.#closing.signal.throwIfAborted();
-    const send = async (authBytes: Buffer | undefined): Promise<Buffer> => {
-      const reply = authBytes && (await connection.call(SaslAuthenticate, AUTHENTICATE_VERSION, { authBytes }));
-      if (!reply || reply.errorCode) throw new Error('What answers there is not that gateway: check its --advertise.');
-      return reply.authBytes;
-    };
-    const greeting = greet({ nodeId: placement.self.id, lane });
-    await send(proofFor(placement.secret!, id, greeting, await send(greeting)));
+    await proveSelf(connection, placement, id, lane);
     return connection;
   }
 }

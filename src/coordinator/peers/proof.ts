@@ -10,7 +10,7 @@ const CHALLENGE_BYTES = 24;
 const GREETING_BYTES = MECHANISM.length + 5 + CHALLENGE_BYTES;
 
 /** Each has a connection of its own, because a check may wait for markers and replies keep their order. */
-export const LANES = ['checks', 'markers'] as const;
+export const LANES = ['checks', 'markers', 'reports'] as const;
 export type Lane = (typeof LANES)[number];
 
 export interface Caller {

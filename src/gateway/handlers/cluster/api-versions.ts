@@ -10,8 +10,7 @@ const FEATURES_EPOCH = 1;
 export const apiVersions = defineHandler(ApiVersions, [0, 5], (request, { handlers, node }, { version }) => {
   const errorCode = version >= 3 ? checkClient(request, node) : ErrorCode.NONE;
   if (errorCode !== ErrorCode.NONE) return { errorCode };
-  const listed = handlers.filter(({ isUnlisted }) => !isUnlisted);
-  const apiKeys = listed.map(({ api, versions }) => ({
+  const apiKeys = handlers.map(({ api, versions }) => ({
     apiKey: api.key,
     minVersion: versions[0],
     maxVersion: versions[1],

@@ -1,0 +1,156 @@
+import { randomBytes } from 'node:crypto';
+import { SCRAM_MECHANISMS, type ScramMechanism } from '../protocol/scram.ts';
+import { excerpt } from '../storage/config-edits.ts';
+import { VarveError } from '../system/errors.ts';
+import type { Entries, Entry } from './registry.ts';
+import { decoyVerifier, formatVerifier, newVerifier, parseVerifier, type Verifier } from './verifier.ts';
+
+export const MAX_USERS = 100_000;
+const MAX_NAME_BYTES = 512;
+export const MAX_PASSWORD_BYTES = 1024;
+
+const PREFIX = 'User:';
+/** Nobody may have this name, so its entry is free to hold the key of the decoys, which all gateways must share. */
+const NOBODY = 'ANONYMOUS';
+
+export interface User {
+  name: string;
+  isAdministrator: boolean;
+  /** Empty for an administrator who signs in by token or certificate. */
+  credentials: { mechanism: ScramMechanism; iterations: number }[];
+}
+
+export function principalOf(name: string): string {
+  return PREFIX + name;
+}
+
+/** Why nobody can be called that, if so. */
+export function faultOfName(name: string): string | undefined {
+  if (name === NOBODY || name === '*') return `No user may be called ${name}.`;
+  if (name === '' || Buffer.byteLength(name) > MAX_NAME_BYTES) return `A user's name has 1 to ${MAX_NAME_BYTES} bytes.`;
+  return /[\p{Cc}\p{Cs}\uFFFD]/u.test(name) ? "A user's name is UTF-8 without control characters." : undefined;
+}
+
+function marked(entry: Entry, isAdministrator: boolean | undefined): Entry {
+  if (isAdministrator === undefined) return entry;
+  return isAdministrator ? { ...entry, administrator: 'true' } : without(entry, 'administrator');
+}
+
+function without(entry: Entry, field: string): Entry {
+  return Object.fromEntries(Object.entries(entry).filter(([each]) => each !== field));
+}
+
+function describe(name: string, entry: Entry): User {
+  const credentials = SCRAM_MECHANISMS.flatMap((mechanism) => {
+    const text = entry[mechanism];
+    return text ? { mechanism, iterations: parseVerifier(mechanism, text).iterations } : [];
+  });
+  return { name, isAdministrator: 'administrator' in entry, credentials };
+}
+
+/** Sees the user as stored at the moment of a change, and throws to prevent it. */
+export type Precondition = (user: User) => void;
+
+/** Passwords and administrators, by name without `User:`. Bad input throws a VarveError, `usage` or `missing`. */
+export class Users {
+  readonly #entries: Entries;
+  /** Serves until there is a password, and so a stored key. */
+  readonly #firstDecoyKey = randomBytes(32).toString('base64');
+
+  constructor(entries: Entries) {
+    this.#entries = entries;
+  }
+
+  /** In order of name. */
+  list(): User[] {
+    return [...this.#entries.all.keys()].sort().flatMap((name) => this.get(name) ?? []);
+  }
+
+  get(name: string): User | undefined {
+    const entry = this.#entries.all.get(name);
+    return entry && name !== NOBODY ? describe(name, entry) : undefined;
+  }
+
+  /** Takes a principal, such as `User:alice`. */
+  isAdministrator(principal: string | undefined): boolean {
+    if (!principal?.startsWith(PREFIX)) return false;
+    return this.#entries.all.get(principal.slice(PREFIX.length))?.administrator !== undefined;
+  }
+
+  /** Adds the user if need be, and sets the password for every mechanism. The mark stays as it is unless given. */
+  async setPassword(name: string, password: string, isAdministrator?: boolean, check?: Precondition): Promise<void> {
+    if (password === '' || password.includes('\0') || Buffer.byteLength(password) > MAX_PASSWORD_BYTES) {
+      throw new VarveError('usage', `A password has 1 to ${MAX_PASSWORD_BYTES} bytes, none of them zero.`);
+    }
+    const verifiers = [];
+    for (const mechanism of SCRAM_MECHANISMS) verifiers.push(await newVerifier(mechanism, password));
+    await this.setVerifiers(name, verifiers, check, isAdministrator);
+  }
+
+  async setVerifiers(name: string, all: Verifier[], check?: Precondition, isAdministrator?: boolean): Promise<void> {
+    if (!this.#entries.all.has(NOBODY)) {
+      await this.#entries.alter(NOBODY, (entry) => ({ decoyKey: this.#firstDecoyKey, ...entry }));
+    }
+    const fields = Object.fromEntries(all.map((verifier) => [verifier.mechanism, formatVerifier(verifier)]));
+    await this.#alter(name, check, (entry) => marked({ ...entry, ...fields }, isAdministrator));
+  }
+
+  /** The administrator's mark goes with the last one, so that a later user of that name does not inherit it. */
+  removeVerifier(name: string, mechanism: ScramMechanism, check?: Precondition): Promise<void> {
+    return this.#alter(name, check, (entry) => {
+      if (!entry[mechanism]) throw new VarveError('missing', `${excerpt(name)} has no ${mechanism} credential.`);
+      const rest = without(entry, mechanism);
+      return SCRAM_MECHANISMS.some((each) => rest[each]) ? rest : {};
+    });
+  }
+
+  /** The name needs no password: it may be one that a token or a certificate gives. */
+  setAdministrator(name: string, isAdministrator: boolean): Promise<void> {
+    return this.#alter(name, undefined, (entry) => marked(entry, isAdministrator));
+  }
+
+  remove(name: string, check?: Precondition): Promise<void> {
+    return this.#alter(name, check, (entry) => {
+      if (Object.keys(entry).length === 0) throw new VarveError('missing', `There is no user ${excerpt(name)}.`);
+      return {};
+    });
+  }
+
+  /** A decoy if the user has none. */
+  verifierOf(name: string, mechanism: ScramMechanism): Verifier {
+    const { all } = this.#entries;
+    const decoy = decoyVerifier(mechanism, name, all.get(NOBODY)?.decoyKey ?? this.#firstDecoyKey);
+    const text = all.get(name)?.[mechanism];
+    return text ? parseVerifier(mechanism, text) : decoy;
+  }
+
+  /** Whether the user still has this verifier. Never so for a decoy. */
+  holds(name: string, verifier: Verifier): boolean {
+    return this.#entries.all.get(name)?.[verifier.mechanism] === formatVerifier(verifier);
+  }
+
+  /** Tells of each user who loses a password or has it replaced, through whichever gateway. */
+  onRevoked(listener: (name: string) => void): void {
+    const known = new Map<string, Entry>();
+    this.#entries.watch((name, entry) => {
+      const before = known.get(name);
+      if (entry) known.set(name, entry);
+      else known.delete(name);
+      if (SCRAM_MECHANISMS.some((each) => before?.[each] && before[each] !== entry?.[each])) listener(name);
+    });
+  }
+
+  async #alter(name: string, check: Precondition | undefined, edit: (entry: Entry) => Entry): Promise<void> {
+    const fault = faultOfName(name);
+    if (fault) throw new VarveError('usage', fault);
+    await this.#entries.alter(name, (entry) => {
+      check?.(describe(name, entry));
+      const next = edit(entry);
+      const { all } = this.#entries;
+      if (!all.has(name) && Object.keys(next).length > 0 && all.size - Number(all.has(NOBODY)) >= MAX_USERS) {
+        throw new VarveError('usage', `There may be at most ${MAX_USERS} users. Remove one first.`);
+      }
+      return next;
+    });
+  }
+}
