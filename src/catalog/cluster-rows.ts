@@ -1,10 +1,19 @@
 // What the gateways of a cluster share. None of it goes into the archive.
+import { partitionFor } from '../protocol/partition-for.ts';
 import type { ConfigOwner, PartitionId, TopicRow } from './rows.ts';
 
 /** The slots that partitions hash to. Those with higher ids each hold one moved partition. */
 export const SLOT_COUNT = 256;
 /** No gateway has this epoch. */
 export const NOBODY = 0;
+
+/**
+ * The slot of a topic's first partition. The others follow it, which spreads a topic evenly. It goes by name, so that a
+ * topic that is created again has no lower leader epochs than before: librdkafka would ignore its leaders.
+ */
+export function firstSlotOf(name: string): number {
+  return partitionFor(name, SLOT_COUNT);
+}
 
 /**
  * - `serving`: it takes slots;

@@ -1,10 +1,10 @@
 // Who has which slot.
 import { recordChange } from './apply.ts';
-import { NOBODY, SLOT_COUNT, type ClusterView, type SlotRow } from './cluster-rows.ts';
+import { firstSlotOf, NOBODY, SLOT_COUNT, type ClusterView, type SlotRow } from './cluster-rows.ts';
 import { termOf } from './fence.ts';
 import { readMeta } from './meta.ts';
 import { postNotice } from './notices.ts';
-import type { PartitionId } from './rows.ts';
+import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks, ofPartition } from './statements.ts';
 
@@ -88,4 +88,25 @@ export async function aimPartition(
   }
   await aimSlots(db, [{ ...slot, target: target === slot.owner ? NOBODY : target }]);
   return true;
+}
+
+/**
+ * For a topic that is deleted. Its successor's partitions go by their hashed slots again, so those are granted anew
+ * wherever a moved partition had a higher leader epoch.
+ */
+export async function outbidMoved(db: Database, { id: topicId, name }: TopicRow): Promise<void> {
+  const slots = db.selectFrom('slots').selectAll();
+  const moved = await slots.where('id', '>=', SLOT_COUNT).where('topicId', '=', topicId).execute();
+  if (moved.length === 0) return;
+  const highest = new Map<number, number>();
+  for (const { partition, leaderEpoch } of moved) {
+    const id = (firstSlotOf(name) + partition) % SLOT_COUNT;
+    highest.set(id, Math.max(highest.get(id) ?? 0, leaderEpoch));
+  }
+  const resting = await slots.where('id', '<', SLOT_COUNT).where('target', '=', NOBODY).execute();
+  const behind = resting.filter(({ id, leaderEpoch }) => leaderEpoch < (highest.get(id) ?? 0));
+  await aimSlots(
+    db,
+    behind.map(({ id, owner }) => ({ id, owner, target: owner })),
+  );
 }

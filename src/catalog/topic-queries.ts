@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { recordChange } from './apply.ts';
+import { termOf } from './fence.ts';
 import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
+import { outbidMoved } from './slot-queries.ts';
 import { chunks, foldName, parseTopic } from './statements.ts';
 
 async function findTopic(db: Database, column: 'id' | 'foldedName', value: string): Promise<TopicRow | undefined> {
@@ -94,7 +96,9 @@ export async function configureTopic(
 
 /** Returns whether the topic was there. */
 export async function deleteTopic(db: Database, id: string): Promise<boolean> {
-  if (!(await topicById(db, id))) return false;
+  const topic = await topicById(db, id);
+  if (!topic) return false;
+  if (termOf(db) !== undefined) await outbidMoved(db, topic);
   await db.insertInto('deletedTopics').values({ id }).execute();
   await recordChange(db, { type: 'topic-deleted', topicId: id });
   return true;

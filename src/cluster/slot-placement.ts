@@ -1,7 +1,7 @@
-import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type SlotRow } from '../catalog/cluster-rows.ts';
+import { firstSlotOf, NOBODY, SLOT_COUNT } from '../catalog/cluster-rows.ts';
+import type { ClusterView, GatewayRow, SlotRow } from '../catalog/cluster-rows.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Joined } from '../catalog/gateway-queries.ts';
-import { partitionFor } from '../coordinator/runtime/runtime.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Leader, Move, Node, Placement } from '../storage/placement.ts';
 import type { Topic } from '../storage/topics.ts';
@@ -10,14 +10,6 @@ import { Signal } from '../system/signal.ts';
 import { within } from '../system/within.ts';
 
 const SETTLE_MS = 1000;
-
-/**
- * Neighbouring partitions get neighbouring slots, which spreads a topic evenly. It goes by name, so that a topic that is
- * created again has no lower leader epochs than before: librdkafka would ignore its leaders.
- */
-function hashedSlot({ name }: Topic, index: number): number {
-  return (partitionFor(name, SLOT_COUNT) + index) % SLOT_COUNT;
-}
 
 interface Slot extends SlotRow {
   leader: Leader;
@@ -40,6 +32,7 @@ export class SlotPlacement implements Placement {
   readonly #changed = new Signal();
   /** The slots that it is handing over, with the leader epochs that it had them under. */
   readonly #leaving = new Map<number, number>();
+  readonly #firstSlots = new WeakMap<Topic, number>();
   #slots: Slot[] = [];
   #moved = new Map<string, Map<number, Slot>>();
   #isCutOff = false;
@@ -71,7 +64,7 @@ export class SlotPlacement implements Placement {
   }
 
   slotOf(topic: Topic, partition: number): Slot {
-    return this.#moved.get(topic.id)?.get(partition) ?? this.#slots[hashedSlot(topic, partition)]!;
+    return this.#moved.get(topic.id)?.get(partition) ?? this.#slots[this.#hashedSlot(topic, partition)]!;
   }
 
   leaderOf(topic: Topic, partition: number): Leader {
@@ -111,7 +104,7 @@ export class SlotPlacement implements Placement {
       throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, `Gateway ${nodeId} is not there, or is draining.`);
     }
     const id = { topicId: topic.id, partition };
-    if (!(await this.#catalog.aimPartition(id, hashedSlot(topic, partition), taker?.epoch ?? NOBODY))) {
+    if (!(await this.#catalog.aimPartition(id, this.#hashedSlot(topic, partition), taker?.epoch ?? NOBODY))) {
       throw new KafkaError(ErrorCode.POLICY_VIOLATION, 'Too many partitions have been moved one by one.');
     }
     await this.catchUp();
@@ -133,6 +126,12 @@ export class SlotPlacement implements Placement {
     if (isCutOff === this.#isCutOff) return;
     this.#isCutOff = isCutOff;
     this.#update();
+  }
+
+  #hashedSlot(topic: Topic, partition: number): number {
+    let first = this.#firstSlots.get(topic);
+    if (first === undefined) this.#firstSlots.set(topic, (first = firstSlotOf(topic.name)));
+    return (first + partition) % SLOT_COUNT;
   }
 
   #update(): void {

@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { TopicRow } from '../catalog/rows.ts';
-import { partitionFor } from '../coordinator/runtime/runtime.ts';
+import { partitionFor } from '../protocol/partition-for.ts';
 import { isControl } from '../protocol/control-batch.ts';
 import { KafkaError } from '../protocol/errors.ts';
 import { RecordCursor } from '../protocol/record-cursor.ts';

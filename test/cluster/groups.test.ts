@@ -1,5 +1,5 @@
 import test, { type ExecutionContext } from 'ava';
-import { partitionFor } from '../../src/coordinator/runtime/runtime.ts';
+import { partitionFor } from '../../src/protocol/partition-for.ts';
 import { ErrorCode } from '../../src/protocol/errors.ts';
 import { ConsumerGroupHeartbeat, ListGroups } from '../../src/protocol/generated/messages.ts';
 import { OFFSETS_TOPIC } from '../../src/storage/internal-topics.ts';

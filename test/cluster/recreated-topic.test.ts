@@ -1,7 +1,7 @@
 import test from 'ava';
-import { DeleteTopics, Metadata } from '../../src/protocol/generated/messages.ts';
+import { AlterPartitionReassignments, DeleteTopics, Metadata } from '../../src/protocol/generated/messages.ts';
 import { startTestCluster } from '../support/cluster.ts';
-import { createTopic } from '../support/records.ts';
+import { createTopic, until } from '../support/records.ts';
 
 test('a topic that is deleted and created again has no lower leader epochs than before', async (t) => {
   const [{ wire }] = (await startTestCluster(t, 3)).gateways;
@@ -15,4 +15,21 @@ test('a topic that is deleted and created again has no lower leader epochs than 
     before = epochs;
     await wire.call(DeleteTopics, 5, { topicNames: ['t'], timeoutMs: 30_000 });
   }
+});
+
+test('nor has a partition that was placed by hand', async (t) => {
+  const { gateways, leaderOf, settled } = await startTestCluster(t, 2);
+  const [{ wire }] = gateways;
+  const epoch = async () =>
+    (await wire.call(Metadata, 12, { topics: [{ name: 't' }] })).topics[0].partitions[0].leaderEpoch;
+  await createTopic(wire, 't');
+  const leader = await leaderOf('t');
+  const other = gateways.find((each) => each !== leader);
+  const topics = [{ name: 't', partitions: [{ partitionIndex: 0, replicas: [other.nodeId] }] }];
+  await wire.call(AlterPartitionReassignments, 0, { timeoutMs: 30_000, topics });
+  await until(async () => (await leaderOf('t')) === other);
+  const before = await epoch();
+  await wire.call(DeleteTopics, 5, { topicNames: ['t'], timeoutMs: 30_000 });
+  await createTopic(wire, 't').then(settled);
+  t.true((await epoch()) > before);
 });

@@ -1,14 +1,8 @@
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
+import { partitionFor } from '../../protocol/partition-for.ts';
 import { isFailure } from '../../system/errors.ts';
 import type { Machine, RuntimeOptions, Step } from './machine.ts';
 import { notAvailable, notCoordinator, Shard, type Progress } from './shard.ts';
-
-/** As Kafka places a group or a transaction: by Java's `String.hashCode`. Tools that read the topic rely on it. */
-export function partitionFor(key: string, partitionCount: number): number {
-  let hash = 0;
-  for (let i = 0; i < key.length; i++) hash = (Math.imul(hash, 31) + key.charCodeAt(i)) | 0;
-  return (Math.abs(hash) & 0x7fffffff) % partitionCount;
-}
 
 /** What a part of a coordinator may do with the runtime. */
 export type Shards<State> = Pick<Runtime<unknown, Machine<unknown>>, 'activePartitions' | 'partitionOf'> & {

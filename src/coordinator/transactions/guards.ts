@@ -9,10 +9,18 @@ export interface Guard extends Readonly<Producer> {
   askerCount: number;
 }
 
+/** A marker that has been admitted, and has no place in the journal yet. */
+interface WaitingMarker {
+  partition: Partition;
+  producerId: number;
+  coordinatorEpoch: number;
+}
+
 /** They belong to the partition in memory, so none outlives a move, during which a marker could pass unseen. */
 export class Guards {
   /** By producer id, and one for each epoch. */
   readonly #guards = new WeakMap<Partition, Map<number, Guard[]>>();
+  readonly #waiting = new Set<WaitingMarker>();
 
   find(partition: Partition, { producerId, producerEpoch }: Producer): Guard | undefined {
     const guards = this.#guards.get(partition)?.get(producerId);
@@ -43,6 +51,22 @@ export class Guards {
     for (const guard of this.#remove(partition, producerId, (each) => each.producerEpoch <= epoch)) {
       guard.state = 'ended';
     }
+  }
+
+  /** Lets `coordinatorEpochOf` count a marker that its partition does not show yet. Returns what ends that. */
+  expect(marker: WaitingMarker): () => void {
+    this.#waiting.add(marker);
+    return () => void this.#waiting.delete(marker);
+  }
+
+  /** That of the newest coordinator which has sent the partition a marker for this producer. */
+  coordinatorEpochOf(partition: Partition, producerId: number): number {
+    let epoch = partition.knownProducers?.all.get(producerId)?.coordinatorEpoch ?? -1;
+    for (const each of this.#waiting) {
+      if (each.partition === partition && each.producerId === producerId)
+        epoch = Math.max(epoch, each.coordinatorEpoch);
+    }
+    return epoch;
   }
 
   #remove(partition: Partition, producerId: number, goes: (guard: Guard) => boolean): Guard[] {

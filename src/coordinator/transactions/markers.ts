@@ -55,6 +55,14 @@ export async function writeMarker(
   // The group coordinator has to see its markers, in order with its own writes.
   const loaded = (): Partition | undefined => log.partitions.loaded(topic, index);
   if (!loaded()) await log.partitions.load(topic, [index]);
-  const code = await groups.offsets.writeMarker(index, order, order, () => mayAppend(loaded()));
+  let forget: (() => void) | undefined;
+  // It may then wait for room, and whatever the group's coordinator takes meanwhile comes after it.
+  const mayQueue = (): ErrorCode => {
+    const partition = loaded();
+    const refused = mayAppend(partition);
+    if (!refused) forget = guards.expect({ ...order, partition: partition! });
+    return refused;
+  };
+  const code = await groups.offsets.writeMarker(index, order, order, mayQueue).finally(() => forget?.());
   if (code) throw new KafkaError(code);
 }

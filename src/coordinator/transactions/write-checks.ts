@@ -6,7 +6,7 @@ import type { Topic, Topics } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Peers } from '../peers/peers.ts';
 import { peerName } from '../peers/topic-names.ts';
-import { partitionFor } from '../runtime/runtime.ts';
+import { partitionFor } from '../../protocol/partition-for.ts';
 import type { Claim } from './enlist.ts';
 import type { Guard, Guards } from './guards.ts';
 import { COMPLETION_WAIT_MS, type Transactions } from './transactions.ts';
@@ -118,7 +118,7 @@ export class WriteChecks {
     const codes = await peer?.check(check).catch(() => undefined);
     return claims.map(({ place }, position) => {
       // A marker from its successor shows that this coordinator knows only the past.
-      const isReplaced = epoch < (place!.knownProducers?.all.get(producerId)?.coordinatorEpoch ?? -1);
+      const isReplaced = epoch < this.#parts.guards.coordinatorEpochOf(place!, producerId);
       return VERDICTS.find((code) => code === codes?.[position] && !isReplaced) ?? COORDINATOR_NOT_AVAILABLE;
     });
   }

@@ -1,4 +1,5 @@
 import test from 'ava';
+import * as api from '../../../src/protocol/generated/messages.ts';
 import { committedOffset, ends, PROTOCOLS } from '../../gateway/transactions/support.ts';
 import { until } from '../../support/records.ts';
 import { coordinatorPlace, GROUP_PLACE, startApart } from './support.ts';
@@ -93,4 +94,38 @@ test("the next transaction's first write waits for the marker of the one before,
   await until(() => count('AddPartitionsToTxn') > 1);
   marker.release();
   t.deepEqual([await next, await producer.end(true), await settledValues()], ['NONE', 'NONE', ['b']]);
+});
+
+test('a replaced coordinator lets no offset in behind a marker that waits for room in the journal', async (t) => {
+  const cluster = await startApart(t, 'older', { partitions: 12, ports: { journalCapacityBytes: 64 * 4096 } });
+  const { producer, gateways, catalog, wire, hold, completed } = cluster;
+  const [replaced, successor, group] = gateways;
+  await producer.sendOffset(1);
+  // A move forgets that the producer was checked there.
+  await cluster.move(GROUP_PLACE, 1).then(() => cluster.move(GROUP_PLACE, 2));
+  await committedOffset(wire);
+  const letArrive = async () => {
+    for (let turn = 0; turn < 20; turn++) await group.wire.call(api.ApiVersions, 0, {});
+  };
+
+  replaced.link.isCut = group.link.isCut = true;
+  const large = { committedOffset: 0n, committedMetadata: 'x'.repeat(4000) };
+  const partitions = Array.from({ length: 12 }, (_, partitionIndex) => ({ partitionIndex, ...large }));
+  const filler = { groupId: 'g', generationIdOrMemberEpoch: -1, topics: [{ name: 't', partitions }] };
+  const fill = async () => (await group.connect()).call(api.OffsetCommit, 8, filler);
+  const filling = Array.from({ length: 7 }, fill);
+  const [owner, target] = [(await replaced.row()).epoch, (await successor.row()).epoch];
+  await catalog.aimSlots((await catalog.clusterView()).slots.map(({ id }) => ({ id, owner, target })));
+  await replaced.fence();
+  const marker = hold('WriteTxnMarkers');
+  await until(async () => (await producer.copy(successor.wire).end(false)) === 'NONE');
+  await marker.caught.then(marker.release).then(letArrive);
+
+  const check = hold('AddPartitionsToTxn', true);
+  const late = producer.copy(await group.connect()).commitOffset(9);
+  await check.caught.then(check.release).then(letArrive);
+  replaced.link.isCut = group.link.isCut = false;
+  await Promise.all([completed(), ...filling]);
+  t.not(await late, 'NONE');
+  t.is(await committedOffset(wire), 0);
 });

@@ -3,7 +3,7 @@ import type { ExecutionContext } from 'ava';
 import type { Ports } from '../../../src/broker.ts';
 import { Connection } from '../../../src/client/connection.ts';
 import { PEER_TIMEOUT_MS, type OpenPeer } from '../../../src/coordinator/peers/link.ts';
-import { partitionFor } from '../../../src/coordinator/runtime/runtime.ts';
+import { partitionFor } from '../../../src/protocol/partition-for.ts';
 import type { BrokerOptionsInput } from '../../../src/options.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import * as api from '../../../src/protocol/generated/messages.ts';

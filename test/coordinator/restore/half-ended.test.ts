@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { pino } from 'pino';
 import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
-import { partitionFor } from '../../../src/coordinator/runtime/runtime.ts';
+import { partitionFor } from '../../../src/protocol/partition-for.ts';
 import { transactionRecordFormat, type Transaction } from '../../../src/coordinator/transactions/transaction.ts';
 import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../../src/storage/internal-topics.ts';

@@ -1,4 +1,4 @@
-import { partitionFor } from '../../../coordinator/runtime/runtime.ts';
+import { partitionFor } from '../../../protocol/partition-for.ts';
 import { notAvailable } from '../../../coordinator/runtime/shard.ts';
 import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
 import {
