@@ -2,6 +2,7 @@
 import { removeRange, removeRanges, startOffsets, type Sized } from './extent-ranges.ts';
 import { termOf } from './fence.ts';
 import { raiseMeta } from './meta.ts';
+import { countExtents, uncountTopic } from './namespace-usage.ts';
 import type { Extent, PartitionId, Rewrite, RewrittenExtent, Seal, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks, ofPartition } from './statements.ts';
@@ -89,6 +90,7 @@ export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promi
     seal.extents.filter((extent) => !isLive(extent)),
   );
   await putRows(db, 'extents', extents);
+  await countExtents(db, extents, []);
   const ends = extents.map(({ topicId, partition, endOffset }) => ({ topicId, partition, startOffset: 0, endOffset }));
   await putRows(db, 'partitions', ends, ['endOffset']);
   await putRows(db, 'aborted', seal.aborted.filter(isLive));
@@ -117,8 +119,10 @@ export async function applyRewrite(
     gone.push(cutFront(extent, startOffset));
     if (kind !== 'merge') await removeAborted(db, extent, extent.baseOffset, extent.endOffset);
   }
-  gone.push(await removeRanges(db, wanted));
+  const replaced = await removeRanges(db, wanted);
+  gone.push(replaced);
   await putRows(db, 'extents', wanted);
+  await countExtents(db, wanted, replaced);
   await release(db, gone.flat());
   for (const { passes, dueAtMs, ...id } of cleanings) {
     const cleaning = JSON.stringify({ passes, dueAtMs });
@@ -130,6 +134,7 @@ export async function applyTrim(db: Database, id: PartitionId, startOffset: numb
   await db.updateTable('partitions').set({ startOffset }).where(ofPartition(id)).execute();
   await removeAborted(db, id, 0, startOffset);
   const gone = await removeRange(db, id, 0, startOffset);
+  await countExtents(db, [], gone);
   const first = db.selectFrom('extents').selectAll().where(ofPartition(id)).orderBy('endOffset').limit(1);
   await release(db, [...gone, ...cutFront(await first.executeTakeFirst(), startOffset)]);
   // The epoch that holds the first offset stays.
@@ -139,6 +144,7 @@ export async function applyTrim(db: Database, id: PartitionId, startOffset: numb
 }
 
 export async function removeTopic(db: Database, id: string): Promise<void> {
+  await uncountTopic(db, id);
   await db.deleteFrom('topics').where('id', '=', id).execute();
   for (const table of ['partitions', 'producers', 'aborted', 'epochs'] as const) {
     await db.deleteFrom(table).where('topicId', '=', id).execute();

@@ -4,6 +4,7 @@ import { applyRewrite, applySeal, applyTrim, removeTopic } from './apply-extents
 import { termOf } from './fence.ts';
 import { announce } from './notices.ts';
 import { logChange, raiseMeta, writeMeta } from './meta.ts';
+import { countTopic, recountUsage } from './namespace-usage.ts';
 import type { Change, Retirement, TableRows } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks, foldName } from './statements.ts';
@@ -14,6 +15,7 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
   switch (change.type) {
     case 'topic': {
       const { topic } = change;
+      await countTopic(db, topic);
       return putRows(db, 'topics', [
         { ...topic, foldedName: foldName(topic.name), configs: JSON.stringify(topic.configs) },
       ]);
@@ -53,6 +55,7 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
     case 'rows':
       return loadRows(db, change);
     case 'checkpoint-end':
+      await recountUsage(db);
       return indexExtents(db, true);
     case 'started':
     case 'stopped':

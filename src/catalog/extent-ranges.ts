@@ -5,6 +5,7 @@ import type { Database } from './schema.ts';
 import { ofPartition } from './statements.ts';
 
 export type Sized = Pick<Extent, 'segmentId' | 'sizeBytes'>;
+type Removed = Sized & Pick<Extent, 'topicId'>;
 
 /** In the order asked. A partition that is gone has none. */
 export async function startOffsets(db: Database, ids: PartitionId[]): Promise<(number | null | undefined)[]> {
@@ -24,23 +25,23 @@ export async function startOffsets(db: Database, ids: PartitionId[]): Promise<(n
 }
 
 /** Removes the extents that end after `from` and by `to`. */
-export function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Sized[]> {
+export function removeRange(db: Database, id: PartitionId, from: number, to: number): Promise<Removed[]> {
   const extents = db.deleteFrom('extents').where(ofPartition(id)).where('endOffset', '>', from);
-  return extents.where('endOffset', '<=', to).returning(['segmentId', 'sizeBytes']).execute();
+  return extents.where('endOffset', '<=', to).returning(['topicId', 'segmentId', 'sizeBytes']).execute();
 }
 
 /** Removes the extents that these replace. */
-export async function removeRanges(db: Database, extents: Extent[]): Promise<Sized[]> {
+export async function removeRanges(db: Database, extents: Extent[]): Promise<Removed[]> {
   if (isPostgres(db)) {
     const column = (name: keyof Extent): unknown[] => extents.map((extent) => extent[name]);
     // A subquery for each range keeps to the index, where a join might read all of it.
-    const { rows } = await sql<Sized>`
+    const { rows } = await sql<Removed>`
       delete from extents where ctid = any (array(
         select unnest(array(select ctid from extents
           where "topicId" = topic and "partition" = index and "endOffset" > low and "endOffset" <= high))
         from unnest(${column('topicId')}::text[], ${column('partition')}::bigint[],
           ${column('baseOffset')}::bigint[], ${column('endOffset')}::bigint[]) as given (topic, index, low, high)))
-      returning "segmentId", "sizeBytes"`.execute(db);
+      returning "topicId", "segmentId", "sizeBytes"`.execute(db);
     return rows;
   }
   const removed = [];

@@ -86,7 +86,7 @@ export async function stageChanges(db: Database, number: number, changes: Change
 async function dropSource(db: Database, ownTopicId: string): Promise<void> {
   await db.deleteFrom('topics').where('id', '<>', ownTopicId).execute();
   await db.deleteFrom('segments').where('id', '<', FIRST_OWN_SEGMENT_ID).execute();
-  for (const table of ['configs', 'manifests'] as const) await db.deleteFrom(table).execute();
+  for (const table of ['configs', 'manifests', 'usage'] as const) await db.deleteFrom(table).execute();
   for (const [table, { key }] of Object.entries(ARCHIVED_TABLES)) {
     if (key[0]!.name !== 'topicId') continue;
     await db

@@ -11,6 +11,8 @@ export { brokerState, updateBrokerState } from './meta.ts';
 export * from './restore-queries.ts';
 export * from './segment-queries.ts';
 export * from './topic-queries.ts';
+export * from './namespace-queries.ts';
+export * from './tenant-queries.ts';
 export * from './rewrite-queries.ts';
 export * from './merge-queries.ts';
 export * from './backlog-queries.ts';

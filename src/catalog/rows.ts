@@ -4,8 +4,17 @@ export interface TopicRow {
   id: string;
   name: string;
   partitionCount: number;
+  /** Set if it was created in that namespace, or adopted by it. Its name alone does not decide. */
+  namespace?: string;
   /** Only what differs from the defaults. */
   configs: Record<string, string>;
+}
+
+/** What a namespace holds. */
+export interface Usage {
+  topicCount: number;
+  partitionCount: number;
+  sizeBytes: number;
 }
 
 /** A broker without a name stands for every broker. */
@@ -14,7 +23,7 @@ export interface ConfigOwner {
   name: string;
 }
 
-export const REGISTRY_KINDS = ['user', 'acl', 'quota', 'tenant', 'namespace'] as const;
+export const REGISTRY_KINDS = ['user', 'acl', 'quota', 'tenant', 'member', 'namespace'] as const;
 export type RegistryKind = (typeof REGISTRY_KINDS)[number];
 
 export interface PartitionId {

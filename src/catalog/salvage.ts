@@ -2,7 +2,7 @@
 import Sqlite from 'better-sqlite3';
 import { z } from 'zod/v3';
 import { messageOf, systemCode } from '../system/errors.ts';
-import type { TopicRow } from './rows.ts';
+import { REGISTRY_KINDS, type TopicRow } from './rows.ts';
 
 const count = z.number().int().nonnegative();
 const json = <Schema extends z.ZodTypeAny>(schema: Schema): z.ZodType<z.output<Schema>, z.ZodTypeDef, unknown> =>
@@ -11,11 +11,18 @@ const json = <Schema extends z.ZodTypeAny>(schema: Schema): z.ZodType<z.output<S
     .transform((text): unknown => JSON.parse(text))
     .pipe(schema);
 const configs = z.record(z.string());
-const topic = z.object({ id: z.string().length(22), name: z.string(), partitionCount: count.min(1), configs });
+const namespace = z.preprocess((value) => value ?? undefined, z.string().optional());
+const topic = z.object({
+  id: z.string().length(22),
+  name: z.string(),
+  partitionCount: count.min(1),
+  namespace,
+  configs,
+});
 const rows = {
   topics: topic.extend({ configs: json(configs) }),
   deletedTopics: z.object({ id: z.string() }),
-  configs: z.object({ kind: z.enum(['group', 'broker']), name: z.string(), body: json(configs) }),
+  configs: z.object({ kind: z.enum(['group', 'broker', ...REGISTRY_KINDS]), name: z.string(), body: json(configs) }),
   partitions: z.object({ topicId: z.string(), partition: count, startOffset: count, endOffset: count }),
   manifests: z.object({ sequence: count, hash: z.string() }),
   meta: z.object({ name: z.string(), value: json(z.unknown()) }),

@@ -2,12 +2,21 @@ import type { ColumnDefinitionBuilder, CreateTableBuilder, Generated, Kysely, Ra
 import { VarveError } from '../system/errors.ts';
 import type { ClusterTables } from './cluster-rows.ts';
 import { isPostgres, sql } from './kysely.ts';
-import type { AbortedRange, EpochStart, Extent, PartitionId, ProducerRow } from './rows.ts';
+import type { AbortedRange, EpochStart, Extent, PartitionId, ProducerRow, Usage } from './rows.ts';
 
 /** Flags are 0 or 1 and structures are JSON text, so that the same queries suit SQLite and PostgreSQL. */
 export interface Tables extends ClusterTables {
   meta: { name: string; value: string };
-  topics: { id: string; name: string; foldedName: string; partitionCount: number; configs: string };
+  topics: {
+    id: string;
+    name: string;
+    foldedName: string;
+    partitionCount: number;
+    configs: string;
+    namespace: string | null;
+  };
+  /** Of each namespace that has topics. */
+  usage: Usage & { name: string };
   deletedTopics: { id: string };
   configs: { kind: string; name: string; body: string };
   partitions: PartitionId & { startOffset: number; endOffset: number; cleaning: string | null };
@@ -166,6 +175,12 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await db.schema.createIndex('segmentsByLiveBytes').on('segments').columns(['liveBytes', 'published']).execute();
     await db.schema.createIndex('segmentsByLevel').on('segments').columns(['level', 'run']).execute();
     await db.schema.createIndex('segmentsByHoles').on('segments').column('holedAtMs').execute();
+  },
+  async (db) => {
+    const namespace = typeOf(db, parseColumns('namespace:text?')[0]!);
+    await db.schema.alterTable('topics').addColumn('namespace', namespace).execute();
+    await db.schema.alterTable('gateways').addColumn('listeners', 'text').execute();
+    await createTable(db, 'usage', 'name:text', 'topicCount partitionCount sizeBytes');
   },
 ];
 

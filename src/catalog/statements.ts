@@ -24,6 +24,12 @@ export function foldName(name: string): string {
   return name.replaceAll('.', '_');
 }
 
-export function parseTopic({ id, name, partitionCount, configs }: Tables['topics']): TopicRow {
-  return { id, name, partitionCount, configs: JSON.parse(configs) as TopicRow['configs'] };
+export function parseTopic({ id, name, partitionCount, namespace, configs }: Tables['topics']): TopicRow {
+  return {
+    id,
+    name,
+    partitionCount,
+    ...(namespace && { namespace }),
+    configs: JSON.parse(configs) as TopicRow['configs'],
+  };
 }

@@ -21,7 +21,7 @@ function shape(key: string, rest: string, local: Shape['local'] = {}): Shape {
 
 /** A checkpoint holds these, in this order. */
 export const ARCHIVED_TABLES = {
-  topics: shape('id:text', 'name:text foldedName:text partitionCount configs:text'),
+  topics: shape('id:text', 'name:text foldedName:text partitionCount configs:text namespace:text?'),
   configs: shape('kind:text name:text', 'body:text'),
   partitions: shape(PARTITION, 'startOffset endOffset cleaning:text?'),
   producers: shape(`${PARTITION} producerId`, 'epoch writtenAtMs transactionStart coordinatorEpoch batches:text'),

@@ -10,6 +10,8 @@ type Store = Pick<Catalog, 'configsOf' | 'configsOfKind' | 'replaceConfigs'>;
 
 /** The entries of one kind, by name. All are in memory, so that a check never waits. */
 export class Entries {
+  /** Reads whatever else has to be in memory before a change counts as being in force. */
+  afterRead: () => Promise<void> = () => Promise.resolve();
   readonly #catalog: Store;
   readonly #kind: RegistryKind;
   readonly #spread: () => Promise<void>;
@@ -51,12 +53,14 @@ export class Entries {
   async reload(name: string): Promise<Entry> {
     const entry = await this.#catalog.configsOf({ kind: this.#kind, name });
     this.#take(name, Object.keys(entry).length > 0 ? entry : undefined);
+    await this.afterRead();
     return entry;
   }
 
   async load(): Promise<void> {
     const stored = new Map(await this.#catalog.configsOfKind(this.#kind));
     for (const name of new Set([...this.#all.keys(), ...stored.keys()])) this.#take(name, stored.get(name));
+    await this.afterRead();
   }
 
   #take(name: string, entry: Entry | undefined): void {

@@ -14,7 +14,7 @@ import type { Journal } from './journal/journal.ts';
 import type { Partition } from './partition.ts';
 import type { DiskRoom } from './room/disk-room.ts';
 import { Cut, type Sealer } from './sealer.ts';
-import { Tail } from './tail.ts';
+import { Tail, type Generation } from './tail.ts';
 import type { WriteGate } from './write-gate.ts';
 
 /** With more cuts than this waiting, the open generation grows instead. */
@@ -41,6 +41,16 @@ export interface AppendSettings {
   maxUnarchived?: number;
 }
 
+/** Is told of the batches of the topics that are in a namespace, and of no others. */
+export interface NamespaceMeter {
+  /** Why the namespace takes no more, if it does not. */
+  refusal(namespace: string): KafkaError | undefined;
+  /** Returns the time by which the generation should be cut. */
+  add(namespace: string, generation: Generation, sizeBytes: number): number;
+  onSealing(generation: Generation): void;
+  onSealed(generation: Generation): void;
+}
+
 export interface Appended {
   baseOffset: number;
   maxTimestamp: number;
@@ -63,6 +73,7 @@ export class Appender {
   /** All of the journal before this is sealed. */
   sealedPosition: number;
   onSealed: () => void = () => {};
+  meter: NamespaceMeter | undefined;
   readonly #journal: Journal;
   readonly #allocator: Allocator | undefined;
   readonly #confirmer: Confirmer;
@@ -76,6 +87,8 @@ export class Appender {
   /** Kept free for the internal topics and for markers, so that groups live on when producers have to wait. */
   readonly #headroomBytes: number;
   #cancelAgeTimer: Cancel | undefined;
+  /** When a namespace wants the open generation cut. */
+  #earlyCut: { atMs: number; cancel: Cancel } | undefined;
   #isCutDue = false;
   #isStopping = false;
 
@@ -116,6 +129,9 @@ export class Appender {
     if (!partition.isLed) throw new KafkaError(ErrorCode.NOT_LEADER_OR_FOLLOWER);
     if (batch.length > this.maxBatchBytes) throw new KafkaError(ErrorCode.MESSAGE_TOO_LARGE);
     const isOwn = partition.topic.internal || isControl(batch);
+    const { namespace } = partition.topic;
+    const overLimit = namespace === undefined || isOwn ? undefined : this.meter?.refusal(namespace);
+    if (overLimit) return this.#turnAway(partition, batch, overLimit);
     if (this.gate.isShut && !isOwn) return this.#turnAway(partition, batch);
     const original = originalOf(partition, batch);
     if (original) return original;
@@ -135,6 +151,7 @@ export class Appender {
     ring.writeInt32BE(partition.leaderEpoch, at + BatchField.leaderEpoch);
     this.tail.dropBefore(end - ring.length);
     this.tail.add(partition, at, this.#clock.now());
+    if (namespace !== undefined && this.meter) this.#cutBy(this.meter.add(namespace, this.tail.open, batch.length));
 
     const { sizeBytes, startPosition } = this.tail.open;
     if (sizeBytes >= this.cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
@@ -176,19 +193,20 @@ export class Appender {
 
   async stop(): Promise<void> {
     this.#cancelAgeTimer?.();
+    this.#earlyCut?.cancel();
     this.#confirmer.stop();
     await Promise.all([this.#sealing.stop(), this.#allocator?.stop()]);
     await this.synced().catch(() => {});
   }
 
-  #turnAway(partition: Partition, batch: Buffer): Appended | undefined {
+  #turnAway(partition: Partition, batch: Buffer, cause?: KafkaError): Appended | undefined {
     try {
       const original = originalOf(partition, batch);
       if (original) return original;
     } catch {
       // A batch behind one that was refused is out of turn, but its producer should hear the real cause.
     }
-    const refusal = this.gate.refusal();
+    const refusal = cause ?? this.gate.refusal();
     if (refusal) throw refusal;
     return undefined;
   }
@@ -220,6 +238,12 @@ export class Appender {
     else this.#isCutDue = true;
   }
 
+  #cutBy(atMs: number): void {
+    if (atMs >= (this.#earlyCut?.atMs ?? Infinity)) return;
+    this.#earlyCut?.cancel();
+    this.#earlyCut = { atMs, cancel: this.#clock.after(Math.max(atMs - this.#clock.now(), 0), () => this.#cutAtAge()) };
+  }
+
   #cutSoon(): void {
     this.#isCutDue = true;
     if (this.#cuts.length < (this.#allocator ? MAX_WAITING_CUTS : MAX_UPLOADING_CUTS)) this.#cut();
@@ -228,6 +252,8 @@ export class Appender {
   #cut(): void {
     this.#cancelAgeTimer?.();
     this.#cancelAgeTimer = undefined;
+    this.#earlyCut?.cancel();
+    this.#earlyCut = undefined;
     this.#isCutDue = false;
     if (this.tail.open.runs.length === 0) return;
     const position = this.#journal.cut();
@@ -243,7 +269,9 @@ export class Appender {
     if (!cut.written && !cut.preparing && !(await this.#room.claim(cut.generation.sizeBytes))) {
       throw new VarveError('unavailable', `The journal keeps its records meanwhile. ${this.#room.explain()}`);
     }
+    this.meter?.onSealing(cut.generation);
     await this.#sealer.seal(cut);
+    this.meter?.onSealed(cut.generation);
     this.#cuts.shift();
     this.sealedPosition = cut.position;
     this.gate.countSealed(cut.generation.sizeBytes);

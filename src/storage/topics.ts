@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/catalog.ts';
-import type { TopicRow } from '../catalog/rows.ts';
+import { prefixOf, type Refused } from '../catalog/namespace-rules.ts';
+import type { TopicRow, Usage } from '../catalog/rows.ts';
 import type { SealedSize } from '../catalog/topic-queries.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { randomUuid } from '../protocol/uuid.ts';
 import { EditQueue, type ConfigEdit, type ConfigOverrides } from './config-edits.ts';
 import { isInternalTopic } from './internal-topics.ts';
-import { topicSettings, type TopicSettings } from './topic-config.ts';
+import type { TopicSettings } from './topic-config.ts';
+import { TopicDefaults } from './topic-defaults.ts';
 
 const CACHED_TOPICS = 100_000;
 
@@ -25,6 +27,11 @@ export function hasPartition(topic: Topic | undefined, index: number): topic is 
   return topic !== undefined && !topic.deleted && index >= 0 && index < topic.partitionCount;
 }
 
+function unlessRefused<Result>(result: Result | Refused): Result {
+  if (typeof result !== 'object' || result === null || !('refusal' in result)) return result;
+  throw new KafkaError(ErrorCode.POLICY_VIOLATION, result.refusal);
+}
+
 /** The catalog's topics, loaded on first use. */
 export class Topics {
   /**
@@ -32,6 +39,7 @@ export class Topics {
    * that was acknowledged before it, such as the copy for whose sake a topic is deleted.
    */
   beforeDrop: () => Promise<unknown> = () => Promise.resolve();
+  readonly defaults = new TopicDefaults();
   readonly #catalog: Catalog;
   readonly #byName = new LRUCache<string, Topic>({ maxSize: CACHED_TOPICS, sizeCalculation: () => 1 });
   /** Also finds a topic that has left the cache but is still held elsewhere. */
@@ -40,8 +48,6 @@ export class Topics {
   readonly #deletionListeners: ((topic: Topic) => void)[] = [];
   readonly #changeListeners: ((topic: Topic) => void)[] = [];
   readonly #edits = new EditQueue();
-  #defaults: ConfigOverrides = {};
-  #defaultSettings = topicSettings({});
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -86,11 +92,11 @@ export class Topics {
 
   /** The topics that may ask for retention or compaction. */
   async withCleanup(): Promise<Topic[]> {
-    // A default limit also counts under a default policy without `delete`, since a topic may set that policy itself.
-    const { compacted } = this.#defaultSettings;
-    const limits = topicSettings({ ...this.#defaults, 'cleanup.policy': 'delete' });
-    if (compacted || Math.min(limits.retentionMs, limits.retentionBytes) < Infinity) return this.all();
-    return (await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row));
+    if (this.defaults.cleanAll) return this.all();
+    const namespaces = this.defaults.expiringNamespaces;
+    const own = (await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row));
+    if (namespaces.length === 0) return own;
+    return [...new Set([...own, ...(await this.#catalog.filledTopicsIn(namespaces)).map((row) => this.#adopt(row))])];
   }
 
   /** The name of a topic that differs from `name` only in `.` and `_`. */
@@ -99,17 +105,34 @@ export class Topics {
     return row?.name === name ? undefined : row?.name;
   }
 
+  /** The namespace that a new topic of this name would join, as far as this broker has heard. */
+  namespaceFor(name: string): string | undefined {
+    const prefix = prefixOf(name);
+    return prefix !== undefined && this.defaults.ofNamespace(prefix) ? prefix : undefined;
+  }
+
+  /** Throws if a namespace could not take this much more. `create` and `grow` check for themselves. */
+  async checkRoom(namespace: string | undefined, growth: Partial<Usage>): Promise<void> {
+    if (namespace !== undefined) unlessRefused(await this.#catalog.namespaceRefusal(namespace, growth));
+  }
+
   /** The caller has checked the name and the configs. */
   async create({ name, partitionCount, configs }: TopicSpec): Promise<Topic> {
     const id = randomUuid();
-    const holder = this.#adopt(await this.#catalog.createTopic({ id, name, partitionCount, configs }));
+    const row = { id, name, partitionCount, configs };
+    const creating =
+      prefixOf(name) === undefined
+        ? this.#catalog.createTopic(row)
+        : this.#catalog.createTopicUnder(row, this.namespaceFor(name) !== undefined);
+    const holder = this.#adopt(unlessRefused(await creating));
     if (holder.id === id) return this.#announce(holder);
     if (holder.name === name) throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
     throw new KafkaError(ErrorCode.INVALID_TOPIC_EXCEPTION, `Topic '${name}' collides with topic '${holder.name}'.`);
   }
 
   async grow(topic: Topic, partitionCount: number): Promise<void> {
-    const before = await this.#catalog.growTopic(topic.id, partitionCount);
+    const query = prefixOf(topic.name) === undefined ? 'growTopic' : 'growTopicUnder';
+    const before = unlessRefused(await this.#catalog[query](topic.id, partitionCount));
     if (before === undefined) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
     if (before >= partitionCount) {
       // An earlier try may have been committed although it failed.
@@ -133,7 +156,7 @@ export class Topics {
         await this.beforeDrop();
         if (!(await this.#catalog.configureTopic(topic.id, configs, expected))) return false;
         topic.configs = configs;
-        topic.settings = this.#settingsOf(topic);
+        topic.settings = this.defaults.settingsOf(topic);
         return true;
       },
     });
@@ -141,11 +164,17 @@ export class Topics {
 
   /** Sets what holds where a topic sets nothing itself. */
   setDefaults(defaults: ConfigOverrides): void {
-    this.#defaults = defaults;
-    this.#defaultSettings = topicSettings(defaults);
+    this.defaults.setForBroker(defaults);
+    for (const topic of this.inMemory) topic.settings = this.defaults.settingsOf(topic);
+  }
+
+  /** A namespace's defaults win over the broker's. None means that there is no such namespace. */
+  setNamespaceDefaults(name: string, defaults: ConfigOverrides | undefined): void {
+    if (isDeepStrictEqual(defaults, this.defaults.ofNamespace(name))) return;
+    this.defaults.setForNamespace(name, defaults);
     for (const reference of this.#byId.values()) {
       const topic = reference.deref();
-      if (topic) topic.settings = this.#settingsOf(topic);
+      if (topic?.namespace === name) topic.settings = this.defaults.settingsOf(topic);
     }
   }
 
@@ -160,8 +189,11 @@ export class Topics {
   /** Learns what another broker's manifests have done to the catalog. */
   takeIn({ changed, deleted }: Record<'changed' | 'deleted', TopicRow[]>): void {
     for (const row of deleted) this.#drop(this.#adopt(row));
-    for (const row of changed)
-      this.#announce(Object.assign(this.#adopt(row), row, { settings: this.#settingsOf(row) }));
+    for (const row of changed) {
+      // A source that has been restored may no longer have the topic in its namespace.
+      const { namespace } = row;
+      this.#announce(Object.assign(this.#adopt(row), row, { namespace, settings: this.defaults.settingsOf(row) }));
+    }
   }
 
   onDeleted(listener: (topic: Topic) => void): void {
@@ -185,16 +217,21 @@ export class Topics {
     return topic;
   }
 
-  /** The internal topics take no defaults, so that nothing meant for clients' records can touch the broker's state. */
-  #settingsOf({ name, configs }: TopicRow): TopicSettings {
-    if (isInternalTopic(name)) return topicSettings(configs);
-    return Object.keys(configs).length === 0 ? this.#defaultSettings : topicSettings({ ...this.#defaults, ...configs });
-  }
-
   #adopt(row: TopicRow): Topic {
     let topic = this.cachedById(row.id);
     if (!topic) {
-      topic = { ...row, internal: isInternalTopic(row.name), settings: this.#settingsOf(row), deleted: false };
+      // With the same fields, all topics have one shape.
+      const { id, name, partitionCount, namespace, configs } = row;
+      topic = {
+        id,
+        name,
+        partitionCount,
+        namespace,
+        configs,
+        internal: isInternalTopic(name),
+        settings: this.defaults.settingsOf(row),
+        deleted: false,
+      };
       this.#byId.set(row.id, new WeakRef(topic));
       this.#collected.register(topic, row.id);
     }
