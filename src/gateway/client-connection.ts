@@ -104,7 +104,8 @@ export class ClientConnection implements Peer {
   }
 
   #isThrottled(): boolean {
-    return this.services.security.quotas.isOn && !admitsNext(this.#openThrottle(), this.#frames);
+    if (!this.services.security.quotas.isOn || this.session.conversation?.isBare) return false;
+    return !admitsNext(this.#openThrottle(), this.#frames);
   }
 
   #giveWay(): false {

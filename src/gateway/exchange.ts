@@ -88,6 +88,8 @@ export class Exchange implements Call {
 
   writeReply(writer: Writer): void {
     if (this.#isBare) writeBareReply(writer, this.response ?? {});
-    else if (this.response !== null) writeResponse(writer, this.#handler.api, this, this.response);
+    else if (this.response === null) return;
+    else if (!this.throttle) writeResponse(writer, this.#handler.api, this, this.response);
+    else this.throttle.reply(this.response as object, (told) => writeResponse(writer, this.#handler.api, this, told));
   }
 }

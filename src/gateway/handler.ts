@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { GatewayAddress } from '../catalog/endpoints.ts';
 import type { Groups } from '../coordinator/groups.ts';
 import type { PeerSessions } from '../coordinator/peers/sessions.ts';
 import type { Guards } from '../coordinator/transactions/guards.ts';
@@ -23,10 +24,8 @@ import type { FirstSequences } from './first-sequences.ts';
 export const TURN_MS = 50;
 
 /** This gateway as clients see it. */
-export interface Node {
+export interface Node extends GatewayAddress {
   id: number;
-  host: string;
-  port: number;
   clusterId: string;
 }
 

@@ -111,6 +111,13 @@ export class FetchSessions {
     return this.open({ ...request, sessionEpoch: NO_SESSION_EPOCH }, usesIds);
   }
 
+  /** Returns the id for a reply that tells nothing. A session cannot start with one, since its client has no offsets yet. */
+  passOver(session: FetchSession): number {
+    if (session.epoch > 0) return session.id;
+    this.#sessions.delete(session.id);
+    return 0;
+  }
+
   /** The cache weighs only a new value, hence the wrapper. A session that is too large is not kept. */
   #keep(session: FetchSession): FetchSession {
     this.#sessions.set(session.id, { session });

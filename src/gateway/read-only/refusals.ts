@@ -55,12 +55,18 @@ export const REFUSALS: ReadonlyMap<number, Refuse> = new Map([
     })),
   })),
   refuse(api.CreateTopics, ({ topics }) => ({ topics: refuseAll(topics.map(({ name }) => ({ name }))) })),
+  refuse(api.AlterUserScramCredentials, ({ deletions, upsertions }) => ({
+    results: refuseAll(
+      Array.from(new Set([...deletions, ...upsertions].map(({ name }) => name)), (user) => ({ user })),
+    ),
+  })),
   refuse(api.CreatePartitions, ({ topics }) => ({ results: refuseAll(topics) })),
   refuse(api.DeleteTopics, ({ topics, topicNames }) => ({
     responses: refuseAll([...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))]),
   })),
   refuse(api.AlterConfigs, ({ resources }) => ({ responses: refuseAll(resources) })),
   refuse(api.IncrementalAlterConfigs, ({ resources }) => ({ responses: refuseAll(resources) })),
+  refuse(api.AlterClientQuotas, ({ entries }) => ({ entries: refuseAll(entries) })),
   refuse(api.FindCoordinator, ({ keyType, coordinatorKeys }) => {
     if (keyType !== TRANSACTION_KEY) return undefined;
     const none = { ...NO_TRANSACTIONS, nodeId: -1, host: '', port: -1 };

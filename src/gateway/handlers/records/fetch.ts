@@ -58,7 +58,7 @@ function arrival(
 async function poll(session: FetchSession, request: FetchRequest, services: Services, call: Call): Promise<Outcome[]> {
   const { clock } = services;
   const deadlineMs = clock.now() + request.maxWaitMs;
-  const { maxBytes } = request;
+  const maxBytes = call.throttle ? Math.min(request.maxBytes, call.throttle.maxFetchBytes) : request.maxBytes;
   const minBytes = Math.min(request.minBytes, maxBytes);
   const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
@@ -111,14 +111,25 @@ function tell(wanted: Wanted, found: Found): boolean {
   return typeof found === 'number' || wanted.toldStart !== toldStart || wanted.toldEnd !== toldEnd;
 }
 
+/** As in Kafka, a consumer over its quota gets no records, and its session goes on as if nothing had been asked. */
+function throttled(session: FetchSession, { fetchSessions }: Services, call: Call): FetchResponseInput | undefined {
+  const throttleTimeMs = call.throttle?.holdFetch();
+  return throttleTimeMs ? { throttleTimeMs, sessionId: fetchSessions.passOver(session) } : undefined;
+}
+
 /** Versions below 4 want the old record formats and get an error. There are no replicas, so every caller is a consumer. */
 export const fetch = defineHandler(Fetch, [0, 18], async (request, services, call): Promise<FetchResponseInput> => {
   const session = services.fetchSessions.open(request, call.version >= FIRST_WITH_TOPIC_IDS);
   if (typeof session === 'number') return { errorCode: session };
+  const early = throttled(session, services, call);
+  if (early) return early;
   const outcomes: Outcome[] =
     call.version < FIRST_WITH_BATCHES
       ? Array.from(session.wanted, (wanted) => ({ wanted, found: ErrorCode.UNSUPPORTED_VERSION, endOffset: -1 }))
       : await poll(session, request, services, call);
+  // Those who share the quota may have used it up meanwhile.
+  const late = throttled(session, services, call);
+  if (late) return late;
 
   const responses: { topic: string; topicId: string; partitions: PartitionReply[] }[] = [];
   let redirects: Redirects | undefined;
@@ -135,7 +146,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     const reply = describe(outcome, request, call.version);
     if (typeof found !== 'number') found.trafficBytes += batches?.bytes.length ?? 0;
     else if (call.version >= FIRST_WITH_ENDPOINTS) {
-      reply.currentLeader = (redirects ??= new Redirects(services)).leaderFor(
+      reply.currentLeader = (redirects ??= new Redirects(services, call.session)).leaderFor(
         wanted.ref,
         wanted.query.partition,
         found,
@@ -145,6 +156,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   }
   const borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
   const release = services.replyBudget.hold(totalLength(borrowed));
+  call.throttle?.fetched(totalLength(borrowed));
   call.onReplied = () => {
     release();
     borrowed.forEach(giveBack);

@@ -8,6 +8,7 @@ import type { Placement } from '../../../storage/placement.ts';
 import type { Topic } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
 import { assign } from './assign.ts';
+import { mutator } from './mutation.ts';
 import { forEachDistinct, refused, type Outcome } from './outcome.ts';
 import {
   checkReplicas,
@@ -18,7 +19,10 @@ import {
   unknownTopic,
 } from './rules.ts';
 
-export const createPartitions = defineHandler(CreatePartitions, [0, 3], async (request, services) => {
+const FIRST_WITH_QUOTA_ERROR = 3;
+
+export const createPartitions = defineHandler(CreatePartitions, [0, 3], async (request, services, call) => {
+  const mutate = mutator(call, FIRST_WITH_QUOTA_ERROR);
   const { topics, log } = services;
   const found = await forEachDistinct(
     request.topics,
@@ -37,6 +41,7 @@ export const createPartitions = defineHandler(CreatePartitions, [0, 3], async (r
     const topic = await topics.byName(wanted.name);
     if (!topic) throw unknownTopic();
     checkGrowth(topic, wanted, log.placement);
+    await mutate(wanted.count - topic.partitionCount);
     if (request.validateOnly) return {};
     await topics.grow(topic, wanted.count);
     const assignments = (wanted.assignments ?? []).map(({ brokerIds }, position, { length }) => ({

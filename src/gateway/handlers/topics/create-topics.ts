@@ -9,6 +9,7 @@ import { validateTopicConfigs } from '../../../storage/topic-config.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { topicConfigEntries } from '../configs/config-entries.ts';
 import { assign } from './assign.ts';
+import { mutator, type Mutate } from './mutation.ts';
 import { forEachDistinct, refused } from './outcome.ts';
 import {
   checkNewTopicName,
@@ -20,9 +21,11 @@ import {
 } from './rules.ts';
 
 const USE_DEFAULT = -1;
+const FIRST_WITH_QUOTA_ERROR = 6;
 
 /** Accepts any replication factor, so that scripts written for a cluster run, and reports the one replica there is. */
-export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics, validateOnly }, services) => {
+export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics, validateOnly }, services, call) => {
+  const mutate = mutator(call, FIRST_WITH_QUOTA_ERROR);
   // A topic with a bad count still costs a lookup, so it counts as one.
   const total = topics.reduce((sum, wanted) => sum + Math.max(partitionCountOf(wanted, services), 1), 0);
   if (total > MAX_NEW_PARTITIONS_PER_REQUEST) {
@@ -35,14 +38,16 @@ export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics,
       ({ name }) => name,
       async (wanted, isRepeated) => ({
         name: wanted.name,
-        ...(isRepeated ? refused(repeatedTopic()) : await create(wanted, validateOnly, services).catch(refused)),
+        ...(isRepeated
+          ? refused(repeatedTopic())
+          : await create(wanted, validateOnly, services, mutate).catch(refused)),
       }),
     ),
   };
 });
 
 /** The checks come in Kafka's order, which decides the code when several would fail. */
-async function create(wanted: Wanted, validateOnly: boolean, services: Services): Promise<TopicReply> {
+async function create(wanted: Wanted, validateOnly: boolean, services: Services, mutate: Mutate): Promise<TopicReply> {
   const { name } = wanted;
   const { topics } = services;
   if (await topics.byName(name))
@@ -56,6 +61,7 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services)
   else checkCounts(wanted);
 
   const partitionCount = partitionCountOf(wanted, services);
+  await mutate(partitionCount);
   const topic = validateOnly ? undefined : await topics.create({ name, partitionCount, configs });
   if (topic) await assign(topic, wanted.assignments, services);
   return {

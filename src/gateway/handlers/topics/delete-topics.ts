@@ -4,11 +4,15 @@ import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import { isInternalTopic } from '../../../storage/internal-topics.ts';
 import type { Topic, Topics } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
+import { mutator, type Mutate } from './mutation.ts';
 import { forEachDistinct, refused, type Outcome } from './outcome.ts';
 import { repeatedTopic, unknownTopic } from './rules.ts';
 
-export const deleteTopics = defineHandler(DeleteTopics, [0, 6], async (request, { topics }, { version }) => {
-  const asked = version >= 6 ? request.topics : request.topicNames.map((name) => ({ name, topicId: ZERO_UUID }));
+const FIRST_WITH_QUOTA_ERROR = 5;
+
+export const deleteTopics = defineHandler(DeleteTopics, [0, 6], async (request, { topics }, call) => {
+  const mutate = mutator(call, FIRST_WITH_QUOTA_ERROR);
+  const asked = call.version >= 6 ? request.topics : request.topicNames.map((name) => ({ name, topicId: ZERO_UUID }));
   let unclearCount = 0;
   const found = await forEachDistinct(
     asked,
@@ -23,7 +27,7 @@ export const deleteTopics = defineHandler(DeleteTopics, [0, 6], async (request, 
     async (topic, isRepeated) => ({
       name: topic.name,
       topicId: topic.id,
-      ...(await remove(topic, isRepeated, topics).catch(refused)),
+      ...(await remove(topic, isRepeated, topics, mutate).catch(refused)),
     }),
   );
   return { responses: [...deleted, ...found.filter((each) => 'topicId' in each)] };
@@ -44,12 +48,13 @@ async function find({ name, topicId }: Wanted, isRepeated: boolean, topics: Topi
   throw name === null ? new KafkaError(ErrorCode.UNKNOWN_TOPIC_ID, 'No topic has this id.') : unknownTopic();
 }
 
-async function remove(topic: Topic, isRepeated: boolean, topics: Topics): Promise<Outcome> {
+async function remove(topic: Topic, isRepeated: boolean, topics: Topics, mutate: Mutate): Promise<Outcome> {
   if (isRepeated) throw repeatedTopic();
   if (isInternalTopic(topic.name)) {
     const message = `Topic '${topic.name}' holds the broker's own state, and cannot be deleted.`;
     throw new KafkaError(ErrorCode.INVALID_REQUEST, message);
   }
+  await mutate(topic.partitionCount);
   await topics.delete(topic);
   return {};
 }

@@ -9,13 +9,15 @@ import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import { internalTopicSpec, isInternalTopic } from '../../../storage/internal-topics.ts';
 import { topicNameFault } from '../../../storage/topic-name.ts';
 import type { Topic } from '../../../storage/topics.ts';
-import { defineHandler, type Services } from '../../handler.ts';
+import { clusterFor, hideUnreachableLeaders } from '../../addresses.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { refusalOr } from '../../outage.ts';
 import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from '../operations.ts';
 import { checkNewTopicName, MAX_NEW_PARTITIONS_PER_REQUEST } from './rules.ts';
 
 /** Unlike Kafka, answers with a topic that it auto-creates, and so spares the client a retry. */
-export const metadata = defineHandler(Metadata, [0, 13], async (request, services, { version }) => {
+export const metadata = defineHandler(Metadata, [0, 13], async (request, services, call) => {
+  const { version } = call;
   const asked = request.topics ?? [];
   // v10 and v11 have the fields for a lookup by id, but may not use them.
   const byId = version >= 12 && asked.some(({ topicId }) => topicId !== ZERO_UUID);
@@ -26,11 +28,13 @@ export const metadata = defineHandler(Metadata, [0, 13], async (request, service
   }
 
   const wantsAll = request.topics === null || (version === 0 && asked.length === 0);
-  const topics = await (wantsAll ? findAll(services) : (byId ? findByIds : findByNames)(request, services));
+  const topics = await (wantsAll ? findAll(services) : (byId ? findByIds : findByNames)(request, services, call));
   if (request.includeTopicAuthorizedOperations) {
     for (const topic of topics) if (topic.name !== null) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
   }
-  const { nodes, controllerId } = services.log.placement;
+  const { placement } = services.log;
+  hideUnreachableLeaders(topics, placement, call.session, version >= 6 ? ErrorCode.LISTENER_NOT_FOUND : undefined);
+  const { nodes, controllerId } = clusterFor(placement, call.session);
   return {
     brokers: nodes.map(({ id, host, port }) => ({ nodeId: id, host, port })),
     clusterId: services.node.clusterId,
@@ -57,7 +61,7 @@ function findByIds(request: MetadataRequest, services: Services): Promise<TopicR
   );
 }
 
-function findByNames(request: MetadataRequest, services: Services): Promise<TopicReply[]> {
+function findByNames(request: MetadataRequest, services: Services, call: Call): Promise<TopicReply[]> {
   const { topics, settings } = services;
   // Topics past the limit stay unknown, which clients retry.
   let partitionsLeft = request.allowAutoTopicCreation && settings.autoCreateTopics ? MAX_NEW_PARTITIONS_PER_REQUEST : 0;
@@ -65,7 +69,7 @@ function findByNames(request: MetadataRequest, services: Services): Promise<Topi
     if (topicNameFault(name)) return missing(name, ErrorCode.INVALID_TOPIC_EXCEPTION);
     const topic = await topics.byName(name);
     if (topic) return describe(topic, services);
-    if (partitionsLeft <= 0) return missing(name);
+    if (partitionsLeft <= 0 || call.throttle?.tryMutate(settings.defaultPartitions) === false) return missing(name);
     partitionsLeft -= settings.defaultPartitions;
     return autoCreate(name, services);
   }
