@@ -47,6 +47,7 @@ export interface Ports {
   mergeLimits?: Partial<MergeLimits>;
   /** How much a restore may have to read beyond a checkpoint before another is written. */
   minCheckpointBytes?: number;
+  checkpointStepRows?: number;
   /** Whether a stop keeps trying an archive that fails. */
   retriesAtStop?: boolean;
 }
@@ -61,6 +62,8 @@ export interface Broker {
   adminUrl: string;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
+  /** Adds the user if need be. */
+  setPassword(name: string, password: string, isAdministrator?: boolean): Promise<void>;
   /** Resolves once rewriting, offload and deletion are at rest. */
   rewritten(): Promise<void>;
   stop(): Promise<void>;

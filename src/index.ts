@@ -4,9 +4,14 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { openBroker } from './broker.ts';
 import { resolveSources, type BrokerOptionsInput } from './options.ts';
+import { VarveError } from './system/errors.ts';
 
-export type { BrokerOptionsInput as StartBrokerOptions } from './options.ts';
 export { VarveError, type FailureKind } from './system/errors.ts';
+
+export type StartBrokerOptions = BrokerOptionsInput & {
+  /** Are added, or given these passwords, before the call resolves. */
+  users?: { name: string; password: string; isAdministrator?: boolean }[] | undefined;
+};
 
 export interface RunningBroker {
   /** `HOST:PORT` addresses, as Kafka clients take them. */
@@ -24,8 +29,15 @@ const FOR_TESTS: BrokerOptionsInput = { port: 0, adminPort: 0, initialRebalanceD
  * Starts a broker in this process: by default on free ports, in a temporary folder, with no initial rebalance delay,
  * and logging only errors, to standard error. `VARVE_*` variables play no part.
  */
-export async function startBroker(options: BrokerOptionsInput = {}): Promise<RunningBroker> {
+export async function startBroker({ users = [], ...options }: StartBrokerOptions = {}): Promise<RunningBroker> {
   const resolved = resolveSources([FOR_TESTS, options].map((values) => ({ values, nameOf: String })));
+  const isUser = (user: (typeof users)[number]): boolean =>
+    typeof user?.name === 'string' && typeof user.password === 'string';
+  if (!Array.isArray(users) || !users.every(isUser)) {
+    throw new VarveError('usage', 'users must be a list of { name, password, isAdministrator? }.');
+  }
+  if (resolved.readOnly && users.length > 0)
+    throw new VarveError('usage', "A read-only broker has its writer's users.");
   const temporary = options.dataDir ? undefined : await mkdtemp(join(tmpdir(), 'varve-'));
   const cleanUp = async (): Promise<void> => {
     if (temporary) await rm(temporary, { recursive: true, force: true });
@@ -33,6 +45,13 @@ export async function startBroker(options: BrokerOptionsInput = {}): Promise<Run
   try {
     const logger = pino({ level: resolved.logLevel }, process.stderr);
     const broker = await openBroker({ ...resolved, dataDir: temporary ?? resolved.dataDir }, { logger });
+    try {
+      for (const { name, password, isAdministrator } of users)
+        await broker.setPassword(name, password, isAdministrator);
+    } catch (error) {
+      await broker.stop();
+      throw error;
+    }
     let stopping: Promise<void> | undefined;
     return {
       brokers: [broker.address],

@@ -1,9 +1,10 @@
 import { inspect } from 'node:util';
 import { declarations, declared, type OptionKey } from './options/declarations.ts';
-import { checkListeners } from './options/listeners.ts';
+import { checkListeners, signInIsOn } from './options/listeners.ts';
 import type { Source } from './options/sources.ts';
 import { checkTokenOptions } from './options/tokens.ts';
 import type { Value } from './options/values.ts';
+import { isLoopback } from './system/address.ts';
 import { VarveError } from './system/errors.ts';
 
 type Declared = typeof declarations;
@@ -33,11 +34,14 @@ function unknownOption(key: string, source: Source): VarveError {
 }
 
 function checkTogether(options: BrokerOptions): void {
-  const { port, adminPort } = options;
+  const { port, adminPort, adminHost } = options;
   const refuse = (message: string): never => {
     throw new VarveError('usage', message);
   };
   checkListeners(options);
+  if (adminHost && !isLoopback(adminHost) && !options.allowAnonymous && !signInIsOn(options)) {
+    refuse(`--admin-host ${adminHost} is not loopback, and no listener has sign-in. Add that, or --allow-anonymous.`);
+  }
   if (options.catalog && (options.readOnly || options.moveArchive)) {
     refuse(
       `--${options.readOnly ? 'read-only' : 'move-archive'} works on one machine only. Leave it or --catalog out.`,

@@ -1,6 +1,6 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
 import { Groups } from './coordinator/groups.ts';
-import { openSystemPeer, Peers } from './coordinator/peers/peers.ts';
+import { Peers } from './coordinator/peers/peers.ts';
 import { PeerSessions } from './coordinator/peers/sessions.ts';
 import { settleRestore } from './coordinator/restore/settle.ts';
 import { Guards } from './coordinator/transactions/guards.ts';
@@ -12,6 +12,7 @@ import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
 import { systemNetwork } from './network.ts';
 import type { BrokerOptions } from './options.ts';
+import { signInIsOn } from './options/listeners.ts';
 import { CheckAhead } from './storage/check-ahead.ts';
 import { GroupConfigs } from './storage/group-configs.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from './storage/internal-topics.ts';
@@ -19,8 +20,10 @@ import { ProducerIds } from './storage/producer-ids.ts';
 import { InternalTopicLog } from './storage/state-log.ts';
 import { formatAddress } from './system/address.ts';
 import type { Broker, Ports } from './broker.ts';
+import { adminSettings, adviseOnSignIn } from './wiring/admin.ts';
 import { openFollower } from './wiring/follower.ts';
-import { addressesOf, bindListeners } from './wiring/listeners.ts';
+import { limitMetrics, openLimits } from './wiring/limits.ts';
+import { bindListeners } from './wiring/listeners.ts';
 import type { Opened, OpenRole } from './wiring/role.ts';
 import { openSecurity } from './wiring/security.ts';
 import { openWriter } from './wiring/writer.ts';
@@ -32,14 +35,14 @@ export async function assemble(
   openRole: OpenRole = options.readOnly ? openFollower : openWriter,
 ): Promise<Broker> {
   const { catalog, teardown } = opened;
-  const { logger, clock, network = systemNetwork, openPeer = openSystemPeer } = ports;
-  const { host } = options;
+  const { logger, clock, network = systemNetwork } = ports;
   const listeners = await bindListeners(options, ports, teardown);
-  const advertised = { host: listeners.endpoints[0]!.host, port: listeners.endpoints[0]!.port };
-  const role = await openRole(options, ports, { ...opened, advertised });
+  const { advertised, openPeer } = listeners;
+  const role = await openRole(options, ports, { ...opened, advertised, openPeer });
   const { brokerConfigs, handlers, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
   const security = await openSecurity(options, ports, opened, role);
+  const limits = openLimits(options, ports);
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;
   const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log });
@@ -72,6 +75,7 @@ export async function assemble(
     fetchSessions: new FetchSessions(),
     firstSequences: new FirstSequences(log.placement, clock),
     replyBudget: new ReplyBudget(),
+    ...limits,
     ...{ brokerConfigs, groupConfigs, security },
     ...{ topics, log, groups, handlers, clock, logger },
   });
@@ -82,16 +86,25 @@ export async function assemble(
     await transactions.stop();
     await listeners.stop();
   });
-  const admin = await network.startAdmin({ host, port: options.adminPort, ...role.admin, topics, security, logger });
+  const admin = await network.startAdmin({
+    ...adminSettings(options, security),
+    ...role.admin,
+    metrics: [...(role.admin.metrics ?? []), limitMetrics(limits)],
+    topics,
+    security,
+    logger,
+  });
   teardown.add(() => admin.stop());
+  if (signInIsOn(options)) await adviseOnSignIn(options, security, logger);
   if (role.leave) teardown.add(role.leave);
 
   const address = formatAddress(advertised.host, advertised.port);
   return {
     address,
-    listeners: addressesOf(listeners),
+    listeners: listeners.addresses,
     adminUrl: admin.url,
     failed: role.failed,
+    setPassword: (...user) => security.users.setPassword(...user),
     rewritten: () => role.idle(),
     stop: () => teardown.run(),
   };

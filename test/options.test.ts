@@ -65,6 +65,7 @@ test('a bad value is refused by the name of its option', (t) => {
     host: ['localhost:9092', 'a b'],
     port: [-1, 65_536, 1.5, '9092x', '', NaN, true],
     adminPort: ['tcp://10.0.0.1:9644'],
+    adminHost: ['localhost:9644'],
     advertise: ['PLAINTEXT://a:1', 'a:0', 'a:70000', { port: 1 }],
     allowAnonymous: ['maybe', [true]],
     archive: ['bucket/prefix', 'https://bucket'],

@@ -2,7 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import { VarveError, type FailureKind } from '../system/errors.ts';
-import type { Caller } from './permission.ts';
+import { Denied, type Caller } from './permission.ts';
 import type { Input, Route } from './route.ts';
 import { routes } from './routes/index.ts';
 import type { AdminServices } from './services.ts';
@@ -31,9 +31,10 @@ function refuse(reply: FastifyReply, status: number, kind: string, message: stri
 }
 
 export async function createApi(services: AdminServices): Promise<Api> {
-  function fail(error: FastifyError | VarveError, reply: FastifyReply): FastifyReply {
+  function fail(error: Error, reply: FastifyReply): FastifyReply {
+    const status = (error as FastifyError).statusCode ?? 500;
+    if (error instanceof Denied) return refuse(reply, 403, 'denied', error.message);
     if (error instanceof VarveError) return refuse(reply, STATUS[error.kind], error.kind, error.message);
-    const status = error.statusCode ?? 500;
     if (status < 500) return refuse(reply, status, 'usage', status === 415 ? NEEDS_JSON : error.message);
     services.logger.error({ err: error }, 'An HTTP request failed');
     return refuse(reply, 500, 'internal', `The broker failed: ${error.message}. Its log has the details.`);
@@ -41,12 +42,12 @@ export async function createApi(services: AdminServices): Promise<Api> {
 
   const app = fastify({
     bodyLimit: MAX_BODY_BYTES,
-    routerOptions: { maxParamLength: 1024 },
+    routerOptions: { maxParamLength: 2048 },
     frameworkErrors: (error, _request, reply) => void fail(error, reply),
   });
   // A form or a script on another site can send text without asking first, but not JSON.
   app.removeContentTypeParser('text/plain');
-  app.setErrorHandler<FastifyError | VarveError>((error, _request, reply) => void fail(error, reply));
+  app.setErrorHandler<Error>((error, _request, reply) => void fail(error, reply));
   app.setNotFoundHandler(() => {
     const known = ['GET /ready', ...routes.map(({ method, path }) => `${method} ${path}`)].join(', ');
     throw new VarveError('missing', `There is no such route. Varve's admin port serves ${known}.`);
@@ -58,9 +59,8 @@ export async function createApi(services: AdminServices): Promise<Api> {
     const handler = (request: FastifyRequest, reply: FastifyReply): object => {
       const caller = callers.get(request.raw)!;
       const input = inputOf(route, request);
-      if (permission.allows(caller, input)) return route.handle({ ...input, services, caller, reply });
-      const cure = 'Sign in as another user, or ask an administrator.';
-      return refuse(reply, 403, 'denied', `${caller.principal} is denied. This needs ${permission.needs}. ${cure}`);
+      if (!permission.allows(caller, input)) throw new Denied(caller, permission.needs);
+      return route.handle({ ...input, services, caller, reply });
     };
     app.route({ method, url, handler: async (request, reply) => handler(request, reply) });
   }

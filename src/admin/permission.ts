@@ -4,6 +4,8 @@ import { CLUSTER, Operation, ResourceType } from '../security/access.ts';
 export interface Caller {
   /** Such as `User:alice`. */
   readonly principal: string;
+  /** How the caller has signed in. */
+  readonly by: 'password' | 'token' | 'certificate' | 'local token' | 'nothing';
   /** Also true for whoever holds the local token, and for everybody while sign-in is off. */
   readonly isAdministrator: boolean;
   may(operation: Operation, type: ResourceType, name: string): boolean;
@@ -14,6 +16,13 @@ export interface Permission<Input = unknown> {
   needs: string;
   /** Is asked before the route looks anything up, so a refusal cannot tell what exists. */
   allows(caller: Caller, input: Input): boolean;
+}
+
+/** A route throws this if only its own work can tell that the caller is not allowed. It is answered with 403. */
+export class Denied extends Error {
+  constructor({ principal }: Caller, needs: string) {
+    super(`${principal} is denied. This needs ${needs}. Sign in as another user, or ask an administrator.`);
+  }
 }
 
 type OperationName = keyof typeof Operation;

@@ -13,5 +13,6 @@ export interface AdminServices {
   security: Security;
   verify?: (request: { deep?: boolean }) => AsyncIterable<VerifyEvent>;
   metrics?: MetricSource[];
+  isReadOnly?: boolean;
   logger: Logger;
 }

@@ -1,4 +1,5 @@
 import Sqlite from 'better-sqlite3';
+import { chmodSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { messageOf, systemCode, VarveError } from '../system/errors.ts';
@@ -57,11 +58,21 @@ function rewindLog(sqlite: Sqlite.Database): boolean {
   }
 }
 
+/** The catalog holds the verifiers of passwords. SQLite gives its write-ahead log the same mode. */
+function keepFromOtherAccounts(path: string): void {
+  try {
+    chmodSync(path, 0o600);
+  } catch {
+    // The file is another account's, or its file system has no modes.
+  }
+}
+
 /** `given` stands in for the file, and is closed with the catalog. */
 export async function openSqliteCatalog(path: string, given?: Sqlite.Database): Promise<Catalog> {
   let sqlite: Sqlite.Database | undefined;
   try {
     sqlite = given ?? new Sqlite(path, { timeout: 0 });
+    if (!given && !sqlite.memory) keepFromOtherAccounts(path);
     const db = connect(sqlite);
     const version = sqlite.pragma('user_version', { simple: true }) as number;
     // Taking the write lock writes nothing, so a catalog that needs no migration opens on a full disk.

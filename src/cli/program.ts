@@ -5,6 +5,7 @@ import { declareArchiveCommands } from './groups/archive.ts';
 import { declareBrokerCommands } from './groups/broker.ts';
 import { declareClusterCommands } from './groups/cluster.ts';
 import { declareRecoveryCommands } from './groups/recovery.ts';
+import { declareUserCommands } from './groups/users.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 
@@ -13,11 +14,16 @@ export function createProgram(): Command {
     .description(`${description}.`)
     .version(version!)
     .exitOverride()
+    // Commander repeats an unknown option whole, and people try --password=….
+    .configureOutput({
+      outputError: (text, write) => write(text.replace(/(unknown option '(?:--[^=']*|-[^-]))[^]*'/, "$1'")),
+    })
     .showHelpAfterError('Add --help for the usage.');
 
   declareBrokerCommands(program);
   declareArchiveCommands(program);
   declareRecoveryCommands(program);
   declareClusterCommands(program);
+  declareUserCommands(program);
   return program;
 }

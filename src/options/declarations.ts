@@ -33,6 +33,11 @@ export const declarations = {
   },
   port: { value: port, argument: 'PORT', default: '9092', help: 'Port for Kafka clients; 0 picks a free one.' },
   adminPort: { value: port, argument: 'PORT', default: '9644', help: 'Port for the HTTP API; 0 picks a free one.' },
+  adminHost: {
+    value: host,
+    argument: 'HOST',
+    help: 'Interface for the HTTP API. Unset, it is --host, or 127.0.0.1 where passwords would travel without TLS.',
+  },
   advertise: {
     value: address,
     argument: 'HOST[:PORT]',
@@ -163,6 +168,23 @@ export const declarations = {
     value: size('4KiB'),
     argument: 'SIZE',
     help: 'Refuse producers, with an error that they retry, while this much is not archived. Unset, only the disk limits it.',
+  },
+  maxConnections: {
+    value: integer(1),
+    argument: 'COUNT',
+    default: '16000',
+    help: 'Kafka connections on all listeners together. The limit on open files can lower it.',
+  },
+  maxConnectionsPerAddress: {
+    value: integer(1),
+    argument: 'COUNT',
+    help: 'Kafka connections from one IP address. Unset, three quarters of all.',
+  },
+  requestMemory: {
+    value: size('16MiB'),
+    argument: 'SIZE',
+    default: '256MiB',
+    help: 'Memory for all requests and replies under way. One request may have 40% of it, up to 100MiB.',
   },
   autoCreateTopics: { value: boolean, default: true, help: 'Create a topic when a client first asks for it.' },
   defaultPartitions: {

@@ -34,7 +34,7 @@ export interface DiskSpace {
 /** The file system, passed in so that tests can inject faults. */
 export interface Disk {
   open(path: string, mode: OpenMode): Promise<DiskFile>;
-  /** Creates a folder and its parents, durably. */
+  /** Creates a folder and its parents, durably, and for this account alone. */
   makeFolder(path: string): Promise<void>;
   syncFolder(path: string): Promise<void>;
   copy(from: string, to: string): Promise<void>;
@@ -104,13 +104,15 @@ async function openDirect(path: string, flags: number): Promise<FileHandle | und
 export const systemDisk: Disk = {
   async open(path, mode) {
     if (mode === 'read') return wrap(await open(path, 'r'), false);
-    const plain = await open(path, constants.O_WRONLY | constants.O_CREAT | (mode === 'new' ? constants.O_EXCL : 0));
+    const flags = constants.O_WRONLY | constants.O_CREAT | (mode === 'new' ? constants.O_EXCL : 0);
+    // A segment is guarded by its folder, since it may be linked into an archive that other accounts are meant to read.
+    const plain = await open(path, flags, mode === 'new' ? 0o666 : 0o600);
     const direct = await openDirect(path, constants.O_WRONLY | (mode === 'synced' ? constants.O_DSYNC : 0));
     if (direct) await plain.close();
     return wrap(direct ?? plain, mode === 'synced' && !direct);
   },
   async makeFolder(path) {
-    const first = await mkdir(path, { recursive: true });
+    const first = await mkdir(path, { recursive: true, mode: 0o700 });
     if (first === undefined) return;
     for (let made = resolve(path); made.length >= resolve(first).length; made = dirname(made)) {
       await this.syncFolder(dirname(made));

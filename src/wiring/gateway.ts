@@ -67,7 +67,7 @@ async function stateToServe(catalog: Catalog, placement: SlotPlacement, clock: C
 
 export async function openGateway(options: BrokerOptions, ports: Ports, opened: Bound, term: Term): Promise<Role> {
   const { logger, clock, disk } = ports;
-  const { catalog: shared, teardown, advertised } = opened;
+  const { catalog: shared, teardown, advertised, openPeer } = opened;
   const chosen = chooseClusterArchive(options, opened.state.archive);
   const store = (ports.openStore ?? openStore)(chosen);
   teardown.add(() => store.close());
@@ -104,7 +104,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
     return owner.kind === 'broker' ? brokerConfigs.load() : registry.reload(owner);
   };
   const member = new Member({ ...base, storage, pulseLane, reloadConfigs }, joined.seen, options.lease);
-  teardown.add(() => member.stop());
+  teardown.add(() => member.stop().finally(() => (term.past = { ...joined, isStranded: member.isStranded })));
   registry.spread = () => member.spread();
   notices.wake = () => member.wake();
   storage.topics.beforeDrop = () => member.ask({ type: 'seal' }, SEAL_MS);
@@ -122,9 +122,10 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
     admin: {
       archive: {
         offload: (request) => operations.offload(request),
-        extents: (topic) => extentsOf({ catalog, storage }, topic, () => farEnds(topic, placement)),
+        extents: (topic) => extentsOf({ catalog, storage }, topic, () => farEnds(topic, { placement, clock, openPeer })),
       },
       cluster: operations,
+      folder,
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),
       metrics: [archiveMetrics(backlog, offloads), diskMetrics(storage)],
     },

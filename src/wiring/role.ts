@@ -1,10 +1,12 @@
 // What differs between a broker that writes its archive, one that follows another's, and a gateway of a cluster.
-import type { AdminServices } from '../admin/services.ts';
+import type { AdminOptions } from '../admin/server.ts';
 import type { Ports } from '../broker.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import type { GatewayAddress } from '../catalog/endpoints.ts';
 import type { DirectOptions } from '../catalog/postgres/index.ts';
 import type { BrokerState } from '../catalog/rows.ts';
 import type { PastTerm } from '../cluster/join.ts';
+import type { OpenPeer } from '../coordinator/peers/link.ts';
 import type { Handler } from '../gateway/handler.ts';
 import type { BrokerOptions } from '../options.ts';
 import { Registry } from '../security/registry.ts';
@@ -22,8 +24,9 @@ export interface Opened {
 }
 
 export interface Bound extends Opened {
+  openPeer: OpenPeer;
   /** The address that clients are told. */
-  advertised: { host: string; port: number };
+  advertised: GatewayAddress;
 }
 
 /** What outlives a gateway's term. */
@@ -43,7 +46,7 @@ export interface Role {
   brokerConfigs: BrokerConfigs;
   registry: Registry;
   handlers: readonly Handler[];
-  admin: Pick<AdminServices, 'archive' | 'cluster' | 'verify' | 'metrics'>;
+  admin: Pick<AdminOptions, 'folder' | 'archive' | 'cluster' | 'verify' | 'metrics'>;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
   /** Begins the background work, once the coordinators have started. */

@@ -78,6 +78,7 @@ export async function runTerms(given: BrokerOptions, ports: Ports): Promise<Brok
   watch(current);
   return {
     ...{ address, listeners, adminUrl, failed: failed.promise },
+    setPassword: (...user) => current.setPassword(...user),
     rewritten: () => current.rewritten(),
     async stop() {
       isStopping = true;

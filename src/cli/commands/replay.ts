@@ -9,11 +9,12 @@ import { batchBaseOffset } from '../../protocol/batch.ts';
 import { refusal } from '../../protocol/errors.ts';
 import { RecordCursor } from '../../protocol/record-cursor.ts';
 import { formatAddress } from '../../system/address.ts';
+import type { ClientFlags } from '../flags.ts';
+import { connectionSettings, explainFailure } from '../kafka-client.ts';
 import { formatCount, formatSize, print } from '../output.ts';
 import { parseStart } from '../parse-start.ts';
 
-export interface ReplayFlags {
-  broker: string;
+export interface ReplayFlags extends ClientFlags {
   from: string;
   timeout: string;
   partition?: string;
@@ -72,10 +73,11 @@ export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
   const partition = flags.partition === undefined ? undefined : parseValue(integer(0), flags.partition, '--partition');
   const timeoutMs = parseValue(duration('1s', '24d'), flags.timeout, '--timeout');
   const { host, port = Number(declarations.port.default) } = parseValue(address, flags.broker, '--broker');
+  const [broker, settings] = [formatAddress(host, port), await connectionSettings(host, flags)];
 
   const started = performance.now();
   const totals = { records: 0, valueBytes: 0 };
-  const client = new TopicClient(formatAddress(host, port), topic, timeoutMs);
+  const client = new TopicClient(broker, topic, timeoutMs, settings);
   try {
     const ranges = await findRanges(client, from, partition);
     for await (const piece of new RangeReader(client, ranges).pieces()) await printPiece(piece, totals);
@@ -84,6 +86,8 @@ export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
     process.stderr.write(
       `Replayed ${amount} from ${formatCount(ranges.length, 'partition')} of ${topic} in ${seconds} s.\n`,
     );
+  } catch (error) {
+    throw await explainFailure(error, broker, settings);
   } finally {
     client.close();
   }

@@ -9,6 +9,7 @@ import { isInternalTopic } from '../../storage/internal-topics.ts';
 import { systemClock } from '../../system/clock.ts';
 import { systemDisk } from '../../system/disk.ts';
 import { VarveError } from '../../system/errors.ts';
+import { shellWord } from '../../system/format.ts';
 import { optionsFrom } from '../broker-options.ts';
 import { formatFault } from '../faults.ts';
 import { formatCount, print } from '../output.ts';
@@ -24,10 +25,6 @@ export interface RestoreFlags {
   dryRun?: boolean;
   takeOver?: boolean;
   manifest?: string;
-}
-
-function shellWord(text: string): string {
-  return /^[\w./:@%+=-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 function row(topic: string, partition: string | number, start: string | number, end: string | number): string {
