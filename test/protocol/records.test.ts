@@ -1,7 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { Attribute, BATCH_HEADER_BYTES, batchEndOffset, BatchField, batchSize } from '../../src/protocol/batch.ts';
-import { Compression, computeBatchCrc, splitBatches } from '../../src/protocol/batch.ts';
+import { Compression, computeBatchCrc, crcThrough, splitBatches } from '../../src/protocol/batch.ts';
 import { buildBatch } from '../../src/protocol/build-batch.ts';
 import { crc32c, crc32cIsNative } from '../../src/protocol/crc32c.ts';
 import { ErrorCode, KafkaError } from '../../src/protocol/errors.ts';
@@ -118,4 +118,18 @@ test('splitting leaves out a partial last batch', (t) => {
 test('CRC32C is the native one and gives the standard check value', (t) => {
   t.true(crc32cIsNative);
   t.is(crc32c(Buffer.from('123456789')), 0xe3069283);
+});
+
+test('a checksum that is carried through a batch by its CRC equals one over its bytes', (t) => {
+  const sizes = fc.tuple(fc.nat(70), fc.nat(70_000), fc.nat(2 ** 31 - 1));
+  fc.assert(
+    fc.property(sizes, ([before, valueBytes, seed]) => {
+      const bytes = Buffer.concat([
+        Buffer.alloc(before, 7),
+        buildBatch([{ timestamp: 1, value: Buffer.alloc(valueBytes, seed) }]),
+      ]);
+      t.is(crcThrough(seed, bytes, 0, before), crc32c(bytes, seed));
+    }),
+    SEEDED,
+  );
 });

@@ -1,5 +1,5 @@
 // The journal's bytes: a header block, then a ring of frames. docs/format.md describes them.
-import { batchSize } from '../../protocol/batch.ts';
+import { batchSize, crcThrough, LARGE_BATCH_BYTES } from '../../protocol/batch.ts';
 import { crc32c } from '../../protocol/crc32c.ts';
 import { readInt64, writeInt64 } from '../../protocol/int64.ts';
 import { UUID_BYTES } from '../../protocol/uuid.ts';
@@ -58,12 +58,23 @@ export interface Frame {
   sizeBytes: number;
 }
 
+function entriesCrc(bytes: Buffer, end: number, salt: number): number {
+  let crc = salt;
+  let from = FRAME_HEADER_BYTES;
+  for (let at = from + ENTRY_HEADER_BYTES; at + LARGE_BATCH_BYTES <= end;) {
+    const sizeBytes = batchSize(bytes, at);
+    if (sizeBytes >= LARGE_BATCH_BYTES) [crc, from] = [crcThrough(crc, bytes, from, at), at + sizeBytes];
+    at += sizeBytes + ENTRY_HEADER_BYTES;
+  }
+  return crc32c(bytes.subarray(from, end), crc);
+}
+
 /** `bytes` starts at the frame, whose entries are in place. */
 export function writeFrameHeader(bytes: Buffer, frame: Frame, salt: number): void {
   writeInt64(bytes, frame.position, 4);
   writeInt64(bytes, frame.previousEnd, 12);
   bytes.writeUInt32BE(frame.sizeBytes, 20);
-  bytes.writeUInt32BE(crc32c(bytes.subarray(FRAME_HEADER_BYTES, frame.sizeBytes), salt), 24);
+  bytes.writeUInt32BE(entriesCrc(bytes, frame.sizeBytes, salt), 24);
   bytes.writeUInt32BE(crc32c(bytes.subarray(4, FRAME_HEADER_BYTES), salt), 0);
 }
 

@@ -1,3 +1,4 @@
+import { crcThrough, LARGE_BATCH_BYTES } from '../../protocol/batch.ts';
 import { crc32c } from '../../protocol/crc32c.ts';
 import { alignUp, type DiskFile } from '../../system/disk.ts';
 import { copyInto } from '../../system/memory.ts';
@@ -21,12 +22,20 @@ export class Output {
   }
 
   /** Returns a promise only when it has to write, so that small batches cost no await. */
-  add(bytes: Buffer): Promise<void> | undefined {
+  add(bytes: Buffer, isInChecksum = false): Promise<void> | undefined {
     const room = this.#staging.length - this.#at;
     copyInto(this.#staging, this.#at, bytes.length > room ? bytes.subarray(0, room) : bytes);
     this.#at += Math.min(bytes.length, room);
     this.position += Math.min(bytes.length, room);
-    return bytes.length > room ? this.#write().then(() => this.add(bytes.subarray(room))) : undefined;
+    if (isInChecksum) this.#checkedTo = this.#at;
+    return bytes.length > room ? this.#write().then(() => this.add(bytes.subarray(room), isInChecksum)) : undefined;
+  }
+
+  /** As `add`, for a batch whose own CRC holds. */
+  addChecked(batch: Buffer): Promise<void> | undefined {
+    if (batch.length < LARGE_BATCH_BYTES) return this.add(batch);
+    this.#crc = crcThrough(this.#checksum(), batch, 0, 0);
+    return this.add(batch, true);
   }
 
   startChecksum(seed: number): void {

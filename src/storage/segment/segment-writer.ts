@@ -41,11 +41,11 @@ export class SegmentWriter {
     this.#blocks = [];
   }
 
-  /** Returns a promise only when it has to wait, so that small batches cost no await. */
-  add(batch: Buffer): Promise<void> | undefined {
+  /** Returns a promise only when it has to wait, so that small batches cost no await. `isChecked` vouches for its CRC. */
+  add(batch: Buffer, isChecked = false): Promise<void> | undefined {
     const output = this.#output;
     if (this.#block && output.position - this.#block.position + batch.length > BLOCK_BYTES) {
-      return this.#endBlock().then(() => this.add(batch));
+      return this.#endBlock().then(() => this.add(batch, isChecked));
     }
     if (!this.#block) {
       this.#block = { baseOffset: this.#endOffset, maxTimestamp: -1, position: output.position, sizeBytes: 0 };
@@ -53,7 +53,7 @@ export class SegmentWriter {
     }
     this.#block.maxTimestamp = Math.max(this.#block.maxTimestamp, batchMaxTimestamp(batch));
     this.#endOffset = batchEndOffset(batch);
-    return output.add(batch);
+    return isChecked ? output.addChecked(batch) : output.add(batch);
   }
 
   /** The extent has at least one batch. */
