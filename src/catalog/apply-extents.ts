@@ -7,6 +7,7 @@ import type { Extent, PartitionId, Rewrite, RewrittenExtent, Seal, SegmentRow } 
 import type { Database } from './schema.ts';
 import { chunks, ofPartition } from './statements.ts';
 import { putRows } from './tables.ts';
+import { together } from './together.ts';
 
 /** `holedAtMs` of a segment that has lost no extent, and of one whose loss no one has dated yet. */
 export const WHOLE = -1;
@@ -47,11 +48,17 @@ async function addSegments(db: Database, segments: SegmentRow[], extents: Extent
     pinned: Number(each.pinned),
     liveBytes: sums.get(each.id) ?? 0,
   }));
-  await putRows(db, 'segments', rows);
-  for (const { id, key } of segments) {
-    await raiseMeta(db, 'nextSegmentId', id + 1);
-    if (key && isOwn) await db.deleteFrom('uploads').where('key', '=', key).execute();
-  }
+  const keys = isOwn ? segments.flatMap(({ key }) => key ?? []) : [];
+  await together(db, [
+    () => putRows(db, 'segments', rows),
+    () =>
+      raiseMeta(
+        db,
+        'nextSegmentId',
+        segments.reduce((next, { id }) => Math.max(next, id + 1), 0),
+      ),
+    ...Array.from(chunks(keys), (some) => () => db.deleteFrom('uploads').where('key', 'in', some).execute()),
+  ]);
 }
 
 /** Notes that segments no longer hold these extents. */
@@ -82,21 +89,23 @@ function cutFront(extent: RewrittenExtent | undefined, startOffset: number): Siz
 }
 
 export async function applySeal(db: Database, seal: Seal, isOwn: boolean): Promise<void> {
-  const isLive = await liveTopicFilter(db, seal.extents);
+  const [isLive] = await together(db, [
+    () => liveTopicFilter(db, seal.extents),
+    () => addSegments(db, seal.segments, seal.extents, isOwn),
+  ]);
   const extents = seal.extents.filter(isLive);
-  await addSegments(db, seal.segments, seal.extents, isOwn);
-  await release(
-    db,
-    seal.extents.filter((extent) => !isLive(extent)),
-  );
-  await putRows(db, 'extents', extents);
-  await countExtents(db, extents, []);
+  const dead = seal.extents.filter((extent) => !isLive(extent));
   const ends = extents.map(({ topicId, partition, endOffset }) => ({ topicId, partition, startOffset: 0, endOffset }));
-  await putRows(db, 'partitions', ends, ['endOffset']);
-  await putRows(db, 'aborted', seal.aborted.filter(isLive));
-  await putRows(db, 'epochs', seal.epochs?.filter(isLive) ?? []);
   const producers = seal.producers.filter(isLive).map((each) => ({ ...each, batches: JSON.stringify(each.batches) }));
-  await putRows(db, 'producers', producers);
+  await together(db, [
+    () => release(db, dead),
+    () => countExtents(db, extents, []),
+    () => putRows(db, 'extents', extents),
+    () => putRows(db, 'partitions', ends, ['endOffset']),
+    () => putRows(db, 'aborted', seal.aborted.filter(isLive)),
+    () => putRows(db, 'epochs', seal.epochs?.filter(isLive) ?? []),
+    () => putRows(db, 'producers', producers),
+  ]);
 }
 
 export async function applyRewrite(

@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Catalog, Controls } from './catalog.ts';
 import { checkFence } from './fence.ts';
-import { isPostgres } from './kysely.ts';
 import * as queries from './queries.ts';
 import { READ_QUERIES } from './read-queries.ts';
 import type { Database } from './schema.ts';
+import { together } from './together.ts';
 
 const MAX_GROUP = 1000;
 
@@ -49,14 +49,13 @@ async function runGroup(backend: Backend, jobs: Job[]): Promise<void> {
   try {
     await backend.transact(mayWrite, async (db) => {
       if (mayWrite && epoch !== undefined) await checkFence(db, epoch).catch(note);
-      if (mayWrite || !isPostgres(db)) {
-        for (const { work } of jobs) results.push(await work(db).catch(note));
-        return;
-      }
-      // Reads share their round trips. None may outlive the transaction, even if another fails.
-      const reads = jobs.map(async ({ work }) => work(db).catch(note));
-      await Promise.allSettled(reads);
-      results.push(...(await Promise.all(reads)));
+      const calls = jobs.map(
+        ({ work }) =>
+          () =>
+            work(db).catch(note),
+      );
+      if (mayWrite) for (const call of calls) results.push(await call());
+      else results.push(...(await together(db, calls)));
     });
     jobs.forEach((job, index) => job.resolve(results[index]));
   } catch (error) {

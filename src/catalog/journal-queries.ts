@@ -4,10 +4,11 @@ import { NOBODY } from './cluster-rows.ts';
 import { stands, termOf } from './fence.ts';
 import { CompiledQuery, isPostgres } from './kysely.ts';
 import { expireProducers } from './log-queries.ts';
-import { readMeta, writeMeta } from './meta.ts';
+import { drawMeta } from './meta.ts';
 import type { Seal } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
+import { together } from './together.ts';
 
 /** The lock makes a takeover wait for the flush, or the flush see the takeover. A plain WHERE would do neither. */
 const FLUSH = `
@@ -66,19 +67,21 @@ export async function commitGatewaySeal(
     await db.updateTable('uploads').set({ owner: NOBODY }).where('key', 'in', keys).execute();
   const sealedPosition = seal.journalPosition;
   const moved = db.updateTable('gateways').set({ sealedPosition }).where('epoch', '=', epoch);
-  if ((await moved.where('sealedPosition', '<', sealedPosition).executeTakeFirstOrThrow()).numUpdatedRows === 0n)
-    return;
-  const oldest = await db.selectFrom('pulses').select('horizonMs').orderBy('horizonMs').executeTakeFirstOrThrow();
-  if (seal.segments.length > 0) await recordChange(db, { type: 'seal', ...seal, horizonMs: oldest.horizonMs });
-  await dropSealedFrames(db, epoch, sealedPosition);
+  const [{ numUpdatedRows }, oldest] = await together(db, [
+    () => moved.where('sealedPosition', '<', sealedPosition).executeTakeFirstOrThrow(),
+    () => db.selectFrom('pulses').select('horizonMs').orderBy('horizonMs').executeTakeFirst(),
+  ]);
+  if (numUpdatedRows === 0n) return;
+  await together(db, [
+    () => dropSealedFrames(db, epoch, sealedPosition),
+    () => seal.segments.length > 0 && recordChange(db, { type: 'seal', ...seal, horizonMs: oldest!.horizonMs }),
+  ]);
   await expireProducers(db, producersExpireAtMs);
 }
 
 /** Returns the first of `count` ids. */
-export async function drawSegmentId(db: Database, count = 1): Promise<number> {
-  const id = await readMeta(db, 'nextSegmentId');
-  await writeMeta(db, { nextSegmentId: id + count });
-  return id;
+export function drawSegmentId(db: Database, count = 1): Promise<number> {
+  return drawMeta(db, 'nextSegmentId', count);
 }
 
 /** The steward leaves such a key alone until its gateway gives it up or is released. */

@@ -1,5 +1,6 @@
 // The broker's single values, and the change log.
 import { randomUuid } from '../protocol/uuid.ts';
+import { sql } from './kysely.ts';
 import type { BrokerState, Change, Weights } from './rows.ts';
 import type { Database } from './schema.ts';
 
@@ -38,8 +39,25 @@ export async function writeMeta(db: Database, values: Partial<Meta>): Promise<vo
     .execute();
 }
 
+const STORED_NUMBER = sql`cast(meta.value as bigint)`;
+
 export async function raiseMeta(db: Database, name: 'nextProducerId' | 'nextSegmentId', value: number): Promise<void> {
-  if (value > (await readMeta(db, name))) await writeMeta(db, { [name]: value });
+  if (value <= INITIAL[name]) return;
+  await sql`insert into meta values (${name}, ${`${value}`}) on conflict (name)
+    do update set value = excluded.value where ${STORED_NUMBER} < cast(excluded.value as bigint)`.execute(db);
+}
+
+/** Adds to a counter, and returns what it held. */
+export async function drawMeta(
+  db: Database,
+  name: 'nextChange' | 'nextSegmentId' | 'lastNotice',
+  count = 1,
+): Promise<number> {
+  const { rows } = await sql<{ value: string }>`insert into meta values (${name}, ${`${INITIAL[name] + count}`})
+    on conflict (name) do update set value = cast(${STORED_NUMBER} + cast(${`${count}`} as bigint) as text) returning value`.execute(
+    db,
+  );
+  return Number(rows[0]!.value) - count;
 }
 
 /** Gives a new catalog its identity. */
@@ -52,8 +70,7 @@ export async function brokerState(db: Database): Promise<BrokerState> {
 
 /** Returns the change's number. That comes from a row, not a sequence, so that their order is the order of commits. */
 export async function logChange(db: Database, change: Change): Promise<number> {
-  const number = await readMeta(db, 'nextChange');
-  await writeMeta(db, { nextChange: number + 1 });
+  const number = await drawMeta(db, 'nextChange');
   await db
     .insertInto('changes')
     .values({ number, body: JSON.stringify(change) })

@@ -1,15 +1,14 @@
 // How a change that one gateway makes reaches the others.
 import type { Notice } from './cluster-rows.ts';
 import { isPostgres, sql } from './kysely.ts';
-import { readMeta, writeMeta } from './meta.ts';
+import { drawMeta } from './meta.ts';
 import type { Change } from './rows.ts';
 import type { Database } from './schema.ts';
 import { parseTopic } from './statements.ts';
 
 /** Returns its number. */
 export async function postNotice(db: Database, notice: Notice): Promise<number> {
-  const number = (await readMeta(db, 'lastNotice')) + 1;
-  await writeMeta(db, { lastNotice: number });
+  const number = (await drawMeta(db, 'lastNotice')) + 1;
   await db
     .insertInto('notices')
     .values({ number, body: JSON.stringify(notice) })

@@ -13,6 +13,9 @@ export const CONNECT_TIMEOUT_MS = 4000;
 /** The server keeps each prepared statement until the connection ends. */
 const MAX_PREPARED = 256;
 const MAX_PREPARED_LENGTH = 4096;
+/** Inserts, and work on a table with one index. Any other plan may be made while its table is empty, and then be slow. */
+const HAS_ONE_PLAN =
+  /^insert |^(select [^()]* from|delete from|update) "(meta|fences|gateways|uploads|changes)" (?!.*(select|join) )/;
 
 export class Session {
   /** Bound to this connection, so that no call carries on over the next. */
@@ -22,7 +25,8 @@ export class Session {
   /** The id of its process on the server, once it has been asked. A pooler announces a made-up one. */
   pid: number | undefined;
   readonly #client: pg.Client;
-  readonly #names: Map<string, string> | undefined;
+  readonly #names = new Map<string, string>();
+  readonly #preparesAll: boolean;
   #failure: ConnectionLost | undefined;
   #onEnd!: () => void;
   #unanswered = 0;
@@ -30,7 +34,7 @@ export class Session {
 
   private constructor(config: pg.ClientConfig, prepares: boolean) {
     this.#client = new pg.Client(config).on('error', (error) => this.drop(error));
-    this.#names = prepares ? new Map() : undefined;
+    this.#preparesAll = prepares;
     this.ended = new Promise((resolve) => (this.#onEnd = resolve));
     const query = (text: string, values: unknown[]): Promise<PostgresQueryResult<unknown>> =>
       this.query(text, values) as Promise<PostgresQueryResult<unknown>>;
@@ -75,6 +79,7 @@ export class Session {
     if (this.#failure) throw this.#failure;
     const statement = values.length > 0 ? { text: numberPlaceholders(text), name: this.#nameOf(text) } : { text };
     this.#unanswered++;
+    this.#gather();
     try {
       const result = await this.#client.query<Row>(statement, values.map(toParameter));
       return Array.isArray(result) ? (result.at(-1) as pg.QueryResult<Row>) : result;
@@ -119,9 +124,17 @@ export class Session {
     drop();
   }
 
+  /** The statements of one tick leave in one packet, and wake the server once. */
+  #gather(): void {
+    const socket = this.#socket;
+    if (socket.writableCorked > 0) return;
+    socket.cork();
+    process.nextTick(() => socket.uncork());
+  }
+
   #nameOf(text: string): string | undefined {
     const names = this.#names;
-    if (!names || text.length > MAX_PREPARED_LENGTH) return undefined;
+    if (text.length > MAX_PREPARED_LENGTH || !(this.#preparesAll || HAS_ONE_PLAN.test(text))) return undefined;
     if (!names.has(text) && names.size < MAX_PREPARED) names.set(text, `s${names.size}`);
     return names.get(text);
   }

@@ -1,0 +1,30 @@
+import { isPostgres } from './kysely.ts';
+import type { Database } from './schema.ts';
+
+type Results<Work> = {
+  -readonly [Index in keyof Work]: Work[Index] extends () => infer Result ? Awaited<Result> : never;
+};
+
+/**
+ * Runs queries that do not depend on each other. On PostgreSQL they share their round trips. None outlives a failure of
+ * another, after which it would be committed by itself.
+ */
+export async function together<const Work extends readonly (() => unknown)[]>(
+  db: Database,
+  work: Work,
+): Promise<Results<Work>> {
+  const results: unknown[] = [];
+  const failures: unknown[] = [];
+  for (const each of work) {
+    if (isPostgres(db))
+      results.push(
+        Promise.resolve()
+          .then(each)
+          .catch((error) => failures.push(error)),
+      );
+    else results.push(await each());
+  }
+  const values = await Promise.all(results);
+  if (failures.length > 0) throw failures[0];
+  return values as Results<Work>;
+}
