@@ -1,6 +1,9 @@
 import type { RewriteParts } from './parts.ts';
 
-/** While producers write this many bytes a millisecond, 32 MB/s, merging works half of the time. */
+/**
+ * While producers write this many bytes a millisecond, 32 MB/s, merging works half of the time. It could not
+ * keep up with much more, so beyond that it soon gives way altogether.
+ */
 const EVEN_RATE = 32_000;
 /** It always works a twentieth of the time, and half of it when deleted data is due to leave. */
 const MAX_PAUSE_RATIO = 19;
@@ -30,9 +33,10 @@ export class Pace {
     const producedBytes = (): number => gate.sealedBytes + gate.unsealedBytes;
     const [startMs, startBytes] = [clock.now(), producedBytes()];
     return (isUrgent) => {
-      const longestMs = (clock.now() - startMs) * (isUrgent ? MAX_URGENT_RATIO : MAX_PAUSE_RATIO);
-      this.#notBeforeMs =
-        clock.now() + Math.floor(Math.min((producedBytes() - startBytes) / EVEN_RATE, longestMs, MAX_PAUSE_MS));
+      const tookMs = Math.max(clock.now() - startMs, 0);
+      const load = (producedBytes() - startBytes) / Math.max(tookMs, 1) / EVEN_RATE;
+      const ratio = Math.min(load ** 3, isUrgent ? MAX_URGENT_RATIO : MAX_PAUSE_RATIO);
+      this.#notBeforeMs = clock.now() + Math.floor(Math.min(tookMs * ratio, MAX_PAUSE_MS));
     };
   }
 }

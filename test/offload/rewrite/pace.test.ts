@@ -14,8 +14,8 @@ function pauseAfterOneSecond(producedBytes, isUrgent = false) {
 
 test('merging pauses for the longer the faster producers write, and never stops', (t) => {
   t.deepEqual(
-    [0, 32e6, 320e6, 3200e6].map((bytes) => pauseAfterOneSecond(bytes)),
-    [0, 1000, 10_000, 19_000],
+    [0, 16e6, 32e6, 64e6, 3200e6].map((bytes) => pauseAfterOneSecond(bytes)),
+    [0, 125, 1000, 8000, 19_000],
   );
 });
 
