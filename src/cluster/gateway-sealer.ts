@@ -27,14 +27,12 @@ export function gatewaySealer(parts: SealingParts, epoch: number, files: Segment
 
   async function upload({ id, sizeBytes }: SegmentRow): Promise<string> {
     const key = newKey(SEGMENTS, id, 'segment');
-    try {
-      await Promise.all([catalog.beginSealUpload(key), files.verify(id, sizeBytes)]);
-      await store.putFile(key, segmentPath(segmentFolder, id));
-      return key;
-    } catch (error) {
-      givenUp.add(key);
-      throw error;
-    }
+    const put = catalog.beginSealUpload(key).then(() => store.putFile(key, segmentPath(segmentFolder, id), true));
+    const outcomes = await Promise.allSettled([files.verify(id, sizeBytes), put]);
+    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+    if (!failure) return key;
+    givenUp.add(key);
+    throw failure.reason;
   }
 
   async function commitSeal(seal: Seal, producersExpireAtMs: number): Promise<void> {

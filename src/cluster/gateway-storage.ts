@@ -54,7 +54,7 @@ export async function openGatewayStorage(
   await room.open();
   await room.start();
 
-  const segmentFiles = openSegmentFiles(disk, segmentFolder, ring);
+  const segmentFiles = openSegmentFiles(disk, segmentFolder, ring, true);
   const segmentIds = new SegmentIds(0, idDrawer(catalog, parts.clock));
   const sealer = gatewaySealer({ ...parts, segmentFolder, segmentIds }, epoch, segmentFiles);
   const rows = new JournalRows({ ...parts, lane: parts.flushLane }, epoch, settings.lease);

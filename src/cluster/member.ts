@@ -18,6 +18,8 @@ import { Takeovers } from './takeover.ts';
 const FIRST_POLL_MS = 2;
 const LAST_POLL_MS = 100;
 /** How long the reply to an admin request waits for the other gateways to know of it. */
+/** A manifest costs more than a seal, so a stream of seals shares one. */
+const BEATS_PER_MANIFEST = 6;
 const SPREAD_MS = 1000;
 /** A stop that cannot hand over in this time leaves that to a takeover. */
 const LEAVE_MS = 20_000;
@@ -39,6 +41,7 @@ export class Member {
   readonly #heartbeat: Heartbeat;
   readonly #takeovers: Takeovers;
   readonly #handingOver: BackgroundTask;
+  #beatsSincePublishing = Infinity;
   #nextChange = 0;
   #isFenced = false;
   #ending: 'handed over' | 'last' | undefined;
@@ -165,8 +168,10 @@ export class Member {
     if (!pulses.some(({ epoch, stands }) => epoch === placement.epoch && stands)) return storage.fence();
     this.#takeovers.note(silent);
     if (lastNotice > this.inbox.seen) this.wake();
-    if (nextChange !== this.#nextChange) this.steward.duties?.wake();
+    if (++this.#beatsSincePublishing < BEATS_PER_MANIFEST || nextChange === this.#nextChange) return;
+    this.steward.duties?.wake();
     this.#nextChange = nextChange;
+    this.#beatsSincePublishing = 0;
   }
 
   #follow(): void {

@@ -8,8 +8,8 @@ export interface ObjectStore {
   check(): Promise<void>;
   /** Resolves once the object is stored durably and checked. */
   put(key: string, bytes: Uint8Array): Promise<void>;
-  /** As `put`, from a file that never changes, in bounded memory. */
-  putFile(key: string, path: string): Promise<void>;
+  /** As `put`, from a file that never changes, in bounded memory. `isFresh` vouches that the key has just been drawn. */
+  putFile(key: string, path: string, isFresh?: boolean): Promise<void>;
   /**
    * Exactly the bytes asked for, in an ArrayBuffer of their own: `into`, if the caller gives one up for this. An object
    * that ends before them is `damaged`.

@@ -67,9 +67,9 @@ export function segmentFolderOf(dataDir: string): string {
 }
 
 /** Only the system's disk can be used from another thread. */
-export function openSegmentFiles(disk: Disk, folder: string, ring: Buffer): SegmentWork {
-  if (disk !== systemDisk) return new SegmentFiles(disk, folder, ring);
-  return spawnService<SegmentWork>(new URL('segment/segment-worker.ts', import.meta.url), { folder, ring });
+export function openSegmentFiles(disk: Disk, folder: string, ring: Buffer, isCache = false): SegmentWork {
+  if (disk !== systemDisk) return new SegmentFiles(disk, folder, ring, isCache);
+  return spawnService<SegmentWork>(new URL('segment/segment-worker.ts', import.meta.url), [folder, ring, isCache]);
 }
 
 async function prepareSegmentFolder(disk: Disk, folder: string, { journalPosition }: BrokerState): Promise<void> {

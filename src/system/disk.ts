@@ -18,12 +18,13 @@ export interface DiskFile {
 
 /**
  * - `read`: an existing file;
+ * - `scan`: the same, to be read once;
  * - `new`: a file that must not exist yet;
  * - `synced`: a file that is created if absent, where a write is durable when it returns.
  *
- * The last two bypass the page cache where they can, and take only whole disk blocks of `alignedMemory`.
+ * The last three bypass the page cache where they can, and take only whole disk blocks of `alignedMemory`.
  */
-export type OpenMode = 'read' | 'new' | 'synced';
+export type OpenMode = 'read' | 'scan' | 'new' | 'synced';
 
 export interface DiskSpace {
   /** What a user without privileges may still write. */
@@ -69,14 +70,15 @@ export function zeros(sizeBytes: number): Buffer {
 const writeAt = promisify(write);
 const syncData = promisify(fdatasync);
 
-function wrap(handle: FileHandle, syncEachWrite: boolean): DiskFile {
+function wrap(handle: FileHandle, mode: OpenMode, isDirect: boolean): DiskFile {
+  const syncEachWrite = mode === 'synced' && !isDirect;
   return {
     async read(into, position) {
       let filled = 0;
       while (filled < into.length) {
         const { bytesRead } = await handle.read(into, filled, into.length - filled, position + filled);
-        if (bytesRead === 0) break;
         filled += bytesRead;
+        if (bytesRead === 0 || (isDirect && bytesRead % DISK_BLOCK_BYTES !== 0)) break;
       }
       return filled;
     },
@@ -103,13 +105,16 @@ async function openDirect(path: string, flags: number): Promise<FileHandle | und
 
 export const systemDisk: Disk = {
   async open(path, mode) {
-    if (mode === 'read') return wrap(await open(path, 'r'), false);
+    if (mode === 'read' || mode === 'scan') {
+      const direct = mode === 'scan' ? await openDirect(path, constants.O_RDONLY) : undefined;
+      return wrap(direct ?? (await open(path, 'r')), mode, direct !== undefined);
+    }
     const flags = constants.O_WRONLY | constants.O_CREAT | (mode === 'new' ? constants.O_EXCL : 0);
     // A segment is guarded by its folder, since it may be linked into an archive that other accounts are meant to read.
     const plain = await open(path, flags, mode === 'new' ? 0o666 : 0o600);
     const direct = await openDirect(path, constants.O_WRONLY | (mode === 'synced' ? constants.O_DSYNC : 0));
     if (direct) await plain.close();
-    return wrap(direct ?? plain, mode === 'synced' && !direct);
+    return wrap(direct ?? plain, mode, direct !== undefined);
   },
   async makeFolder(path) {
     const first = await mkdir(path, { recursive: true, mode: 0o700 });
@@ -132,6 +137,12 @@ export const systemDisk: Disk = {
     return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
   },
 };
+
+/** For a cache, which need not outlast a power cut. */
+export function withoutSyncs(disk: Disk): Disk {
+  const nothing = (): Promise<void> => Promise.resolve();
+  return { ...disk, syncFolder: nothing, open: async (...args) => ({ ...(await disk.open(...args)), sync: nothing }) };
+}
 
 export function isDiskFull(error: unknown): boolean {
   return /^(ENOSPC|EDQUOT)$/.test(systemCode(error) ?? '');

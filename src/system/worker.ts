@@ -27,6 +27,8 @@ function toError({ message, kind, code, stack }: Failure): Error {
   return Object.assign(kind ? new VarveError(kind, message) : new Error(message), { code, stack });
 }
 
+const isForProfiler = (flag: string): boolean => /^--cpu-prof(-dir=|$)/.test(flag);
+
 class Thread {
   readonly #url: URL;
   readonly #args: unknown;
@@ -63,7 +65,7 @@ class Thread {
     const worker = new Worker(this.#url, {
       workerData: this.#args,
       // The flags of a program that embeds Varve may not suit a worker. Sources need theirs, to load TypeScript.
-      execArgv: this.#url.pathname.endsWith('.ts') ? undefined : [],
+      execArgv: this.#url.pathname.endsWith('.ts') ? undefined : process.execArgv.filter(isForProfiler),
       resourceLimits: { maxYoungGenerationSizeMb: 8 },
     });
     worker.on('message', ([id, result, failure]: Reply) => {

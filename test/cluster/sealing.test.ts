@@ -6,11 +6,11 @@ import { watchedDisk } from '../support/watched-disk.ts';
 import { startBusyCluster } from './support.ts';
 
 test('a segment that was uploaded before its seal was written again is given up for deletion', async (t) => {
-  let syncCount = 0;
+  let fileCount = 0;
   const disk = watchedDisk(async ({ action, path }, run) => {
     const result = await run();
     // The second file of the seal, which holds the internal topics.
-    if (action === 'sync' && path.endsWith('.segment') && ++syncCount === 2) truncateSync(path, 10);
+    if (action === 'truncate' && path.endsWith('.segment') && ++fileCount === 2) truncateSync(path, 10);
     return result;
   });
   const cluster = await startBusyCluster(t, 1, {}, { disk });

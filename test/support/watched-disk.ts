@@ -15,7 +15,7 @@ export function watchedDisk(around: <T>(step: DiskStep, run: () => Promise<T>) =
   return {
     ...systemDisk,
     async open(path, mode) {
-      if (mode === 'read') return systemDisk.open(path, mode);
+      if (mode === 'read' || mode === 'scan') return systemDisk.open(path, mode);
       const file = await around({ action: 'create', path }, () => systemDisk.open(path, mode));
       return {
         ...file,

@@ -22,6 +22,8 @@ export interface ClusterSetup {
   args?: readonly string[];
   /** Puts a relay in each of a gateway's ways: to the catalog, to the bucket, and from clients and peers. */
   relayed?: boolean;
+  /** Node's own flags for each gateway, such as a profiler's. */
+  nodeArgs?: readonly string[];
   /** Another build's dist/cli/main.js. */
   main?: string;
 }
@@ -80,7 +82,10 @@ async function assemble(setup: ClusterSetup, teardown: Teardown): Promise<Cluste
       ...more,
     ];
     const [main, dataDir] = [setup.main ?? VARVE_MAIN, join(folder, `${port}`)];
-    const gateway = Object.assign(new Gateway({ main, dataDir, port, adminPort, address, args, env }), { relays });
+    const gateway = Object.assign(
+      new Gateway({ main, dataDir, port, adminPort, address, args, env, nodeArgs: setup.nodeArgs }),
+      { relays },
+    );
     teardown.add(async () => void (await gateway.stop('SIGKILL')));
     await gateway.start();
     gateways.push(gateway);

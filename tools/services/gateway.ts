@@ -15,6 +15,7 @@ export interface GatewaySetup {
   /** Where clients and peers are sent. */
   address: string;
   args: readonly string[];
+  nodeArgs?: readonly string[];
   env: NodeJS.ProcessEnv;
 }
 
@@ -43,11 +44,16 @@ export class Gateway {
 
   /** Resolves once it is ready. `more` are arguments for this run alone. */
   async start(more: readonly string[] = []): Promise<void> {
-    const { main, dataDir, port, adminPort, address, args, env } = this.#setup;
+    const { main, dataDir, port, adminPort, address, args, nodeArgs = [], env } = this.#setup;
     const own = ['--data-dir', dataDir, '--port', `${port}`, '--admin-port', `${adminPort}`, '--advertise', address];
-    const service = await startService(process.execPath, [main, 'serve', ...own, ...args, ...more], () => true, {
-      env,
-    });
+    const service = await startService(
+      process.execPath,
+      [...nodeArgs, main, 'serve', ...own, ...args, ...more],
+      () => true,
+      {
+        env,
+      },
+    );
     this.#service = service;
     // This signal does nothing to a process that runs, so it only waits for the end.
     void service.stop('SIGCONT').then(() => {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { PartitionId } from '../../catalog/rows.ts';
 import { batchBaseOffset, batchSize } from '../../protocol/batch.ts';
-import { alignedMemory, type Disk } from '../../system/disk.ts';
+import { alignedMemory, withoutSyncs, type Disk } from '../../system/disk.ts';
 import { asBuffer } from '../../system/memory.ts';
 import { segmentName } from './format.ts';
 import { Output } from './output.ts';
@@ -36,8 +36,8 @@ export class SegmentFiles {
   readonly #ring: Buffer;
   readonly #staging = alignedMemory(STAGING_BYTES);
 
-  constructor(disk: Disk, folder: string, ring: Uint8Array) {
-    this.#disk = disk;
+  constructor(disk: Disk, folder: string, ring: Uint8Array, isCache = false) {
+    this.#disk = isCache ? withoutSyncs(disk) : disk;
     this.#folder = folder;
     this.#ring = asBuffer(ring);
   }
@@ -51,7 +51,7 @@ export class SegmentFiles {
       for (const run of runs) {
         writer.startExtent(run, batchBaseOffset(ring, batches[next]));
         for (const at of batches.subarray(next, (next += run.batchCount))) {
-          const writing = writer.add(ring.subarray(at, at + batchSize(ring, at)));
+          const writing = writer.add(ring.subarray(at, at + batchSize(ring, at)), true);
           if (writing) await writing;
         }
         await writer.endExtent();
@@ -68,7 +68,7 @@ export class SegmentFiles {
 
   /** Reads a segment back, and fails as `damaged` unless every checksum holds. */
   async verify(id: number, sizeBytes: number): Promise<void> {
-    const file = await this.#disk.open(segmentPath(this.#folder, id), 'read');
+    const file = await this.#disk.open(segmentPath(this.#folder, id), 'scan');
     await verifySegment(file, id, sizeBytes).finally(() => file.close());
   }
 

@@ -2,4 +2,4 @@ import { systemDisk } from '../../system/disk.ts';
 import { serve } from '../../system/worker.ts';
 import { SegmentFiles } from './segment-files.ts';
 
-serve(({ folder, ring }: { folder: string; ring: Uint8Array }) => new SegmentFiles(systemDisk, folder, ring));
+serve((args: [folder: string, ring: Uint8Array, isCache: boolean]) => new SegmentFiles(systemDisk, ...args));

@@ -22,7 +22,7 @@ function filePort(life: Life, disk: MemoryDisk, file: MemoryFile, path: string, 
   }
 
   function write(bytes: Uint8Array, position: number): void {
-    if (mode === 'read') throw systemError('EBADF', path);
+    if (mode === 'read' || mode === 'scan') throw systemError('EBADF', path);
     assert(position % DISK_BLOCK_BYTES === 0 && bytes.length % DISK_BLOCK_BYTES === 0, `${path}: a write is unaligned`);
     const roomBytes = Math.max(file.content.length - position + disk.freeBytes, 0);
     const fails = faults.strikes('failed write');
@@ -34,6 +34,7 @@ function filePort(life: Life, disk: MemoryDisk, file: MemoryFile, path: string, 
   return {
     read: (into, position) =>
       call('read', () => {
+        assert(mode !== 'scan' || (position | into.length) % DISK_BLOCK_BYTES === 0, `${path}: a scan is unaligned`);
         let found = file.content.subarray(position, position + into.length);
         if (mayMisread && faults.strikes('short local read')) found = found.subarray(0, dice.below(found.length));
         into.set(found);
@@ -59,7 +60,7 @@ export function diskPort(life: Life, disk: MemoryDisk, beforeRemoval: (path: str
   return {
     open: (path, mode) =>
       call('open', path, () => {
-        const isCreated = mode === 'new' || (mode !== 'read' && !disk.files.has(path));
+        const isCreated = mode === 'new' || (mode === 'synced' && !disk.files.has(path));
         return filePort(life, disk, isCreated ? disk.create(path) : disk.find(path), path, mode);
       }),
     makeFolder: (path) =>

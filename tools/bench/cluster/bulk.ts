@@ -17,7 +17,8 @@ export const BULK = { partitions: 16, connections: 4, batchesPerRequest: 4, reco
 const PUTS_AT_ONCE = [2, 4, 8];
 const CONNECTIONS = [BULK.connections, 12];
 const ROUNDS = 3;
-const SECONDS = 1.5;
+const SECONDS = 2.5;
+const WARM_SECONDS = 15;
 /** Also how often the steward looks for segments to merge. */
 const SEGMENT_AGE = '2s';
 
@@ -99,7 +100,7 @@ async function measure(cluster: Cluster, seconds: number): Promise<string> {
     own.push({ name, pid: pid!, write: (seconds) => produceFor(producer, seconds) });
     producers.push(producer);
   }
-  await takeTurns(own, 3 * seconds);
+  await takeTurns(own, (WARM_SECONDS * seconds) / SECONDS);
   for (const producer of producers) await producer.verify().finally(() => producer.close());
 
   const middle = (writer: Writer, head: keyof Round) => median(rounds.get(writer)!.map((round) => round[head]));
@@ -123,7 +124,7 @@ export const bulk: Part = {
         "The generator shares the cores, and its CPU is not in the gateway's row.",
       `Plain PUTs send ${PART_BYTES / 2 ** 20} MiB each from memory, with the gateway's own S3 client and Content-MD5.`,
       `All write to one MinIO, and the gateway merges segments meanwhile, as it does in a long run. ` +
-        `Figures are medians of ${ROUNDS} rounds of ${show(SECONDS * scale)} s, after warming.`,
+        `Figures are medians of ${ROUNDS} rounds of ${show(SECONDS * scale)} s, after ${show(WARM_SECONDS * scale)} s of warming the gateway.`,
       'WAL is what PostgreSQL logged, which shows how much of the load went through it.',
     ],
   }),

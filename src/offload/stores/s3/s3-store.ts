@@ -20,6 +20,8 @@ export class S3Store implements ObjectStore {
   readonly #reader: Reader;
   readonly #files = new FileSources();
   readonly #keysBeingWritten = new Set<string>();
+  /** Whether the last write went through. */
+  #isWorking = false;
 
   constructor(settings: S3Settings) {
     this.#settings = settings;
@@ -36,8 +38,8 @@ export class S3Store implements ObjectStore {
     return this.#write(key, memorySource(bytes));
   }
 
-  async putFile(key: string, path: string): Promise<void> {
-    await this.#write(key, await this.#files.open(path));
+  async putFile(key: string, path: string, isFresh = false): Promise<void> {
+    await this.#write(key, await this.#files.open(path), isFresh);
   }
 
   async get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
@@ -65,7 +67,7 @@ export class S3Store implements ObjectStore {
     return Promise.resolve();
   }
 
-  async #write(key: string, source: Source): Promise<void> {
+  async #write(key: string, source: Source, isFresh = false): Promise<void> {
     checkKey(key);
     const name = objectName(this.#settings, key);
     if (this.#keysBeingWritten.has(key)) throw keyTaken(name);
@@ -73,8 +75,13 @@ export class S3Store implements ObjectStore {
     try {
       // Not a fence against another writer. It lets a later HEAD prove this write, and it hears of a wrong key or
       // bucket in words, where a server that refuses a large body early may be seen only to hang up.
-      if (await new Reader(this.#settings, this.#writes).exists(key)) throw keyTaken(name);
+      const mayAssume = isFresh && this.#isWorking;
+      if (!mayAssume && (await new Reader(this.#settings, this.#writes).exists(key))) throw keyTaken(name);
       await new Upload(this.#settings, this.#writes, key, source).run();
+      this.#isWorking = true;
+    } catch (error) {
+      this.#isWorking = false;
+      throw error;
     } finally {
       this.#keysBeingWritten.delete(key);
     }

@@ -1,7 +1,7 @@
 // Where the bytes of an upload come from.
 import { stat } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import { systemDisk } from '../../../system/disk.ts';
+import { alignedMemory, alignUp, systemDisk } from '../../../system/disk.ts';
 import { sourceUnreadable } from '../failures.ts';
 
 /** CORTX wants equal parts, in multiples of its unit size. */
@@ -21,10 +21,12 @@ export function memorySource(bytes: Uint8Array): Source {
   };
 }
 
-async function fill(bytes: Buffer, path: string, position: number): Promise<void> {
-  const file = await systemDisk.open(path, 'read');
-  const readBytes = await file.read(bytes, position).finally(() => file.close());
+async function readPart(buffer: Buffer, path: string, position: number, fileBytes: number): Promise<Buffer> {
+  const file = await systemDisk.open(path, 'scan');
+  const bytes = buffer.subarray(0, fileBytes - position);
+  const readBytes = await file.read(buffer.subarray(0, alignUp(bytes.length)), position).finally(() => file.close());
   if (readBytes < bytes.length) throw new Error('it became shorter');
+  return bytes;
 }
 
 /** Reads files through a few buffers that all uploads share and reuse. */
@@ -39,11 +41,9 @@ export class FileSources {
       sizeBytes: size,
       withPart: (index, use) =>
         this.#limit(async () => {
-          const buffer = this.#free.pop() ?? Buffer.allocUnsafeSlow(PART_BYTES);
+          const buffer = this.#free.pop() ?? alignedMemory(PART_BYTES);
           try {
-            const bytes = buffer.subarray(0, size - index * PART_BYTES);
-            await fill(bytes, path, index * PART_BYTES).catch(fail);
-            return await use(bytes);
+            return await use(await readPart(buffer, path, index * PART_BYTES, size).catch(fail));
           } finally {
             this.#free.push(buffer);
           }
