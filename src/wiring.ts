@@ -7,6 +7,7 @@ import { Guards } from './coordinator/transactions/guards.ts';
 import { MarkerDelivery } from './coordinator/transactions/marker-delivery.ts';
 import { Transactions } from './coordinator/transactions/transactions.ts';
 import { WriteChecks } from './coordinator/transactions/write-checks.ts';
+import { guardedHandlers } from './gateway/access/table.ts';
 import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
@@ -39,9 +40,10 @@ export async function assemble(
   const listeners = await bindListeners(options, ports, teardown);
   const { advertised, openPeer } = listeners;
   const role = await openRole(options, ports, { ...opened, advertised, openPeer });
-  const { brokerConfigs, handlers, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
+  const { brokerConfigs, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
   const security = await openSecurity(options, ports, opened, role);
+  const handlers = guardedHandlers(role.handlers, security.access);
   const limits = openLimits(options, ports);
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;

@@ -37,6 +37,8 @@ test('the defaults listen on loopback and leave the archive unset', (t) => {
     reclaimWithin: 86_400_000,
     takeOver: false,
     lease: 3000,
+    maxConnections: 16_000,
+    requestMemory: 256 * 1024 * 1024,
     autoCreateTopics: true,
     defaultPartitions: 1,
     initialRebalanceDelay: 3000,

@@ -1,6 +1,6 @@
 import { Socket, type OnReadOpts, type SocketConstructorOpts } from 'node:net';
 import { KafkaError } from '../protocol/errors.ts';
-import { FrameBuffer } from '../protocol/frame-buffer.ts';
+import { Fetch } from '../protocol/generated/messages.ts';
 import { MalformedError, Reader } from '../protocol/reader.ts';
 import { Writer } from '../protocol/writer.ts';
 import type { Throttle } from '../security/quotas/throttle.ts';
@@ -8,12 +8,18 @@ import type { Session } from '../security/session.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
 import { TURN_MS, type Services } from './handler.ts';
+import { Intake } from './limits/intake.ts';
+import { Account } from './limits/memory-budget.ts';
+import { unsentBytesOf } from './limits/unsent-bytes.ts';
+import type { Guest } from './limits/visit.ts';
 import { readTlsInto } from './read-tls-into.ts';
 import { admitsNext, openThrottle } from './throttling.ts';
 
-/** As Kafka's `socket.request.max.bytes`. */
-const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
 const MAX_UNANSWERED = 1024;
+/** A request up to this size, such as a heartbeat, starts however short memory is. */
+const TINY_BYTES = 1024;
+/** A JoinGroup can wait for days after its client has gone. What it keeps then counts towards its group. */
+const FORGET_AFTER_MS = 10_000;
 
 /**
  * A server cannot ask for `onread`, which spares an allocation and a copy for every read. So the accepted socket,
@@ -29,18 +35,24 @@ function readInto(accepted: Socket, onread: OnReadOpts): Socket {
 }
 
 /** One client's connection. Requests start in order, and replies leave in that order. */
-export class ClientConnection implements Peer {
+export class ClientConnection implements Peer, Guest {
   readonly services: Services;
   readonly handlers: Peer['handlers'];
   readonly session: Session;
   readonly socket: Socket;
   readonly #port: number | undefined;
-  readonly #frames = new FrameBuffer(MAX_REQUEST_BYTES);
+  readonly account: Account;
+  readonly #intake: Intake;
+  /** TLS keeps an encrypted copy of what it sends. */
+  readonly #replyCopies: number;
+  readonly #retry = (): void => this.#schedule();
   readonly #unanswered: Exchange[] = [];
   readonly #ending = new AbortController();
   readonly signal = this.#ending.signal;
   /** None until a quota is set. While it `isHeld`, the client is neither idle nor slow. */
   throttle: Throttle | undefined;
+  #writtenBytes = 0;
+  #lacksMemory = false;
   #isEnding = false;
   #isPaused = false;
   #isStarting = false;
@@ -51,11 +63,30 @@ export class ClientConnection implements Peer {
     this.handlers = handlers;
     this.session = session;
     this.#port = accepted.remotePort;
-    this.socket = readInto(accepted, { buffer: () => this.#frames.space(), callback: (size) => this.#receive(size) });
-    this.socket.on('drain', () => this.#schedule());
+    this.account = new Account(services.memoryBudget);
+    this.#intake = new Intake(this.account, session, this.#retry);
+    this.#replyCopies = session.entrance.usesTls ? 2 : 1;
+    this.socket = readInto(accepted, {
+      buffer: () => this.#intake.space(services.doorkeeper.readBytes),
+      callback: (sizeBytes) => this.#receive(sizeBytes),
+    });
+    this.socket.on('drain', this.#retry);
     this.socket.on('error', (error) => services.logger.debug({ client: this.session.host }, messageOf(error)));
-    this.socket.on('close', () => this.end());
+    this.socket.on('close', () => this.#onClose());
     if (services.security.quotas.isOn) this.#openThrottle().connected();
+  }
+
+  get movedBytes(): number {
+    return this.#intake.receivedBytes + this.#writtenBytes - unsentBytesOf(this.socket);
+  }
+
+  get waitsFor(): Guest['waitsFor'] {
+    if (this.socket.writableLength > 0) return 'client';
+    if (this.account.waitCount > 0 || this.#lacksMemory) return 'memory';
+    const first = this.#unanswered[0];
+    if (first) return first.apiKey === Fetch.key ? 'records' : 'broker';
+    if (this.#isPaused) return 'broker';
+    return this.#intake.frames.heldBytes > 0 ? 'client' : 'nothing';
   }
 
   onAdmit(): void {
@@ -65,29 +96,40 @@ export class ClientConnection implements Peer {
   /** Starts no more requests, and closes once those under way are answered. */
   end(): void {
     this.#isEnding = true;
+    this.services.memoryBudget.cancelWaits(this.account, this.#retry);
     this.#ending.abort();
     this.#schedule();
   }
 
+  #onClose(): void {
+    this.end();
+    this.#intake.release();
+    this.services.memoryBudget.close(this.account);
+    if (this.account.sizeBytes > 0) setTimeout(() => this.account.forget(), FORGET_AFTER_MS).unref();
+  }
+
   /** Returns whether to go on reading. */
   #receive(sizeBytes: number): boolean {
-    this.#frames.received(sizeBytes);
+    this.#intake.received(sizeBytes);
     this.#isPaused = !this.#startRequests();
     return !this.#isPaused;
   }
 
-  /** Returns false if a whole request has to wait. */
+  /** Returns false if a whole request has to wait, or the rest of one. */
   #startRequests(): boolean {
-    const frames = this.#frames;
+    const intake = this.#intake;
+    const { frames } = intake;
     const turnEndMs = this.services.clock.now() + TURN_MS;
     this.#isStarting = true;
     try {
-      for (let end; !this.#isEnding && (end = frames.frameEnd()) >= 0;) {
+      for (let end; !this.#isEnding && (end = intake.frameEnd()) >= 0;) {
         if (!this.#mayStart(new Reader(frames.bytes, frames.frameStart, end).int16())) return false;
         if (this.#isThrottled()) return false;
+        this.#lacksMemory = end - frames.frameStart > TINY_BYTES && !this.services.memoryBudget.mayStart(this.#retry);
+        if (this.#lacksMemory) return false;
         if (this.services.clock.now() > turnEndMs) return this.#giveWay();
         const reader = new Reader(frames.bytes, frames.frameStart, end);
-        frames.consume(end);
+        intake.consume(end);
         this.#start(reader);
       }
       if (!this.#isEnding && this.#isThrottled()) return false;
@@ -96,7 +138,7 @@ export class ClientConnection implements Peer {
     } finally {
       this.#isStarting = false;
     }
-    return !this.#isEnding;
+    return !this.#isEnding && intake.mayRead();
   }
 
   #openThrottle(): Throttle {
@@ -105,7 +147,7 @@ export class ClientConnection implements Peer {
 
   #isThrottled(): boolean {
     if (!this.services.security.quotas.isOn || this.session.conversation?.isBare) return false;
-    return !admitsNext(this.#openThrottle(), this.#frames);
+    return !admitsNext(this.#openThrottle(), this.#intake.frames);
   }
 
   #giveWay(): false {
@@ -121,7 +163,12 @@ export class ClientConnection implements Peer {
 
   #start(reader: Reader): void {
     const exchange = new Exchange(reader, this);
-    const result = exchange.throttle ? exchange.throttle.start(() => exchange.start(reader)) : exchange.start(reader);
+    let result: unknown = null;
+    try {
+      result = exchange.throttle ? exchange.throttle.start(() => exchange.start(reader)) : exchange.start(reader);
+    } finally {
+      if (result === null) exchange.finish();
+    }
     if (result === null) return;
     this.#unanswered.push(exchange);
     const answer = (response: unknown): void => {
@@ -149,17 +196,20 @@ export class ClientConnection implements Peer {
     if (answered.length > 0) this.#send(answered);
     if (this.socket.destroyed) return;
     if (this.#isEnding && this.#unanswered.length === 0) return this.socket.destroySoon();
-    if (this.#isPaused && this.#startRequests()) {
-      this.#isPaused = false;
-      this.socket.resume();
-    }
+    if (!this.#isPaused) return;
+    this.#isPaused = !this.#startRequests();
+    this.#intake.trim();
+    if (!this.#isPaused) this.socket.resume();
   }
 
   #send(answered: Exchange[]): void {
-    const onSent = (): void => answered.forEach(({ onReplied }) => onReplied?.());
+    const onSent = (): void => answered.forEach((exchange) => exchange.finish());
     try {
       const writer = new Writer();
       if (!this.socket.destroyed) for (const exchange of answered) exchange.writeReply(writer);
+      for (const exchange of answered) exchange.response = null;
+      this.#writtenBytes += writer.sizeBytes;
+      answered[0]!.memory.holdReply(writer.sizeBytes * this.#replyCopies);
       if (writer.sizeBytes > 0) return writer.sendTo(this.socket, onSent);
     } catch (error) {
       this.#fail(error);
@@ -171,7 +221,7 @@ export class ClientConnection implements Peer {
   #fail(error: unknown): void {
     const client = `${this.session.host}:${this.#port}`;
     const isExplained = [MalformedError, KafkaError, VarveError].some((kind) => error instanceof kind);
-    if (isExplained) this.services.logger.warn({ client }, `Closed a connection: ${messageOf(error)}`);
+    if (isExplained) this.services.refusals.note('bad_request', `Closed a connection: ${messageOf(error)}`, { client });
     else this.services.logger.error({ client, err: error }, 'Closed a connection after an internal error');
     this.end();
   }

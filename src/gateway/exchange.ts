@@ -6,10 +6,15 @@ import type { Writer } from '../protocol/writer.ts';
 import type { Throttle } from '../security/quotas/throttle.ts';
 import type { Session } from '../security/session.ts';
 import type { Call, Handler, Services } from './handler.ts';
+import type { Account } from './limits/memory-budget.ts';
+import { RequestMemory } from './limits/request-memory.ts';
 import { BARE_HEADER, checkSignedIn, writeBareReply } from './sign-in-gate.ts';
 
 /** One byte on the wire can cost an object in memory. */
-const MAX_ARRAY_ELEMENTS = 1_000_000;
+export const MAX_ARRAY_ELEMENTS = 250_000;
+const MAX_ELEMENTS_BEFORE_SIGN_IN = 100;
+/** About what a request, or an element of one of its arrays, costs with all that a handler makes of it. */
+export const ELEMENT_BYTES = 400;
 
 /** What all the requests of a connection have in common. */
 export interface Peer {
@@ -17,6 +22,7 @@ export interface Peer {
   /** By API key. */
   readonly handlers: readonly (Handler | undefined)[];
   readonly session: Session;
+  readonly account: Account;
   readonly signal: AbortSignal;
   readonly throttle?: Throttle | undefined;
   /** Tells the connection that it may be able to go on. */
@@ -30,6 +36,7 @@ export class Exchange implements Call {
   readonly correlationId: number;
   readonly clientId: string | null;
   readonly throttle: Throttle | undefined;
+  readonly memory: RequestMemory;
   version: number;
   admitsNext = false;
   onReplied: (() => void) | undefined;
@@ -51,6 +58,7 @@ export class Exchange implements Call {
     this.clientId = header.clientId;
     this.#handler = handler;
     this.#peer = peer;
+    this.memory = new RequestMemory(peer.account, peer.signal);
     this.throttle = peer.throttle?.isOn ? peer.throttle : undefined;
   }
 
@@ -77,13 +85,27 @@ export class Exchange implements Call {
     const { api, versions } = this.#handler;
     const [minVersion, maxVersion] = versions;
     if (this.version >= minVersion && this.version <= maxVersion) {
-      reader.elementsLeft = MAX_ARRAY_ELEMENTS;
-      return this.#handler.handle(readRequest(reader, api, this.version), this.#peer.services, this);
+      return this.#handler.handle(this.#read(reader), this.#peer.services, this);
     }
     if (api !== ApiVersions) throw new MalformedError(`${api.name} version ${this.version} is not served`);
     // The one reply that a client of any age can read, which tells it what to ask next.
     this.version = 0;
     return { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: [{ apiKey: api.key, minVersion, maxVersion }] };
+  }
+
+  /** Ends it, once the socket has done with the reply or there will be none. */
+  finish(): void {
+    this.memory.release();
+    this.onReplied?.();
+  }
+
+  #read(reader: Reader): unknown {
+    const maxElements = this.session.principal === undefined ? MAX_ELEMENTS_BEFORE_SIGN_IN : MAX_ARRAY_ELEMENTS;
+    const sizeBytes = reader.remaining + (this.clientId?.length ?? 0);
+    reader.elementsLeft = maxElements;
+    const request = readRequest(reader, this.#handler.api, this.version);
+    this.memory.hold(sizeBytes - reader.viewedBytes + (1 + maxElements - reader.elementsLeft) * ELEMENT_BYTES);
+    return request;
   }
 
   writeReply(writer: Writer): void {

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { GatewayAddress } from '../catalog/endpoints.ts';
+import type { Viewer } from '../coordinator/consumer/viewers.ts';
 import type { Groups } from '../coordinator/groups.ts';
 import type { PeerSessions } from '../coordinator/peers/sessions.ts';
 import type { Guards } from '../coordinator/transactions/guards.ts';
@@ -16,9 +17,15 @@ import type { Log } from '../storage/log.ts';
 import type { ProducerIds } from '../storage/producer-ids.ts';
 import type { Topics } from '../storage/topics.ts';
 import type { Clock } from '../system/clock.ts';
+import type { Refusals } from '../system/refusals.ts';
 import type { ReplyBudget } from './fetch/reply-budget.ts';
 import type { FetchSessions } from './fetch/sessions.ts';
 import type { FirstSequences } from './first-sequences.ts';
+import type { TopicRef } from './partition-lookup.ts';
+import type { Why } from './refusals.ts';
+import type { Doorkeeper } from './limits/doorkeeper.ts';
+import type { MemoryBudget } from './limits/memory-budget.ts';
+import type { RequestMemory } from './limits/request-memory.ts';
 
 /** A few compressed bytes can take long to check, so one client's work lets the others in this often. */
 export const TURN_MS = 50;
@@ -55,10 +62,23 @@ export interface Services {
   fetchSessions: FetchSessions;
   firstSequences: FirstSequences;
   replyBudget: ReplyBudget;
+  memoryBudget: MemoryBudget;
+  doorkeeper: Doorkeeper;
+  refusals: Refusals;
   /** Every handler that is served. */
   handlers: readonly Handler[];
   clock: Clock;
   logger: Logger;
+}
+
+/** What the table of permissions gives the handlers that come upon topics which their request does not name. */
+export interface Screen {
+  /** For Fetch: why a topic may not be read, if it may not. */
+  reading?: (ref: TopicRef) => Why | undefined | Promise<Why | undefined>;
+  /** For DescribeTopicPartitions. */
+  sees?: (topic: string) => boolean;
+  /** For ConsumerGroupHeartbeat. */
+  viewer?: Viewer;
 }
 
 /** One request's circumstances. */
@@ -66,8 +86,12 @@ export interface Call {
   readonly version: number;
   readonly clientId: string | null;
   readonly session: Session;
+  /** Only while sign-in is on. */
+  screen?: Screen;
   /** Only while some quota is set. */
   readonly throttle?: Throttle | undefined;
+  /** Counts the parsed request and the encoded reply by itself. A handler adds what else it keeps while it waits. */
+  readonly memory: RequestMemory;
   /** Aborts when the connection closes. */
   readonly signal: AbortSignal;
   /** Lets the connection start its next request to the same API before this one is answered. */

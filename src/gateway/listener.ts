@@ -5,6 +5,7 @@ import { messageOf, VarveError } from '../system/errors.ts';
 import { RareWarnings } from '../system/rare-warnings.ts';
 import { ClientConnection } from './client-connection.ts';
 import type { Handler, Services } from './handler.ts';
+import type { Visit } from './limits/visit.ts';
 import { startTls, type TlsTerms } from './tls-gate.ts';
 
 /** How long a stop lets clients take the replies that are owed to them. */
@@ -75,15 +76,16 @@ export class Listener {
   #accept(accepted: Socket): void {
     if (!this.#services) return void this.#early.push(accepted.on('error', () => {}));
     if (accepted.destroyed) return;
-    const host = accepted.remoteAddress ?? '';
+    const visit = this.#services.doorkeeper.admit(accepted, this.#door.entrance);
+    if (!visit) return;
     const { tls } = this.#door;
     // It takes the accepted one's place, and closes when the connection does, in the handshake or later.
-    const socket = tls ? this.#shakeHands(accepted, host, tls) : this.#open(accepted, host);
+    const socket = tls ? this.#shakeHands(accepted, visit, tls) : this.#open(accepted, visit);
     socket.once('close', () => this.#handshakes.delete(socket));
   }
 
-  #shakeHands(accepted: Socket, host: string, tls: TlsTerms): Socket {
-    const fields = { client: `${host}:${accepted.remotePort}`, listener: this.#door.entrance.name };
+  #shakeHands(accepted: Socket, visit: Visit, tls: TlsTerms): Socket {
+    const fields = { client: `${visit.host}:${accepted.remotePort}`, listener: this.#door.entrance.name };
     const onRefused = (cause: string): void => this.#warnings!.warn(fields, `Refused a connection: ${cause}`);
     const cancel = this.#services!.clock.after(HANDSHAKE_MS, () => {
       onRefused(`it did not finish the TLS handshake in ${HANDSHAKE_MS / 1000} s`);
@@ -92,16 +94,17 @@ export class Listener {
     const onSecure = (secured: Socket, principal: string | undefined): void => {
       cancel();
       this.#handshakes.delete(secured);
-      this.#open(secured, host, principal);
+      this.#open(secured, visit, principal);
     };
     const socket = startTls(accepted, tls, { onSecure, onRefused }).once('close', cancel);
     this.#handshakes.add(socket);
     return socket;
   }
 
-  #open(socket: Socket, host: string, certified?: string): Socket {
-    const session = new Session(this.#door.entrance, host, certified);
+  #open(socket: Socket, visit: Visit, certified?: string): Socket {
+    const session = new Session(this.#door.entrance, visit.host, certified);
     const connection = new ClientConnection(socket, session, this.#services!, this.#byKey);
+    visit.attach(connection);
     this.#connections.add(connection);
     return connection.socket.once('close', () => this.#connections.delete(connection));
   }

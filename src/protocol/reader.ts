@@ -12,6 +12,8 @@ export class Reader {
   flexible = false;
   /** How many more array elements the message may hold. One byte on the wire can cost an object in memory. */
   elementsLeft = Infinity;
+  /** How much of the message has been read as views, which cost no memory. */
+  viewedBytes = 0;
   readonly #bytes: Buffer;
   readonly #end: number;
   #at: number;
@@ -69,7 +71,7 @@ export class Reader {
 
   /** A copy, safe to keep. */
   bytes(): Buffer {
-    return Buffer.from(this.records());
+    return Buffer.from(this.#view());
   }
 
   /** A copy of all that is left. */
@@ -79,7 +81,9 @@ export class Reader {
 
   /** A view of the message's own memory. */
   records(): Buffer {
-    return this.#bytes.subarray(this.#take(this.#length()), this.#at);
+    const view = this.#view();
+    this.viewedBytes += view.length;
+    return view;
   }
 
   array<T>(readOne: (reader: Reader, version: number) => T, version: number): T[] {
@@ -118,6 +122,10 @@ export class Reader {
       readOne(tag, field);
       this.elementsLeft = field.elementsLeft;
     }
+  }
+
+  #view(): Buffer {
+    return this.#bytes.subarray(this.#take(this.#length()), this.#at);
   }
 
   #length(): number {

@@ -11,10 +11,14 @@ let pooledBytes = 0;
 /** At least `sizeBytes`, with any content, in an ArrayBuffer of its own. Giving it back is optional. */
 export function borrow(sizeBytes: number): Buffer {
   if (!isPooled(sizeBytes)) return Buffer.allocUnsafeSlow(sizeBytes);
-  // With few sizes nearly every buffer is used again.
-  const roundedBytes = 2 ** Math.ceil(Math.log2(sizeBytes));
+  const roundedBytes = borrowedBytes(sizeBytes);
   const index = pool.findLastIndex(({ length }) => length === roundedBytes);
   return index >= 0 ? take(index) : Buffer.allocUnsafeSlow(roundedBytes);
+}
+
+/** The size of what `borrow` returns. With few sizes nearly every buffer is used again. */
+export function borrowedBytes(sizeBytes: number): number {
+  return isPooled(sizeBytes) ? 1 << (32 - Math.clz32(sizeBytes - 1)) : sizeBytes;
 }
 
 /** Takes a borrowed buffer, or any view of one. Nothing may read or write it afterwards. */

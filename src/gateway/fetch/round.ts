@@ -6,7 +6,7 @@ import type { Partition } from '../../storage/partition.ts';
 import type { SealedLoad } from '../../storage/read/sealed-load.ts';
 import type { SealedRead } from '../../storage/read/sealed-reader.ts';
 import type { Batches } from '../../storage/tail.ts';
-import type { Services } from '../handler.ts';
+import type { Screen, Services } from '../handler.ts';
 import {
   cachedTopic,
   loadPartitions,
@@ -53,9 +53,24 @@ function judge(wanted: Wanted, partition: Found, isCommitted: boolean): Outcome 
   return { wanted, found: isOutside || isPastEnd ? ErrorCode.OFFSET_OUT_OF_RANGE : found, endOffset };
 }
 
-/** Finds every partition, loading those that are not in memory. */
-export async function findAll(all: Wanted[], isCommitted: boolean, services: Services): Promise<Outcome[]> {
-  const loaded = ({ ref, query }: Wanted): Partition | undefined => {
+type Barred = ReadonlyMap<TopicRef, ErrorCode | undefined>;
+
+async function findBarred(all: Wanted[], reading: NonNullable<Screen['reading']>): Promise<Barred> {
+  const refs = new Set(all.map(({ ref }) => ref));
+  return new Map(await Promise.all(Array.from(refs, async (ref) => [ref, (await reading(ref))?.errorCode] as const)));
+}
+
+/** Finds every partition that may be read, loading those that are not in memory. */
+export async function findAll(
+  all: Wanted[],
+  isCommitted: boolean,
+  services: Services,
+  screen: Screen | undefined,
+): Promise<Outcome[]> {
+  const barred = screen?.reading && (await findBarred(all, screen.reading));
+  const loaded = ({ ref, query }: Wanted): Found | undefined => {
+    const code = barred?.get(ref);
+    if (code) return code;
     const topic = cachedTopic(services, ref);
     const partition = topic && services.log.partitions.loaded(topic, query.partition);
     // A client may know of a move before this gateway does.
@@ -87,6 +102,10 @@ export function withMore(outcome: Outcome): Partition | undefined {
   const { found, batches, endOffset } = outcome;
   const nextOffset = batches?.nextOffset ?? startOf(outcome);
   return typeof found !== 'number' && nextOffset < endOffset && !outcome.diverges ? found : undefined;
+}
+
+export function readsSealed(outcome: Outcome): boolean {
+  return startOf(outcome) < (withMore(outcome)?.tailOffset ?? -Infinity);
 }
 
 /** Only the first batch of a reply may exceed the limit, and a sealed one's size is known only now. */

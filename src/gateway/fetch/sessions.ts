@@ -28,12 +28,15 @@ export class FetchSession {
   /** 0 while its first, full fetch is served. */
   epoch = 0;
   readonly usesIds: boolean;
+  /** The principal that started it. To every other it does not exist. */
+  readonly owner: string | undefined;
   /** In the order in which they are served. */
   readonly wanted = new Set<Wanted>();
   readonly #topics = new Map<string, { ref: TopicRef; partitions: Map<number, Wanted> }>();
   #nameCharacters = 0;
 
-  constructor(usesIds: boolean) {
+  constructor(usesIds: boolean, owner?: string) {
+    this.owner = owner;
     this.usesIds = usesIds;
   }
 
@@ -88,11 +91,11 @@ export class FetchSessions {
   });
 
   /** The session that a request starts or continues, brought up to date. */
-  open(request: FetchRequest, usesIds: boolean): FetchSession | ErrorCode {
+  open(request: FetchRequest, usesIds: boolean, principal?: string): FetchSession | ErrorCode {
     const { sessionId, sessionEpoch } = request;
     if (sessionEpoch === NEW_SESSION_EPOCH || sessionEpoch === NO_SESSION_EPOCH) {
-      this.#sessions.delete(sessionId);
-      const session = new FetchSession(usesIds);
+      if (this.#sessions.peek(sessionId)?.session.owner === principal) this.#sessions.delete(sessionId);
+      const session = new FetchSession(usesIds, principal);
       session.update({ ...request, forgottenTopicsData: [] });
       if (sessionEpoch === NO_SESSION_EPOCH) return session;
       do session.id = randomInt(1, MAX_INT32);
@@ -100,7 +103,7 @@ export class FetchSessions {
       return this.#keep(session);
     }
     const session = this.#sessions.get(sessionId)?.session;
-    if (!session) return ErrorCode.FETCH_SESSION_ID_NOT_FOUND;
+    if (!session || session.owner !== principal) return ErrorCode.FETCH_SESSION_ID_NOT_FOUND;
     if (sessionEpoch !== (session.epoch % MAX_INT32) + 1) return ErrorCode.INVALID_FETCH_SESSION_EPOCH;
     if (session.usesIds !== usesIds) return ErrorCode.FETCH_SESSION_TOPIC_ID_ERROR;
     session.epoch = sessionEpoch;
@@ -108,7 +111,7 @@ export class FetchSessions {
     session.update(request);
     if (session.wanted.size > 0) return session.weight === weightBefore ? session : this.#keep(session);
     // An emptied session ends, and the request counts as one without a session.
-    return this.open({ ...request, sessionEpoch: NO_SESSION_EPOCH }, usesIds);
+    return this.open({ ...request, sessionEpoch: NO_SESSION_EPOCH }, usesIds, principal);
   }
 
   /** Returns the id for a reply that tells nothing. A session cannot start with one, since its client has no offsets yet. */

@@ -1,6 +1,7 @@
 import type { AdminServices } from '../../../src/admin/services.ts';
 import { Exchange, type Peer } from '../../../src/gateway/exchange.ts';
 import type { Handler, Services } from '../../../src/gateway/handler.ts';
+import { Account } from '../../../src/gateway/limits/memory-budget.ts';
 import type { Network } from '../../../src/network.ts';
 import type { Api } from '../../../src/protocol/codec.ts';
 import { KafkaError } from '../../../src/protocol/errors.ts';
@@ -39,6 +40,7 @@ export class Gateway implements Network {
         services,
         handlers,
         session: new Session(PLAIN_ENTRANCE, '127.0.0.1'),
+        account: new Account(services.memoryBudget),
         signal: ending.signal,
         onAdmit() {},
       };
@@ -110,7 +112,7 @@ export class Gateway implements Network {
     const writer = new Writer();
     exchange.writeReply(writer);
     const reply = Buffer.concat(writer.toChunks());
-    exchange.onReplied?.();
+    exchange.finish();
     return reply;
   }
 }

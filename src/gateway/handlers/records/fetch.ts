@@ -7,9 +7,12 @@ import { totalLength } from '../../../protocol/writer.ts';
 import { giveBack } from '../../../system/buffer-pool.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import type { Batches } from '../../../storage/tail.ts';
-import { findAll, readAll, withMore, type Outcome } from '../../fetch/round.ts';
+import { ELEMENT_BYTES } from '../../exchange.ts';
+import { dropBatches, readWithin } from '../../fetch/read-within.ts';
+import { findAll, withMore, type Outcome } from '../../fetch/round.ts';
 import type { FetchSession, Wanted } from '../../fetch/sessions.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { SMALL_BYTES } from '../../limits/memory-budget.ts';
 import type { Found } from '../../partition-lookup.ts';
 import { Redirects } from '../../redirects.ts';
 
@@ -20,7 +23,11 @@ const FIRST_WITH_ENDPOINTS = 16;
 /** An overtaken round is made again even after the wait is over, but only this often. */
 const MAX_REPEATS = 3;
 /** Kafka gives these an empty list of aborted transactions, and other errors none. */
-const UNKNOWN: readonly ErrorCode[] = [ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, ErrorCode.UNKNOWN_TOPIC_ID];
+const UNKNOWN: readonly ErrorCode[] = [
+  ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+  ErrorCode.UNKNOWN_TOPIC_ID,
+  ErrorCode.TOPIC_AUTHORIZATION_FAILED,
+];
 
 /**
  * Resolves when this many bytes have arrived, the time is up, or the connection has closed. What arrives says little of
@@ -62,13 +69,14 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
   const minBytes = Math.min(request.minBytes, maxBytes);
   const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
+  // A request that continues a session is far smaller than its work.
+  if (session.epoch > 0) call.memory.hold((wanted.length * ELEMENT_BYTES) / 2);
   const skipped = new Map<Wanted, Batches>();
   for (let repeats = 0; ;) {
-    const outcomes = await findAll(wanted, isCommitted, services);
+    const outcomes = await findAll(wanted, isCommitted, services, call.screen);
     if (skipped.size > 0) for (const outcome of outcomes) outcome.skipped = skipped.get(outcome.wanted);
-    const ending = await services.replyBudget.share((shareBytes) =>
-      readAll(outcomes, Math.min(maxBytes, shareBytes), isCommitted, services),
-    );
+    const ending = await readWithin(outcomes, maxBytes, isCommitted, services, call);
+    if (ending === 'waited' && !call.signal.aborted) continue;
     if (ending === 'overtaken' && repeats++ < MAX_REPEATS) continue;
     // kafkajs cannot step over a batch without records, so such batches are served only if nothing follows in time.
     const emptied = outcomes.filter(({ batches }) => batches?.bytes.length && !holdsRecords(batches.bytes));
@@ -79,6 +87,9 @@ async function poll(session: FetchSession, request: FetchRequest, services: Serv
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
     if (ending !== 'complete') continue;
     if (outcomes.some(withMore)) return outcomes;
+    // The next round reads them again.
+    dropBatches(outcomes);
+    void call.memory.reserve(0);
     await arrival(outcomes, shortBytes, deadlineMs - clock.now(), isCommitted, services, call);
   }
 }
@@ -119,7 +130,7 @@ function throttled(session: FetchSession, { fetchSessions }: Services, call: Cal
 
 /** Versions below 4 want the old record formats and get an error. There are no replicas, so every caller is a consumer. */
 export const fetch = defineHandler(Fetch, [0, 18], async (request, services, call): Promise<FetchResponseInput> => {
-  const session = services.fetchSessions.open(request, call.version >= FIRST_WITH_TOPIC_IDS);
+  const session = services.fetchSessions.open(request, call.version >= FIRST_WITH_TOPIC_IDS, call.session.principal);
   if (typeof session === 'number') return { errorCode: session };
   const early = throttled(session, services, call);
   if (early) return early;
@@ -157,6 +168,8 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   const borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
   const release = services.replyBudget.hold(totalLength(borrowed));
   call.throttle?.fetched(totalLength(borrowed));
+  // A borrowed buffer can be twice as large as what it holds.
+  for (const { buffer, length } of borrowed) if (length > SMALL_BYTES) call.memory.hold(buffer.byteLength - length);
   call.onReplied = () => {
     release();
     borrowed.forEach(giveBack);

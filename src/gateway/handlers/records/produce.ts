@@ -123,8 +123,8 @@ function noting(find: (index: number) => Found, ref: TopicRef, write: Write, ser
   };
 }
 
-function redirect(reply: ProduceResponseInput, delayed: Delayed, services: Services): ProduceResponseInput {
-  const redirects = new Redirects(services);
+function redirect(reply: ProduceResponseInput, delayed: Delayed, services: Services, call: Call): ProduceResponseInput {
+  const redirects = new Redirects(services, call.session);
   for (const { ref, writes } of delayed) {
     for (const write of writes) write.currentLeader = redirects.leaderFor(ref, write.index, write.errorCode);
   }
@@ -245,6 +245,7 @@ export const produce = defineHandler(Produce, [0, 13], (request, services, call)
       if (partition && write.attempt(partition, request, services, call.version) === 'done') return write;
       // The request's memory is reused once this returns.
       write.records &&= write.offer?.records ?? Buffer.from(write.records);
+      if (write.records && !write.offer) call.memory.hold(write.records.length);
       if (delayed.at(-1)?.ref === ref) delayed.at(-1)!.writes.push(write);
       else delayed.push({ ref, writes: [write] });
       return write;
@@ -255,6 +256,6 @@ export const produce = defineHandler(Produce, [0, 13], (request, services, call)
   return appendInOrder(delayed, request, services, call).then(() => {
     const reply = answer(responses, request.acks, services, call);
     const hasFailed = delayed.some(({ writes }) => writes.some(({ errorCode }) => errorCode !== ErrorCode.NONE));
-    return reply && hasFailed ? reply.then((answered) => redirect(answered, delayed, services)) : reply;
+    return reply && hasFailed ? reply.then((answered) => redirect(answered, delayed, services, call)) : reply;
   });
 });
