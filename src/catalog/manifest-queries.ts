@@ -1,5 +1,6 @@
 // Turns the change log into manifests. This runs beside the database so that their bytes are made off the main thread.
 import { gzipSync } from 'node:zlib';
+import { lastFinishedChange } from './checkpoint-queries.ts';
 import { hashOf, manifestText, weigh } from './manifest-format.ts';
 import { logChange, readMeta, writeMeta } from './meta.ts';
 import type { Change, Manifest, TableRows } from './rows.ts';
@@ -51,7 +52,7 @@ async function publishableChanges(db: Database, upTo: number): Promise<{ changes
 export async function nextManifest(db: Database): Promise<Manifest | undefined> {
   const newest = await db.selectFrom('manifests').selectAll().orderBy('sequence', 'desc').limit(2).execute();
   const [pending, parent] = newest[0]?.key === null ? newest : [undefined, newest[0]];
-  const { changes, lastChange } = await publishableChanges(db, pending?.lastChange ?? Infinity);
+  const { changes, lastChange } = await publishableChanges(db, pending?.lastChange ?? (await lastFinishedChange(db)));
   if (changes.length === 0) return undefined;
   const sequence = (parent?.sequence ?? 0) + 1;
   const checkpointStart = changes[0]!.type === 'checkpoint' ? sequence : (parent?.checkpointStart ?? 1);

@@ -3,25 +3,37 @@ import { randomUuid } from '../protocol/uuid.ts';
 import { sql } from './kysely.ts';
 import type { BrokerState, Change, Weights } from './rows.ts';
 import type { Database } from './schema.ts';
+import type { Page } from './snapshot.ts';
+
+/** A checkpoint that is being logged: the numbers of its first and its next change, and what goes in that. */
+export interface OpenCheckpoint {
+  first: number;
+  next: number;
+  atMs: number;
+  page: Page;
+}
 
 interface Meta extends BrokerState {
   nextChange: number;
   /** The number of the newest checkpoint's last change, and when it was logged. */
   checkpointEnd: number;
   checkpointAtMs: number;
+  openCheckpoint: OpenCheckpoint | null;
   weights: Weights;
   /** Of a cluster: the newest gateway epoch and notice, the steward's epoch, and what its gateways alone know. */
   lastEpoch: number;
   lastNotice: number;
   steward: number;
   secret: string;
+  /** See `ClusterView`. */
+  stranded: number[];
 }
 
 /** What holds until it is written. */
 const INITIAL: Omit<Meta, 'clusterId'> = {
   ...{ archive: null, journalPosition: 0, journalStart: 0, claim: 0, claimKey: null, restore: null },
-  ...{ following: null, move: null, provenCommits: null },
-  ...{ lastEpoch: 0, lastNotice: 0, steward: 0, secret: '', horizonMs: 0 },
+  ...{ following: null, move: null, provenCommits: null, openCheckpoint: null },
+  ...{ lastEpoch: 0, lastNotice: 0, steward: 0, secret: '', stranded: [], horizonMs: 0 },
   ...{ leaderEpoch: 0, nextProducerId: 0, nextSegmentId: 1, nextChange: 1, runningIn: null },
   ...{ checkpointEnd: 0, checkpointAtMs: 0, weights: { checkpointBytes: 0, laterBytes: 0 } },
 };
@@ -71,11 +83,15 @@ export async function brokerState(db: Database): Promise<BrokerState> {
 /** Returns the change's number. That comes from a row, not a sequence, so that their order is the order of commits. */
 export async function logChange(db: Database, change: Change): Promise<number> {
   const number = await drawMeta(db, 'nextChange');
+  await putChange(db, number, change);
+  return number;
+}
+
+export async function putChange(db: Database, number: number, change: Change): Promise<void> {
   await db
     .insertInto('changes')
     .values({ number, body: JSON.stringify(change) })
     .execute();
-  return number;
 }
 
 export function updateBrokerState(db: Database, values: Partial<BrokerState>): Promise<void> {

@@ -22,6 +22,7 @@ export interface CollectorParts {
   move?: MoveInProgress;
   /** Lowered by tests. */
   minCheckpointBytes?: number;
+  checkpointStepRows?: number;
 }
 
 /** The only part that deletes from the archive: it publishes the intent, waits, checks that it is the writer, and deletes. */
@@ -36,14 +37,23 @@ export class Collector {
 
   /** Returns whether it has logged something to publish. */
   async retire(): Promise<boolean> {
-    const { catalog, storage, disk, clock, minCheckpointBytes = MIN_CHECKPOINT_BYTES } = this.#parts;
+    const {
+      catalog,
+      storage,
+      disk,
+      clock,
+      checkpointStepRows,
+      minCheckpointBytes = MIN_CHECKPOINT_BYTES,
+    } = this.#parts;
     const base = (await catalog.archiveProgress()).newest?.base ?? 1;
     if (this.#parts.move?.holds('retiring')) return false;
     const uploading = [...this.#uploader.uploading];
     const needed = { segmentPrefix: SEGMENTS, uploading, base, basePrefix: keyPrefix(MANIFESTS, base) };
     const retired = await catalog.retireUnused(needed);
     for (const id of retired?.segmentIds ?? []) await disk.remove(segmentPath(storage.segmentFolder, id));
-    return (await catalog.logCheckpointIfDue(clock.now(), minCheckpointBytes)) || retired !== undefined;
+    return (
+      (await catalog.logCheckpointIfDue(clock.now(), minCheckpointBytes, checkpointStepRows)) || retired !== undefined
+    );
   }
 
   /** The delay lets readers of the old state finish, and a second writer show itself. Returns whether any was due. */

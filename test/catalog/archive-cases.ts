@@ -1,5 +1,5 @@
 import type { Cases } from './contract.ts';
-import { fill, FIRST, publish, topic } from './samples.ts';
+import { extent, fill, FIRST, publish, seal, topic } from './samples.ts';
 
 const idsOf = (rows: { id: number }[]) => rows.map(({ id }) => id).sort();
 const archive = { url: 's3://old', endpoint: null };
@@ -66,6 +66,36 @@ export const archiveCases: Cases = {
       await catalog.extentsFrom(FIRST, { offset: 0 }, 9),
       before.map((each) => ({ ...each, local: false })),
     );
+  },
+
+  async 'a checkpoint in steps holds the catalog as of its start, whatever is written between them'(t, catalog) {
+    await fill(catalog);
+    for (const id of 'bcd') await catalog.createTopic(topic(id));
+    await publish(catalog);
+    const rowsIn = (manifests) =>
+      manifests.flatMap(({ changes }) => changes).flatMap(({ table, rows = [] }) => rows.map((row) => [table, row]));
+    await catalog.logCheckpoint(1);
+    const expected = rowsIn(await publish(catalog));
+    await catalog.createTopic(topic('gone'));
+    // On PostgreSQL it cannot begin in one group with another change.
+    await Promise.all([catalog.deleteTopic('gone'), catalog.logCheckpointIfDue(2 ** 40, 0, 2)]);
+    await publish(catalog).then(() => catalog.logCheckpointIfDue(2 ** 40, 0, 2));
+    const changes = [
+      () => catalog.deleteTopic('d'),
+      () => catalog.createTopic(topic('e')),
+      () => catalog.commitSeal(seal(4, [extent(4, 30, 40)]), 0),
+      () => catalog.trimPartition(FIRST, 15),
+      () => catalog.commitRewrite({ segments: seal(5, []).segments, extents: [extent(5, 15, 40)], cleanings: [] }),
+    ];
+    for (const change of changes) await change().then(() => catalog.logCheckpointIfDue(2, Infinity));
+    const manifests = [];
+    for (let step = 0; step < 20; step++) manifests.push(...(await publish(catalog)));
+    t.deepEqual(rowsIn(manifests), expected);
+    t.deepEqual(
+      manifests.map((each) => each.changes.at(-1).type),
+      ['checkpoint-end', 'rewrite'],
+    );
+    t.like(await catalog.archiveProgress(), { newest: { base: manifests[0].sequence } });
   },
 
   async 'a follower takes changes in, and starts over from staged ones'(t, catalog) {

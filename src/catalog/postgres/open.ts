@@ -3,6 +3,7 @@ import { directLane } from './direct-lane.ts';
 import { groupedLane } from './grouped-lane.ts';
 import type { DirectOptions, GroupedOptions } from './index.ts';
 import { Link } from './link.ts';
+import { SideSnapshot } from './side-snapshot.ts';
 import { parseTarget } from './url.ts';
 
 /** Connects at the first call. */
@@ -16,5 +17,5 @@ export function createLane(url: string, options: GroupedOptions | DirectOptions)
   }
   const settings = options.maxPauseMs ? { idle_in_transaction_session_timeout: options.maxPauseMs } : {};
   const link = new Link(target, { settings, isRestore: options.isRestore });
-  return { link, catalog: groupedLane(link) };
+  return { link, catalog: groupedLane(link, new SideSnapshot(target)) };
 }

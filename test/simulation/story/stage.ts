@@ -43,6 +43,7 @@ export class Stage {
       mergeLimits: { largeBytes: dice.oneOf([4, 100]) * this.#maxValueBytes, maxRuns: 4, minRuns: 2, waitMs: 3000 },
       maxKeys: dice.oneOf([3, 100]),
       minCheckpointBytes: dice.oneOf([1, 16 * 1024 * KIB]),
+      checkpointStepRows: 40,
     };
     this.setup = { world, bucket, custody: new Custody(world, bucket), options, limits };
     const history = { topics: [], producerIds: new Set<number>(), archivedAt: 0 };
