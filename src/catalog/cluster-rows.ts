@@ -29,6 +29,8 @@ export interface GatewayRow {
   nodeId: number;
   host: string;
   port: number;
+  /** A list of endpoints, as JSON. */
+  listeners: string | null;
   state: GatewayState;
   heir: number;
   /** All of its journal before this is sealed. */
@@ -66,6 +68,20 @@ export interface ClusterView {
   /** By id. */
   slots: SlotRow[];
   steward: number;
+  /** The epochs of those that say that they do not reach the archive. */
+  stranded: number[];
+}
+
+/** The epochs of those that serve, and reach the archive. */
+export function ableGateways({ gateways, stranded }: ClusterView): number[] {
+  return gateways
+    .filter(({ epoch, state }) => state === 'serving' && !stranded.includes(epoch))
+    .map(({ epoch }) => epoch);
+}
+
+/** Whether a gateway leaves new work to others, because they reach the archive and it does not. */
+export function standsBack(view: ClusterView, epoch: number): boolean {
+  return view.stranded.includes(epoch) && ableGateways(view).length > 0;
 }
 
 /** Asks every gateway for work. */

@@ -1,8 +1,9 @@
 // A gateway's term, from joining to its release.
 import { randomBytes } from 'node:crypto';
 import { VarveError } from '../system/errors.ts';
-import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from './cluster-rows.ts';
+import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayState } from './cluster-rows.ts';
 import type { Notice, Request } from './cluster-rows.ts';
+import { clashWith, type GatewayAddress } from './endpoints.ts';
 import { stands, termOf } from './fence.ts';
 import { dropSealedFrames } from './journal-queries.ts';
 import { readMeta, writeMeta } from './meta.ts';
@@ -30,26 +31,39 @@ export interface Joined {
   seen: number;
 }
 
+/** Returns whether that changed anything. */
+async function markStranded(db: Database, epoch: number, isStranded: boolean): Promise<boolean> {
+  const before = await readMeta(db, 'stranded');
+  if (before.includes(epoch) === isStranded) return false;
+  await writeMeta(db, { stranded: isStranded ? [...before, epoch] : before.filter((each) => each !== epoch) });
+  return true;
+}
+
 /** Takes the lowest free node id, unless the wanted one is free. */
 export async function joinCluster(
   db: Database,
-  { host, port }: Pick<GatewayRow, 'host' | 'port'>,
+  address: GatewayAddress,
   wantedId = 0,
   nowMs = 0,
+  isStranded = false,
 ): Promise<Joined> {
   if ((await readMeta(db, 'restore')) === 'unfinished') {
     throw new VarveError('usage', 'A restore into this catalog has just begun. Wait for it.');
   }
   const { gateways, slots } = await clusterView(db);
+  const clash = gateways.map((row) => clashWith(row, address)).find(Boolean);
+  if (clash) throw clash;
   const epoch = (await readMeta(db, 'lastEpoch')) + 1;
   const secret = (await readMeta(db, 'secret')) || randomBytes(32).toString('base64url');
   await writeMeta(db, { lastEpoch: epoch, secret });
   const taken = new Set(gateways.filter(({ state }) => state !== 'fenced').map(({ nodeId }) => nodeId));
   let nodeId = wantedId > 0 && !taken.has(wantedId) ? wantedId : 1;
   while (taken.has(nodeId)) nodeId++;
-  const gateway = { epoch, nodeId, host, port, state: 'serving' as const, heir: NOBODY, sealedPosition: 0 };
+  const where = { ...address, listeners: address.listeners ? JSON.stringify(address.listeners) : null };
+  const gateway = { epoch, nodeId, ...where, state: 'serving' as const, heir: NOBODY, sealedPosition: 0 };
   await db.insertInto('gateways').values(gateway).execute();
   await db.insertInto('fences').values({ epoch }).execute();
+  if (isStranded) await markStranded(db, epoch, true);
   if (slots.length === 0) {
     const unowned = { topicId: '', partition: -1, owner: NOBODY, target: NOBODY, leaderEpoch: 0 };
     await db
@@ -93,7 +107,20 @@ export async function fenceGateway(db: Database, epoch: number, beat?: number): 
   await db.deleteFrom('fences').where('epoch', '=', epoch).execute();
   await db.updateTable('gateways').set({ state: 'fenced' }).where('epoch', '=', epoch).execute();
   if ((await readMeta(db, 'steward')) === epoch) await writeMeta(db, { steward: NOBODY });
+  await markStranded(db, epoch, false);
   await postNotice(db, { type: 'placement' });
+}
+
+/** Says whether the caller has lost the archive. */
+export async function setStranded(db: Database, isStranded: boolean): Promise<void> {
+  if (await markStranded(db, termOf(db)!, isStranded)) await postNotice(db, { type: 'placement' });
+}
+
+/** Fences a term if it is still stranded, and returns whether it was. */
+export async function fenceStranded(db: Database, epoch: number): Promise<boolean> {
+  const isStranded = (await readMeta(db, 'stranded')).includes(epoch);
+  if (isStranded) await fenceGateway(db, epoch);
+  return isStranded;
 }
 
 /** Becomes the heir of a fenced term, unless another that stands is. Returns its row if the caller is the heir. */

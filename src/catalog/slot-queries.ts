@@ -1,6 +1,6 @@
 // Who has which slot.
 import { recordChange } from './apply.ts';
-import { firstSlotOf, NOBODY, SLOT_COUNT, type ClusterView, type SlotRow } from './cluster-rows.ts';
+import { firstSlotOf, NOBODY, SLOT_COUNT, standsBack, type ClusterView, type SlotRow } from './cluster-rows.ts';
 import { termOf } from './fence.ts';
 import { readMeta } from './meta.ts';
 import { postNotice } from './notices.ts';
@@ -16,11 +16,13 @@ export async function clusterView(db: Database): Promise<ClusterView> {
     gateways: await db.selectFrom('gateways').selectAll().orderBy('epoch').execute(),
     slots: await db.selectFrom('slots').selectAll().orderBy('id').execute(),
     steward: await readMeta(db, 'steward'),
+    stranded: await readMeta(db, 'stranded'),
   };
 }
 
 /** The first start after a restore needs one gateway that leads everything. */
-async function takers(db: Database, { gateways }: ClusterView): Promise<number[]> {
+async function takers(db: Database, view: ClusterView): Promise<number[]> {
+  const gateways = view.gateways.filter(({ epoch }) => !standsBack(view, epoch));
   const [serving, draining] = ['serving', 'draining'].map((wanted) => gateways.filter(({ state }) => state === wanted));
   const epochs = (serving!.length > 0 ? serving! : draining!).map(({ epoch }) => epoch);
   return (await readMeta(db, 'restore')) === null ? epochs : epochs.slice(0, 1);

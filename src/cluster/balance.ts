@@ -5,6 +5,9 @@ const BUSY_LOAD = 16 * 1024;
 /** Load is evened out once a gateway has this much of the mean, and then until the gaps are this small. */
 const OVERLOAD = 1.25;
 const CLOSE_ENOUGH = 0.1;
+/** A move pauses writes and empties caches, so a gap must be this many bytes a second, and last for this long. */
+const WORTHWHILE_GAP = 1024 * 1024;
+const LASTING_MS = 20_000;
 
 export interface WeighedSlot {
   id: number;
@@ -23,6 +26,32 @@ interface Holder {
 const busyLoad = ({ load }: WeighedSlot): number => (load >= BUSY_LOAD ? load : 0);
 const loadOf = ({ slots }: Holder): number => slots.reduce((sum, slot) => sum + busyLoad(slot), 0);
 const countOf = ({ slots }: Holder): number => slots.filter(({ isPinned }) => !isPinned).length;
+
+function holdersOf(slots: WeighedSlot[], epochs: number[]): Holder[] {
+  return epochs.map((epoch, rank) => ({ epoch, rank, slots: slots.filter(({ owner }) => owner === epoch) }));
+}
+
+const meanOf = (amounts: number[]): number => amounts.reduce((sum, amount) => sum + amount, 0) / amounts.length;
+const isAstray = (load: number, meanLoad: number): boolean => load > OVERLOAD * meanLoad || load < meanLoad / 2;
+
+/** Tells a lasting difference in load from a burst. */
+export class LoadWatch {
+  /** By epoch, negated for one that has too little: since when it has been astray at every look. */
+  #sinceMs = new Map<number, number>();
+
+  isLopsided(slots: WeighedSlot[], epochs: number[], nowMs: number): boolean {
+    const loads = holdersOf(slots, epochs).map(loadOf);
+    const meanLoad = meanOf(loads);
+    const isWide = Math.max(...loads) - Math.min(...loads) >= WORTHWHILE_GAP;
+    const astray = loads.flatMap((load, rank) =>
+      isWide && isAstray(load, meanLoad) ? [Math.sign(load - meanLoad) * epochs[rank]!] : [],
+    );
+    this.#sinceMs = new Map(astray.map((key) => [key, this.#sinceMs.get(key) ?? nowMs]));
+    const hasLasted = [...this.#sinceMs.values()].some((sinceMs) => nowMs - sinceMs >= LASTING_MS);
+    if (hasLasted) this.#sinceMs.clear();
+    return hasLasted;
+  }
+}
 
 type Choose = (from: Holder, to: Holder, gap: number) => WeighedSlot | undefined;
 
@@ -43,13 +72,10 @@ function level(holders: Holder[], measure: (holder: Holder) => number, choose: C
 }
 
 /** Evens out the busy slots by load, then the idle ones by number. Returns the new owners by slot id. */
-export function planMoves(slots: WeighedSlot[], epochs: number[]): Map<number, number> {
-  const holders = epochs.map((epoch, rank) => ({ epoch, rank, slots: slots.filter(({ owner }) => owner === epoch) }));
-  const mean = (measure: (holder: Holder) => number): number =>
-    holders.reduce((sum, holder) => sum + measure(holder), 0) / holders.length;
-
-  const meanLoad = mean(loadOf);
-  if (holders.some((holder) => loadOf(holder) > OVERLOAD * meanLoad || loadOf(holder) < meanLoad / 2)) {
+export function planMoves(slots: WeighedSlot[], epochs: number[], movesLoad = true): Map<number, number> {
+  const holders = holdersOf(slots, epochs);
+  const meanLoad = meanOf(holders.map(loadOf));
+  if (movesLoad && holders.some((holder) => isAstray(loadOf(holder), meanLoad))) {
     level(holders, loadOf, (from, _, gap) => {
       // One that is nearly as large as the gap would only turn it round.
       const fitting = from.slots.filter((slot) => !slot.isPinned && busyLoad(slot) > 0 && slot.load < 0.75 * gap);
@@ -59,7 +85,7 @@ export function planMoves(slots: WeighedSlot[], epochs: number[]): Map<number, n
   }
 
   const counts = holders.map(countOf);
-  if (Math.max(...counts) - Math.min(...counts) > 1 + CLOSE_ENOUGH * mean(countOf)) {
+  if (Math.max(...counts) - Math.min(...counts) > 1 + CLOSE_ENOUGH * meanOf(counts)) {
     level(holders, countOf, (from, to, gap) => {
       const idle = gap > 1 ? from.slots.filter((slot) => !slot.isPinned && busyLoad(slot) === 0) : [];
       // Taking turns keeps neighbouring slots, and so a topic's partitions, apart.

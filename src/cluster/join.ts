@@ -1,5 +1,6 @@
 // What comes before a term: the archive must be the cluster's, and the address must be this gateway's alone.
 import type { Catalog } from '../catalog/catalog.ts';
+import { clashWith } from '../catalog/endpoints.ts';
 import type { Joined } from '../catalog/gateway-queries.ts';
 import type { StoredArchive } from '../catalog/rows.ts';
 import type { ArchiveGuard } from '../offload/archive-guard.ts';
@@ -23,6 +24,8 @@ interface Parts {
 export interface PastTerm {
   epoch: number;
   nodeId: number;
+  /** It did not reach the archive, so its next term must not be given slots before it does. */
+  isStranded?: boolean;
 }
 
 function otherArchive(known: StoredArchive, given: string): VarveError {
@@ -59,18 +62,15 @@ export async function checkClusterArchive(
   });
 }
 
-/** A term at this address is this gateway's last run if it stays silent, and another machine's if it does not. */
-async function outwait({ catalog, clock }: Parts, epoch: number, address: string, leaseMs: number): Promise<void> {
+/** A term that stands in the way is over if it stays silent for a lease. */
+async function outwait({ catalog, clock }: Parts, epoch: number, refusal: VarveError, leaseMs: number): Promise<void> {
   const watch = new SilenceWatch(leaseMs);
   for (let firstBeat: number | undefined; ; await sleep(clock, leaseMs / BEATS_PER_LEASE)) {
     const heard = await catalog.listen();
     const pulse = heard.pulses.find((each) => each.epoch === epoch);
     if (!pulse?.stands) return;
     // One more may have been on its way when the last run ended.
-    if (pulse.beat > (firstBeat ??= pulse.beat) + 1) {
-      const cure = 'Give each gateway an address of its own with --advertise or --port.';
-      throw new VarveError('usage', `Another gateway of this cluster is running at ${address}. ${cure}`);
-    }
+    if (pulse.beat > (firstBeat ??= pulse.beat) + 1) throw refusal;
     if (watch.look(heard, clock.now()).includes(pulse)) await fence(catalog, epoch, pulse.beat);
   }
 }
@@ -80,6 +80,12 @@ export async function join(parts: Parts, address: Omit<Node, 'id'>, leaseMs: num
   if (past) await fence(catalog, past.epoch);
   const { gateways } = await catalog.clusterView();
   const twin = gateways.findLast(({ host, port }) => host === address.host && port === address.port);
-  if (twin) await outwait(parts, twin.epoch, formatAddress(address.host, address.port), leaseMs);
-  return catalog.joinCluster(address, past?.nodeId ?? twin?.nodeId, parts.clock.now());
+  const taken = `Another gateway of this cluster is running at ${formatAddress(address.host, address.port)}.`;
+  const cure = 'Give each gateway an address of its own with --advertise or --port.';
+  if (twin) await outwait(parts, twin.epoch, new VarveError('usage', `${taken} ${cure}`), leaseMs);
+  for (const row of gateways) {
+    const clash = clashWith(row, address);
+    if (clash) await outwait(parts, row.epoch, clash, leaseMs);
+  }
+  return catalog.joinCluster(address, past?.nodeId ?? twin?.nodeId, parts.clock.now(), past?.isStranded);
 }

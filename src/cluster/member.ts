@@ -7,6 +7,7 @@ import type { Disk } from '../system/disk.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { sleep } from '../system/clock.ts';
 import { within } from '../system/within.ts';
+import { ArchiveWatch } from './archive-watch.ts';
 import type { GatewayStorage } from './gateway-storage.ts';
 import { dueSlots, handOver } from './handover.ts';
 import { Heartbeat } from './heartbeat.ts';
@@ -39,6 +40,7 @@ export class Member {
   readonly inbox: Inbox;
   readonly #parts: MemberParts;
   readonly #heartbeat: Heartbeat;
+  readonly #archiveWatch: ArchiveWatch;
   readonly #takeovers: Takeovers;
   readonly #handingOver: BackgroundTask;
   #beatsSincePublishing = Infinity;
@@ -51,6 +53,7 @@ export class Member {
     const inbox = (this.inbox = new Inbox(parts, seen));
     const meter = new LoadMeter(storage.log.partitions, placement, clock);
     this.steward = new Steward(parts);
+    this.#archiveWatch = new ArchiveWatch(parts, leaseMs);
     this.#takeovers = new Takeovers(parts);
     this.#handingOver = new BackgroundTask('Handing over', () => handOver(parts), parts);
     const tell = (): Omit<Pulse, 'beat'> => {
@@ -75,8 +78,13 @@ export class Member {
     });
   }
 
+  get isStranded(): boolean {
+    return this.#archiveWatch.isStranded;
+  }
+
   start(): void {
     this.#heartbeat.start();
+    this.#archiveWatch.start();
     this.#follow();
   }
 
@@ -156,8 +164,9 @@ export class Member {
     const ending = this.#isFenced ? undefined : this.#ending;
     await this.steward.stop(ending === 'last');
     this.#heartbeat.stop();
+    const tasks = [this.#archiveWatch, this.#takeovers, this.#handingOver, this.inbox];
     // Closing the store cuts their uploads short.
-    await Promise.all([this.#takeovers.stop(), this.#handingOver.stop(), this.inbox.stop(), store.close()]);
+    await Promise.all([...tasks.map((task) => task.stop()), store.close()]);
     if (this.#isFenced || placement.isCutOff) return;
     // If this fails, the lease runs out.
     await (ending ? catalog.releaseGateway(placement.epoch) : catalog.fenceGateway(placement.epoch)).catch(() => {});

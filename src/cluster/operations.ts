@@ -16,6 +16,8 @@ export interface GatewayStatus {
   state: GatewayState;
   epoch: number;
   isSteward: boolean;
+  /** It does not reach the archive. */
+  isStranded: boolean;
   slots: number;
   movedPartitions: number;
   /** Written and served. */
@@ -38,7 +40,7 @@ export class ClusterOperations {
 
   async gateways(): Promise<GatewayStatus[]> {
     const { catalog } = this.#parts;
-    const [{ gateways, slots, steward }, reports] = await Promise.all([
+    const [{ gateways, slots, steward, stranded }, reports] = await Promise.all([
       catalog.clusterView(),
       catalog.gatewayReports(),
     ]);
@@ -48,6 +50,7 @@ export class ClusterOperations {
         const hashed = own.filter(({ id }) => id < SLOT_COUNT).length;
         return {
           ...{ nodeId, address: formatAddress(host, port), state, epoch, isSteward: epoch === steward },
+          isStranded: stranded.includes(epoch),
           ...{ slots: hashed, movedPartitions: own.length - hashed },
           bytesPerSecond: own.reduce((sum, { id }) => sum + (reports.get(epoch)?.loads[id] ?? 0), 0),
         };

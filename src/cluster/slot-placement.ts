@@ -1,6 +1,7 @@
-import { firstSlotOf, NOBODY, SLOT_COUNT } from '../catalog/cluster-rows.ts';
+import { firstSlotOf, NOBODY, SLOT_COUNT, standsBack } from '../catalog/cluster-rows.ts';
 import type { ClusterView, GatewayRow, SlotRow } from '../catalog/cluster-rows.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import { addressOf } from '../catalog/endpoints.ts';
 import type { Joined } from '../catalog/gateway-queries.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Leader, Move, Node, Placement } from '../storage/placement.ts';
@@ -100,8 +101,8 @@ export class SlotPlacement implements Placement {
   async move(topic: Topic, partition: number, nodeId: number | null): Promise<void> {
     await this.catchUp();
     const taker = this.view.gateways.find((each) => each.nodeId === nodeId && each.state === 'serving');
-    if (nodeId !== null && !taker) {
-      throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, `Gateway ${nodeId} is not there, or is draining.`);
+    if (nodeId !== null && (!taker || standsBack(this.view, taker.epoch))) {
+      throw new KafkaError(ErrorCode.INVALID_REPLICA_ASSIGNMENT, `Gateway ${nodeId} is not there, or takes no slots.`);
     }
     const id = { topicId: topic.id, partition };
     if (!(await this.#catalog.aimPartition(id, this.#hashedSlot(topic, partition), taker?.epoch ?? NOBODY))) {
@@ -169,7 +170,7 @@ export class SlotPlacement implements Placement {
     // One that is about to stop is left out once it has nothing, so that clients let go of it first.
     const owners = new Set(slots.map(({ owner }) => owner));
     const listed = [...live.values()].filter(({ epoch, state }) => state !== 'leaving' || owners.has(epoch));
-    this.nodes = listed.map(({ nodeId, host, port }) => ({ id: nodeId, host, port })).sort((a, b) => a.id - b.id);
+    this.nodes = listed.map((row) => ({ id: row.nodeId, ...addressOf(row) })).sort((a, b) => a.id - b.id);
     if (this.nodes.length === 0) this.nodes = [this.self];
     for (const listener of this.#listeners) listener();
     this.#changed.notify();

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
-import { NOBODY, SLOT_COUNT } from '../catalog/cluster-rows.ts';
+import { ableGateways, NOBODY, SLOT_COUNT, standsBack } from '../catalog/cluster-rows.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Cancel, Clock } from '../system/clock.ts';
-import { planMoves } from './balance.ts';
+import { LoadWatch, planMoves } from './balance.ts';
 import type { SlotPlacement } from './slot-placement.ts';
 
 const ROUND_MS = 5000;
@@ -32,6 +32,7 @@ export class Steward {
   readonly #parts: StewardParts;
   readonly #holding: BackgroundTask;
   readonly #balancing: BackgroundTask;
+  readonly #loadWatch = new LoadWatch();
   #startDuties: (() => Promise<Duties>) | undefined;
   #isLast = false;
   #balancedFor = '';
@@ -95,7 +96,8 @@ export class Steward {
     }
     await this.duties?.stop(false);
     this.duties = undefined;
-    if (view.steward !== (isWanted ? NOBODY : epoch)) return false;
+    if (view.steward !== (isWanted ? NOBODY : epoch) || (isWanted && !this.#isLast && standsBack(view, epoch)))
+      return false;
     await catalog.holdStewardship(isWanted);
     await placement.catchUp();
     return true;
@@ -103,18 +105,24 @@ export class Steward {
 
   async #balance(): Promise<boolean> {
     const { catalog, placement, clock } = this.#parts;
-    const members = String(placement.view.gateways.map(({ epoch, state }) => [epoch, state]));
-    if (!this.duties || (members === this.#balancedFor && clock.now() < this.#restsUntilMs)) return false;
+    const members = String([
+      placement.view.gateways.map(({ epoch, state }) => [epoch, state]),
+      placement.view.stranded,
+    ]);
+    const areNew = members !== this.#balancedFor;
+    if (!this.duties || (!areNew && clock.now() < this.#restsUntilMs)) return false;
     const [reports] = await Promise.all([catalog.gatewayReports(), catalog.tidyCluster()]);
     const { slots } = placement.view;
-    const serving = this.#serving;
+    const serving = ableGateways(placement.view);
     const weighed = slots.map(({ id, owner, target }) => ({
       id,
       owner: serving.includes(target) ? target : owner,
       load: reports.get(owner)?.loads[id] ?? 0,
       isPinned: id >= SLOT_COUNT,
     }));
-    const targets = serving.length > 1 ? planMoves(weighed, serving) : new Map<number, number>();
+    // A gateway that has just come takes its share of any load at once.
+    const movesLoad = this.#loadWatch.isLopsided(weighed, serving, clock.now()) || areNew;
+    const targets = serving.length > 1 ? planMoves(weighed, serving, movesLoad) : new Map<number, number>();
     const moves = slots.flatMap(({ id, owner }) => (targets.has(id) ? [{ id, owner, target: targets.get(id)! }] : []));
     if (moves.length > 0) await catalog.aimSlots(moves);
     this.#balancedFor = members;

@@ -1,6 +1,6 @@
 // Fences gateways that have fallen silent, seals what their journals hold, and releases their slots.
 import type { Catalog } from '../catalog/catalog.ts';
-import type { GatewayRow, Pulse } from '../catalog/cluster-rows.ts';
+import { standsBack, type GatewayRow, type Pulse } from '../catalog/cluster-rows.ts';
 import { entriesAreWhole, readFrameHeader, type Frame } from '../storage/journal/format.ts';
 import { replayJournal } from '../storage/recovery.ts';
 import { Cut } from '../storage/sealer.ts';
@@ -94,8 +94,9 @@ export class Takeovers {
   }
 
   async #inheritAll(): Promise<boolean> {
-    const { gateways } = this.#parts.placement.view;
-    const fenced = gateways.filter(({ state }) => state === 'fenced');
+    const { view, epoch: own } = this.#parts.placement;
+    const mayTake = ({ heir }: GatewayRow): boolean => heir === own || !standsBack(view, own);
+    const fenced = view.gateways.filter(({ state }) => state === 'fenced').filter(mayTake);
     const outcomes = await Promise.allSettled(fenced.map(({ epoch }) => this.#inherit(epoch)));
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     return false;

@@ -30,6 +30,7 @@ import { BrokerConfigs } from '../storage/broker-configs.ts';
 import { GroupConfigs } from '../storage/group-configs.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
 import { sleep, type Clock } from '../system/clock.ts';
+import { coalesce } from '../system/coalesce.ts';
 import type { Bound, Role, Term } from './role.ts';
 
 /** A cluster must resume soon after an outage, so its background work waits no longer than this between tries. */
@@ -107,7 +108,8 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   teardown.add(() => member.stop().finally(() => (term.past = { ...joined, isStranded: member.isStranded })));
   registry.spread = () => member.spread();
   notices.wake = () => member.wake();
-  storage.topics.beforeDrop = () => member.ask({ type: 'seal' }, SEAL_MS);
+  // The topics of one request share one round of seals.
+  storage.topics.beforeDrop = coalesce(() => member.ask({ type: 'seal' }, SEAL_MS));
   member.start();
   await Promise.all([brokerConfigs.load(), backlog.start()]);
   void guard.ousted.then(() => storage.log.appender.refuseWrites());
@@ -122,7 +124,8 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
     admin: {
       archive: {
         offload: (request) => operations.offload(request),
-        extents: (topic) => extentsOf({ catalog, storage }, topic, () => farEnds(topic, { placement, clock, openPeer })),
+        extents: (topic) =>
+          extentsOf({ catalog, storage }, topic, () => farEnds(topic, { placement, clock, openPeer })),
       },
       cluster: operations,
       folder,

@@ -58,6 +58,19 @@ export const clusterCases: Cases = {
     t.like((await catalog.clusterView()).gateways, [{ state: 'leaving' }, { state: 'serving' }]);
   },
 
+  async 'a stranded gateway is given no slots, and is fenced only while it is stranded'(t, catalog) {
+    await joinTwo(catalog);
+    await catalog.joinCluster({ host: 'here', port: 3 }, 0, 0, true);
+    t.false(await catalog.fenceStranded(1));
+    await catalog.setStranded(true);
+    t.deepEqual((await catalog.clusterView()).stranded, [3, 1]);
+    await catalog.fenceBy(2);
+    t.true(await catalog.fenceStranded(1));
+    await catalog.releaseGateway(1);
+    const { stranded, slots } = await catalog.clusterView();
+    t.deepEqual([stranded, new Set(slots.map(({ owner }) => owner))], [[3], new Set([2])]);
+  },
+
   async 'no restore starts where a gateway has joined'(t, catalog) {
     await catalog.refuseIfJoined();
     await joinTwo(catalog);

@@ -1,6 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { planMoves } from '../../src/cluster/balance.ts';
+import { LoadWatch, planMoves } from '../../src/cluster/balance.ts';
 
 const MB = 1e6;
 const slotsOf = (ownerOf, loadOf = () => 0) =>
@@ -58,4 +58,23 @@ test('whatever the loads, a plan never raises the highest, and comes to rest', (
     return is <= was && planMoves(after, epochs).size === 0;
   });
   t.notThrows(() => fc.assert(property, { seed: 5, numRuns: 200 }));
+});
+
+test('load moves only for a gap that is wide, and lasts on the same gateway', (t) => {
+  /** At which of the looks, 5 s apart, it would move. A load is on the first gateway, or if negative on the second. */
+  function movesAt(loads: number[]) {
+    const watch = new LoadWatch();
+    const slotsAt = (load: number) => [{ id: 0, owner: load > 0 ? 1 : 2, load: Math.abs(load), isPinned: false }];
+    return loads.flatMap((load, look) => (watch.isLopsided(slotsAt(load), [1, 2], look * 5000) ? [look] : []));
+  }
+  const repeated = (...loads: number[]) => Array(10).fill(loads).flat();
+  t.deepEqual(movesAt(repeated(9 * MB)), [4, 9]);
+  t.deepEqual(movesAt(repeated(MB / 2)), []);
+  t.deepEqual(movesAt(repeated(9 * MB, 3 * MB, MB / 2)), []);
+  t.deepEqual(movesAt(repeated(9 * MB, 9 * MB, -9 * MB)), []);
+  const busy = slotsOf(
+    (id) => 1 + (id % 2),
+    (id) => (id % 2) * MB,
+  );
+  t.is(planMoves(busy, [1, 2], false).size, 0);
 });

@@ -52,10 +52,20 @@ test('busy partitions of one gateway are spread, although the slots are even', a
   const busy = [];
   for (let index = 0; index < 8; index++) if (await leads(first, index)) busy.push(index);
   await until(async () => {
-    await Promise.all(busy.map((index) => produce(first.wire, 't', index, batchOf(['x'.repeat(10_000)]))));
+    await Promise.all(busy.map((index) => produce(first.wire, 't', index, batchOf(['x'.repeat(200_000)]))));
+    cluster.clock.advance(500);
     return (await Promise.all(busy.map((index) => leads(second, index)))).includes(true);
   });
   t.true((await Promise.all(busy.map((index) => leads(first, index)))).includes(true));
+});
+
+test('the topics of one DeleteTopics share one round of seals', async (t) => {
+  const { gateways, catalog } = await startTestCluster(t, 1);
+  const topicNames = [...'abcdefgh'];
+  for (const name of topicNames) await createTopic(gateways[0].wire, name);
+  const before = (await catalog.listen()).lastNotice;
+  await gateways[0].wire.call(DeleteTopics, 5, { topicNames });
+  t.is((await catalog.listen()).lastNotice - before, topicNames.length + 1);
 });
 
 test('changes to topics and configs reach every gateway', async (t) => {

@@ -132,3 +132,26 @@ test('while the archive is away for longer than the tail lasts, writes get a ret
   isAway = false;
   await cluster.sendAll().then(cluster.checkAll);
 });
+
+test('a gateway that alone has lost the archive loses its slots and its takeover, until it has the archive again', async (t) => {
+  let isAway = false;
+  const openStore = watchedStore((_, run) => (isAway ? Promise.reject(new VarveError('unavailable', 'Away.')) : run()));
+  const cluster = await startBusyCluster(t, 2, { lease: '500ms' });
+  const stranded = await cluster.add({}, { openStore });
+  await cluster.settled().then(cluster.sendAll);
+  const [{ epoch: heir }, { epoch: dead }] = [await stranded.row(), await cluster.gateways[1].row()];
+  isAway = true;
+  cluster.database.sqlite.prepare('update gateways set heir = ? where epoch = ?').run(heir, dead);
+  await cluster.catalog.fenceGateway(dead);
+  await cluster.sendAll().then(cluster.checkAll);
+
+  await until(async () => (await stranded.row())?.epoch > heir);
+  await cluster.sendAll();
+  const { gateways } = await cluster.gateways[0].admin('/cluster');
+  t.like(
+    gateways.findLast(({ nodeId }) => nodeId === stranded.nodeId),
+    { isStranded: true, slots: 0 },
+  );
+  isAway = false;
+  await cluster.settled().then(cluster.sendAll).then(cluster.checkAll);
+});

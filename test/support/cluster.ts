@@ -113,5 +113,5 @@ export async function startTestCluster(
 
   for (let made = 0; made < count; made++) await add();
   await settled();
-  return { folder, database, catalog, gateways, add, settled, leaderOf, coordinatorOf };
+  return { folder, clock, database, catalog, gateways, add, settled, leaderOf, coordinatorOf };
 }

@@ -9,8 +9,8 @@ export interface ClusterFlags extends AdminFlags {
 }
 
 function cellsOf(gateway: GatewayStatus): string[] {
-  const { nodeId, address, state, isSteward, slots, movedPartitions, bytesPerSecond } = gateway;
-  const role = isSteward ? `${state}, steward` : state;
+  const { nodeId, address, state, isSteward, isStranded, slots, movedPartitions, bytesPerSecond } = gateway;
+  const role = [state, isSteward && 'steward', isStranded && 'stranded'].filter(Boolean).join(', ');
   return [nodeId, address, role, slots, movedPartitions, `${formatSize(bytesPerSecond)}/s`].map(String);
 }
 
