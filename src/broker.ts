@@ -17,6 +17,7 @@ import { REPAIR_FOLDER } from './storage/repair-folder.ts';
 import { systemClock, type Clock } from './system/clock.ts';
 import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
+import { withPlainFailures } from './plain-failures.ts';
 import { Teardown } from './system/teardown.ts';
 
 /** What a broker takes from outside. Tests replace these to drive time and to inject faults. */
@@ -96,7 +97,7 @@ async function startWithTls(options: BrokerOptions, ports: Ports, teardown: Tear
 }
 
 export async function openBroker(options: BrokerOptions, given: Partial<Ports> = {}): Promise<Broker> {
-  const logger = given.logger ?? pino({ level: options.logLevel });
+  const logger = withPlainFailures(given.logger ?? pino({ level: options.logLevel }));
   if (!crc32cIsNative) {
     logger.warn('Checksums run some 20 times slower without the sse4_crc32 addon. Install with a C++ compiler');
   }

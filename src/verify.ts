@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { CATALOG_FILE } from './catalog/catalog.ts';
 import { ArchiveGuard } from './offload/archive-guard.ts';
 import { chooseArchive, type ArchiveChoice, type ChosenArchive } from './offload/archive-location.ts';
+import { describeMove } from './offload/move/notes.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import { plainFault, type VerifyEvent } from './offload/verify/events.ts';
@@ -13,7 +14,7 @@ import { verify } from './offload/verify/verify.ts';
 import { examine, requireStopped } from './repair/examine.ts';
 import type { RestorePorts } from './restore.ts';
 import { segmentFolderOf } from './storage/storage.ts';
-import { VarveError } from './system/errors.ts';
+import { messageOf, VarveError } from './system/errors.ts';
 import { formatCount } from './system/format.ts';
 import { Teardown } from './system/teardown.ts';
 
@@ -47,6 +48,8 @@ async function* ofArchive(run: Run, request: OfflineRequest): AsyncGenerator<Ver
         `Read ${sequence - head.base + 1} of ${formatCount(head.sequence - head.base + 1, 'manifest')}`,
       ),
   });
+  const move = await describeMove(store, archive.description, chain?.head.claim).catch(messageOf);
+  if (move) yield { type: 'moved', message: move };
   if (!chain && faults.length === 0) {
     const cure = 'Check the URL: it is the one that the broker had as --archive, prefix included.';
     throw new VarveError('missing', `The archive ${archive.description} holds no manifest. ${cure}`);

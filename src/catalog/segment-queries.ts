@@ -1,5 +1,6 @@
 // A segment's way from the local disk to the archive.
 import { PASSING } from './apply-extents.ts';
+import { firstBytes, type EvictionRule } from './eviction-rule.ts';
 import type { SegmentPlace, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
@@ -36,15 +37,6 @@ export async function finishSegmentUpload(db: Database, id: number, key: string,
   await db.deleteFrom('uploads').where('key', '=', key).execute();
 }
 
-export interface EvictionRule {
-  /** The newest archived segments stay, up to this size. */
-  keepBytes: number;
-  /** No more is evicted once this much has been. */
-  maxBytes?: number;
-  /** Only the segments that hold some of this topic count. */
-  topicId?: string;
-}
-
 export interface ArchivedSegment {
   id: number;
   key: string;
@@ -65,18 +57,16 @@ export async function segmentsToEvict(
   const totals = await sized.select('origin').groupBy('origin').execute();
   const passingBytes = totals.find(({ origin }) => origin === PASSING)?.bytes ?? 0;
   const totalBytes = totals.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0);
-  let excessBytes = Math.min(Math.max(totalBytes - keepBytes, passingBytes), maxBytes);
-  const chosen: ArchivedSegment[] = [];
+  const excessBytes = Math.min(Math.max(totalBytes - keepBytes, passingBytes), maxBytes);
   const inOrder = candidates
     .orderBy((eb) => eb('origin', '!=', PASSING))
     .orderBy('writtenAtMs')
     .orderBy('id');
-  if (excessBytes <= 0) return chosen;
-  for (const { id, key, sizeBytes } of await inOrder.select(['id', 'key', 'sizeBytes']).execute()) {
-    if (excessBytes > 0) chosen.push({ id, key: key!, sizeBytes });
-    excessBytes -= sizeBytes;
-  }
-  return chosen;
+  if (excessBytes <= 0) return [];
+  return firstBytes(
+    await inOrder.select(['id', 'key', 'sizeBytes']).$narrowType<{ key: string }>().execute(),
+    excessBytes,
+  );
 }
 
 export async function finishEviction(db: Database, ids: number[]): Promise<void> {

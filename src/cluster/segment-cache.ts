@@ -1,8 +1,8 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { PlacedExtent, SegmentRow } from '../catalog/rows.ts';
-import type { EvictionRule } from '../catalog/segment-queries.ts';
+import { firstBytes, totalBytes, type EvictionRule } from '../catalog/eviction-rule.ts';
 import { ROOM_BYTES, type Evicted } from '../offload/evictor.ts';
-import { segmentPath } from '../storage/segment/segment-files.ts';
+import { segmentIdsIn, segmentPath } from '../storage/segment/segment-files.ts';
 import type { Disk } from '../system/disk.ts';
 
 /** The segments that this gateway has written and still has on disk. All are in the archive, so any may go. */
@@ -39,13 +39,12 @@ export class SegmentCache {
     const all = [...this.#sizes.keys()];
     const ids =
       topicId === undefined ? all : (await this.#parts.catalog.holdersAmong(topicId, all)).sort((a, b) => a - b);
-    const sizeOf = (id: number): number => this.#sizes.get(id) ?? 0;
-    const excessBytes = Math.min(ids.reduce((sum, id) => sum + sizeOf(id), 0) - keepBytes, maxBytes);
-    let evictedBytes = 0;
-    const chosen = ids.filter((id) => evictedBytes < excessBytes && (evictedBytes += sizeOf(id)) > 0);
+    const held = ids.filter((id) => this.has(id)).map((id) => ({ id, sizeBytes: this.#sizes.get(id)! }));
+    const chosen = firstBytes(held, Math.min(totalBytes(held) - keepBytes, maxBytes));
+    const evictedBytes = totalBytes(chosen);
     this.totals.evictedSegments += chosen.length;
     this.totals.evictedBytes += evictedBytes;
-    await this.remove(chosen);
+    await this.remove(chosen.map(({ id }) => id));
     return { evictedSegments: chosen.length, evictedBytes };
   }
 
@@ -68,10 +67,10 @@ export class SegmentCache {
   async clear(): Promise<void> {
     const { disk } = this.#parts;
     await disk.makeFolder(this.#folder);
-    const names = (await disk.list(this.#folder)).filter((name) => /^\d+\.segment$/.test(name));
+    const ids = await segmentIdsIn(disk, this.#folder);
     this.#sizes.clear();
     this.#sizeBytes = 0;
-    for (const name of names) await disk.remove(segmentPath(this.#folder, parseInt(name)));
+    for (const id of ids) await disk.remove(segmentPath(this.#folder, id));
   }
 
   mark<Extent extends PlacedExtent>(extents: Extent[]): Extent[] {

@@ -1,7 +1,8 @@
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
-import type { ArchivedSegment, EvictionRule } from '../catalog/segment-queries.ts';
+import type { EvictionRule } from '../catalog/eviction-rule.ts';
+import type { ArchivedSegment } from '../catalog/segment-queries.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Disk } from '../system/disk.ts';
 import type { ArchiveGuard } from './archive-guard.ts';

@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
-import { segmentPath } from '../storage/segment/segment-files.ts';
+import { segmentIdsIn, segmentPath } from '../storage/segment/segment-files.ts';
 import type { SegmentIds } from '../storage/segment/segment-ids.ts';
 import type { Disk } from '../system/disk.ts';
 
@@ -11,8 +11,7 @@ export async function removeLeftovers(
   folder: string,
   ids: SegmentIds,
 ): Promise<void> {
-  const names = (await disk.list(folder)).filter((name) => /^\d+\.segment$/.test(name));
-  const settled = names.map((name) => parseInt(name)).filter((id) => ids.isSettled(id));
+  const settled = (await segmentIdsIn(disk, folder)).filter((id) => ids.isSettled(id));
   for (let at = 0; at < settled.length; at += IDS_PER_QUERY) {
     const some = settled.slice(at, at + IDS_PER_QUERY);
     const local = new Set(await catalog.localAmong(some));

@@ -11,6 +11,7 @@ import { openStore } from '../offload/stores/open-store.ts';
 import type { RestorePorts } from '../restore.ts';
 import { REPAIR_FOLDER } from '../storage/repair-folder.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
+import { isDiskFull } from '../system/disk.ts';
 import { isFailure, VarveError } from '../system/errors.ts';
 import { Teardown } from '../system/teardown.ts';
 import { CATALOG_FILES, examine, namesIn, requireStopped } from './examine.ts';
@@ -213,7 +214,7 @@ class Repair {
 }
 
 /** If it is cut short, no broker starts on the directory until it has been run again. */
-export async function repairDataDir(ports: RestorePorts, options: RepairOptions): Promise<RepairReport> {
+async function repairIn(ports: RestorePorts, options: RepairOptions): Promise<RepairReport> {
   const { dataDir, dryRun } = options;
   if (!(await namesIn(dataDir)).includes(REPAIR_FOLDER)) await requireStopped(dataDir);
   const work = await WorkFolder.open(ports.disk, dataDir, dryRun);
@@ -230,4 +231,13 @@ export async function repairDataDir(ports: RestorePorts, options: RepairOptions)
   } finally {
     await teardown.run();
   }
+}
+
+export async function repairDataDir(ports: RestorePorts, options: RepairOptions): Promise<RepairReport> {
+  return repairIn(ports, options).catch((cause: unknown) => {
+    if (!isDiskFull(cause)) throw cause;
+    const problem = `The disk is full, and the repair of ${options.dataDir} needs room for new files.`;
+    const cure = 'Free some outside that folder, and run the repair again: it is safe to repeat.';
+    throw new VarveError('unavailable', `${problem} ${cure}`, { cause });
+  });
 }

@@ -23,6 +23,8 @@ const MAX_WAITING_CUTS = 4;
 const MAX_UPLOADING_CUTS = 12;
 /** More than a frame adds to its batch, in headers and padding. */
 const FRAME_BYTES = 2 * DISK_BLOCK_BYTES;
+/** All topics share the segments, so no topic's config may have them cut more often than this. */
+const MIN_LAG_MS = 5000;
 
 interface Parts {
   journal: Journal;
@@ -87,7 +89,7 @@ export class Appender {
   /** Kept free for the internal topics and for markers, so that groups live on when producers have to wait. */
   readonly #headroomBytes: number;
   #cancelAgeTimer: Cancel | undefined;
-  /** When a namespace wants the open generation cut. */
+  /** When a namespace or compaction wants the open generation cut. */
   #earlyCut: { atMs: number; cancel: Cancel } | undefined;
   #isCutDue = false;
   #isStopping = false;
@@ -156,6 +158,11 @@ export class Appender {
     const { sizeBytes, startPosition } = this.tail.open;
     if (sizeBytes >= this.cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
     else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutAtAge());
+    const { maxCompactionLagMs, compacted } = partition.topic.settings;
+    if (compacted && maxCompactionLagMs < this.#settings.segmentAge) {
+      // Compaction acts only on what is sealed.
+      this.#cutBy(this.#clock.now() + Math.max(maxCompactionLagMs, MIN_LAG_MS));
+    }
     this.gate.take(batch.length);
     this.#confirmer.wake();
     return { baseOffset, maxTimestamp: batchMaxTimestamp(batch) };

@@ -22,7 +22,7 @@ async function setUp(t, ports = {}, beforeDelete = () => {}) {
   await broker.send('secret', 'gone').then(() => broker.offload());
   beforeDelete();
   await broker.wire.call(DeleteTopics, 5, { topicNames: ['gone'] });
-  await broker.pass(TICK_MS);
+  await broker.elapse(TICK_MS);
   const holdsSecret = () => filesIn(site.folder, 'segments').some((path) => readFileSync(path).includes('secret'));
   return { site, broker, holdsSecret };
 }
@@ -32,10 +32,10 @@ test('a deleted topic leaves the disk at once and the archive after the delay, a
   const foreign = ['segments/000000000009-0123456789abcdef.segment', 'manifests/notes', 'notes'];
   for (const key of foreign) writeFileSync(join(site.folder, key), 'theirs');
   t.is(filesIn(broker.dataDir, 'segments').length, 1);
-  await broker.pass(DELAY_MS - TICK_MS);
+  await broker.elapse(DELAY_MS - TICK_MS);
   t.true(holdsSecret());
-  await broker.pass(2 * TICK_MS);
-  await broker.pass(TICK_MS);
+  await broker.elapse(2 * TICK_MS);
+  await broker.elapse(TICK_MS);
   t.false(holdsSecret());
   for (const key of foreign) t.is(readFileSync(join(site.folder, key), 'utf8'), 'theirs');
   await broker.offload({ evict: true });
@@ -46,12 +46,12 @@ test('the delay runs from when the intent is published', async (t) => {
   let isFailing = false;
   const openStore = watchedStore((method, run) => (isFailing && method === 'put' ? away() : run()));
   const { broker, holdsSecret } = await setUp(t, { openStore }, () => (isFailing = true));
-  await broker.pass(2 * DELAY_MS);
+  await broker.elapse(2 * DELAY_MS);
   isFailing = false;
   await broker.offload();
-  await broker.pass(DELAY_MS - TICK_MS);
+  await broker.elapse(DELAY_MS - TICK_MS);
   t.true(holdsSecret());
-  await until(() => broker.pass(TICK_MS).then(() => !holdsSecret()));
+  await until(() => broker.elapse(TICK_MS).then(() => !holdsSecret()));
 });
 
 test('a broker that has been taken over deletes nothing, and the restored one finishes the job', async (t) => {
@@ -59,17 +59,17 @@ test('a broker that has been taken over deletes nothing, and the restored one fi
   const openStore = watchedStore((method, run) => (method === 'delete' && deletes++, run()));
   const { site, broker, holdsSecret } = await setUp(t, { openStore });
   const { dataDir } = await site.restore({ takeOver: true });
-  await broker.pass(2 * DELAY_MS);
+  await broker.elapse(2 * DELAY_MS);
   await broker.failed;
   const second = await site.start({ dataDir });
-  await until(() => second.pass(DELAY_MS).then(() => !holdsSecret()));
+  await until(() => second.elapse(DELAY_MS).then(() => !holdsSecret()));
   t.is(deletes, 0);
 });
 
 test('credentials that may not delete do not hold offload up', async (t) => {
   const openStore = watchedStore((method, run) => (method === 'delete' ? away() : run()));
   const { broker } = await setUp(t, { openStore });
-  await until(() => broker.pass(DELAY_MS).then(() => broker.logs.some(({ msg }) => msg.startsWith('Deleting from'))));
+  await until(() => broker.elapse(DELAY_MS).then(() => broker.logs.some(({ msg }) => msg.startsWith('Deleting from'))));
   await t.notThrowsAsync(broker.store('more'));
 });
 
@@ -86,7 +86,7 @@ test('an upload that worked but reported failure is deleted, and one that is und
   await t.throwsAsync(broker.store('a'));
   await broker.offload({ evict: true });
   t.is(site.keys('segments').length, 2);
-  for (let round = 0; round < 3; round++) await broker.pass(DELAY_MS);
+  for (let round = 0; round < 3; round++) await broker.elapse(DELAY_MS);
   t.deepEqual(site.keys('segments'), archivedKeys(site.folder));
   t.deepEqual(await readValues(broker.wire, 't'), ['a']);
 });
@@ -98,9 +98,9 @@ test('old manifests go within a day of quiet, also those from before a restore',
   await first.stop();
   const old = site.keys('manifests');
   const second = await site.startRestored();
-  await second.pass(TICK_MS);
-  await second.pass(DAY_MS);
-  await until(() => second.pass(DELAY_MS).then(() => !site.keys('manifests').some((key) => old.includes(key))));
+  await second.elapse(TICK_MS);
+  await second.elapse(DAY_MS);
+  await until(() => second.elapse(DELAY_MS).then(() => !site.keys('manifests').some((key) => old.includes(key))));
   await second.stop();
   t.deepEqual(await readValues((await site.startRestored()).wire, 't'), ['a', 'b']);
 });
@@ -113,7 +113,7 @@ test('a checkpoint that is taken during an outage names the keys that its segmen
   await broker.store('a');
   isAway = true;
   await t.throwsAsync(broker.store('b'));
-  await broker.pass(TICK_MS);
+  await broker.elapse(TICK_MS);
   isAway = false;
   await broker.offload();
   const { dataDir, manifestCount } = await site.restore({ takeOver: true });

@@ -96,7 +96,7 @@ test('a stale copy does not bring back a topic that was deleted before the newes
   const stale = await crashCopy(t, broker.dataDir);
   await broker.wire.call(DeleteTopics, 4, { topicNames: ['t'], timeoutMs: 1000 });
   await createTopic(broker.wire, 'u');
-  for (let round = 0; round < 8; round++) await broker.send('x', 'u').then(() => broker.pass(600_000));
+  for (let round = 0; round < 8; round++) await broker.send('x', 'u').then(() => broker.elapse(600_000));
   await broker.stop();
   t.like(await repair(stale, { takeOver: true }), { recovered: [], lost: [] });
 });

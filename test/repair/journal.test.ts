@@ -10,7 +10,7 @@ import { committedOffset, ends, readCommitted, Transactor } from '../gateway/tra
 import { startTestBroker } from '../support/broker.ts';
 import { crashCopy, flipBit } from '../support/data-files.ts';
 import { batchOf, createTopic, fetchOnce, readValues } from '../support/records.ts';
-import { fingerprint, folderArchive, ranges, repair, stillBroker, verified, zeroBlock } from './support.ts';
+import { fingerprint, folderArchive, ports, ranges, repair, stillBroker, verified, zeroBlock } from './support.ts';
 
 async function crashed(t, work, options = {}, overrides = {}) {
   const broker = await stillBroker(t, options, overrides);
@@ -180,4 +180,16 @@ test("a running broker's directory, and one without data, are refused", async (t
   await t.throwsAsync(repair(broker.dataDir), { message: /A broker is using/ });
   await t.throwsAsync(repair(join(broker.dataDir, 'nowhere')), { message: /holds no broker's data/ });
   t.false(readdirSync(broker.dataDir).some((name) => /repairing|nowhere/.test(name)));
+});
+
+test('a repair on a full disk says what to do, and can be repeated', async (t) => {
+  const { dataDir, stop } = await stillBroker(t);
+  await stop();
+  const open = (path, mode) =>
+    mode === 'read'
+      ? ports.disk.open(path, mode)
+      : Promise.reject(Object.assign(new Error('full'), { code: 'ENOSPC' }));
+  const full = { disk: { ...ports.disk, open } };
+  await t.throwsAsync(repair(dataDir, { rebuild: true }, full), { message: /disk is full.*run the repair again/ });
+  t.deepEqual((await repair(dataDir, { rebuild: true })).faults, []);
 });

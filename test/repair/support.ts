@@ -24,7 +24,7 @@ export async function sorted(events) {
   const all = [];
   for await (const event of events) all.push(event);
   const of = (type) => all.filter((event) => event.type === type);
-  return { faults: of('fault'), unknown: of('unknown'), summary: all.at(-1) };
+  return { faults: of('fault'), unknown: of('unknown'), moved: of('moved'), summary: all.at(-1) };
 }
 
 export function verified(request, overrides = {}) {

@@ -39,6 +39,7 @@ function isMendable({ kind, goodCopy }: Fault): boolean {
 
 function describe(event: VerifyEvent, unknownCount: number): string {
   if (event.type === 'fault') return formatFault(event);
+  if (event.type === 'moved') return `${event.message}\n`;
   if (event.type === 'unknown' && unknownCount <= MAX_UNKNOWN_SHOWN) {
     return `${event.key}: The catalog does not know it (${formatSize(event.sizeBytes)}). That is no fault.\n`;
   }

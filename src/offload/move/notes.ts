@@ -47,18 +47,24 @@ export async function newestNote(store: ObjectStore, claim = 0): Promise<MoveNot
   }
 }
 
-/** Fails if a move has left the archive, or has not filled it yet. `override` says how to use it all the same. */
+/** Says so if a move has left the archive, or has not filled it yet. */
+export async function describeMove(store: ObjectStore, description: string, claim = 0): Promise<string | undefined> {
+  const note = await newestNote(store, claim);
+  if (!note || note.state === 'arrived') return undefined;
+  const fault =
+    note.state === 'left'
+      ? `has moved, and lacks all that was written since. The current one is ${note.otherFlags}.`
+      : `is the goal of a move that has not finished. The whole one is ${note.otherFlags}.`;
+  return `The archive ${description} ${fault}`;
+}
+
+/** `override` says how to use such an archive all the same. */
 export async function refuseIfMoving(
   store: ObjectStore,
   description: string,
   claim: number,
   override: string,
 ): Promise<void> {
-  const note = await newestNote(store, claim);
-  if (!note || note.state === 'arrived') return;
-  const fault =
-    note.state === 'left'
-      ? `has moved, and lacks all that was written since. The current one is ${note.otherFlags}.`
-      : `is the goal of a move that has not finished. The whole one is ${note.otherFlags}.`;
-  throw new VarveError('usage', `The archive ${description} ${fault} ${override}`.trim());
+  const move = await describeMove(store, description, claim);
+  if (move) throw new VarveError('usage', `${move} ${override}`.trim());
 }

@@ -32,6 +32,7 @@ export type VerifyEvent =
   | Finding
   | ({ type: 'progress'; totalSegments: number } & Tally)
   | ({ type: 'summary'; deep: boolean } & Tally)
+  | { type: 'moved'; message: string }
   | { type: 'error'; message: string };
 
 export interface VerifyParts {

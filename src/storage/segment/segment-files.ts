@@ -22,6 +22,11 @@ export function segmentPath(folder: string, id: number): string {
   return join(folder, `${segmentName(id)}.segment`);
 }
 
+/** The ids of the segment files in a folder. */
+export async function segmentIdsIn(disk: Disk, folder: string): Promise<number[]> {
+  return (await disk.list(folder)).filter((name) => /^\d+\.segment$/.test(name)).map((name) => parseInt(name));
+}
+
 /** `staging` is aligned memory. A file of that name is left from a write that was never committed. */
 export async function createSegment(disk: Disk, folder: string, id: number, staging: Buffer): Promise<SegmentWriter> {
   const path = segmentPath(folder, id);

@@ -96,7 +96,7 @@ test("the source's merges and compaction are followed, and the follower makes no
   await follower.poll(40);
   t.deepEqual(await keyed(), [...'abcd']);
   const sealed = site.keys('segments');
-  while (site.keys('segments').some((key) => sealed.includes(key))) await writer.pass(TICK_MS);
+  while (site.keys('segments').some((key) => sealed.includes(key))) await writer.elapse(TICK_MS);
   await follower.poll();
   t.deepEqual(await readValues(follower.wire, 't'), [...'abcd']);
   t.deepEqual(await keyed(), ['d']);

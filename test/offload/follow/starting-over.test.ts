@@ -61,7 +61,7 @@ test('one whose next manifest was deleted while it was stopped starts over from 
   await writer.wire.call(DeleteTopics, 5, { topicNames: ['u'] });
   await writer.store('b', 'c');
   const old = site.keys('manifests');
-  while (site.keys('manifests').some((key) => old.includes(key))) await writer.pass(TICK_MS);
+  while (site.keys('manifests').some((key) => old.includes(key))) await writer.elapse(TICK_MS);
   const second = await follow({ dataDir: first.dataDir });
   t.is(second.startOvers(), 1);
   t.deepEqual(await readValues(second.wire, 't'), ['a', 'b', 'c']);
@@ -109,7 +109,7 @@ test('a checkpoint that overtakes an earlier manifest is no reason to start over
   deliver(...early);
   const follower = await follow({ archive });
   await writer.store('a');
-  await writer.pass(TICK_MS).then(() => writer.offload());
+  await writer.elapse(TICK_MS).then(() => writer.offload());
   deliver(...site.keys('segments'), ...site.keys('manifests').slice(early.length + 1));
   await follower.poll(50);
   t.deepEqual([follower.startOvers(), await readValues(follower.wire, 't')], [0, []]);
@@ -125,7 +125,7 @@ test('it serves up to a damaged manifest, and gets past it with the next checkpo
   await follower.poll();
   t.deepEqual(await readValues(follower.wire, 't'), ['a']);
   t.regex(follower.logs[0].msg, /is damaged/);
-  await writer.pass(TICK_MS).then(() => writer.offload());
+  await writer.elapse(TICK_MS).then(() => writer.offload());
   await follower.poll(5);
   t.deepEqual(await readValues(follower.wire, 't'), ['a', 'b', 'c']);
 });

@@ -2,6 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { DeleteRecords } from '../../../src/protocol/generated/messages.ts';
+import { verified } from '../../repair/support.ts';
 import { flipBit } from '../../support/data-files.ts';
 import { createTopic, readValues } from '../../support/records.ts';
 import { openSite, TICK_MS } from '../restore/support.ts';
@@ -27,6 +28,8 @@ test('a move copies what the catalog records, and afterwards only the new archiv
   t.deepEqual(keysOf(old), left);
 
   const { message } = await t.throwsAsync(old.restore({ takeOver: true }), { message: /has moved/ });
+  t.regex((await verified({ archive: old.archive })).moved[0].message, /has moved/);
+  t.deepEqual((await verified({ archive: goal.archive })).moved, []);
   t.true(message.includes(`--archive ${goal.archive}`));
   t.deepEqual(await restoredValues(old, { manifest: /--manifest (\S+)/.exec(message)[1] }), [...'abc']);
   t.deepEqual(await restoredValues(old), [...'abc']);
@@ -71,7 +74,7 @@ test('while the new archive is away, writes reach the old one and nothing is del
   await first.send('d');
   await first.wire.call(DeleteRecords, 2, { topics: [{ name: 't', partitions: [{ partitionIndex: 0, offset: 1 }] }] });
   await t.throwsAsync(first.offload(), { message: /blocked/ });
-  for (let i = 0; i < 3; i++) await first.pass(TICK_MS);
+  for (let i = 0; i < 3; i++) await first.elapse(TICK_MS);
   await t.throwsAsync(goal.restore({ takeOver: true }), { message: new RegExp(`not finished.*${old.archive}`) });
   await first.stop();
   unblock();
@@ -80,7 +83,7 @@ test('while the new archive is away, writes reach the old one and nothing is del
   t.deepEqual(await readValues(second.wire, 't', 0, 1), [...'bcd']);
   stores.away.clear();
   await second.offload();
-  for (let i = 0; i < 3; i++) await second.pass(TICK_MS);
+  for (let i = 0; i < 3; i++) await second.elapse(TICK_MS);
   t.deepEqual(goal.keys('segments'), old.keys('segments').slice(1));
 });
 
@@ -157,7 +160,7 @@ test('naming the old archive calls a move off, and a follower is told of one tha
   unblock();
   const moved = await move();
   await moved.offload().then(() => moved.store('d'));
-  for (let i = 0; i < 31; i++) await follower.pass(1000);
+  for (let i = 0; i < 31; i++) await follower.elapse(1000);
   t.true(follower.logs.some(({ msg }) => msg.includes(`Restart with --archive ${goal.archive}`)));
   await follower.stop();
   const again = await goal.start({ readOnly: true, dataDir: follower.dataDir });

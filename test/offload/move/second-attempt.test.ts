@@ -20,13 +20,13 @@ test('records that were deleted between two attempts at a move leave the new arc
 
   const calledOff = await start({ archive: old.archive, moveArchive: true }, { openStore: undefined });
   await calledOff.wire.call(DeleteTopics, 4, { topicNames: ['gone'], timeoutMs: 1000 });
-  for (let round = 0; round < 4; round++) await calledOff.pass(600_000);
+  for (let round = 0; round < 4; round++) await calledOff.elapse(600_000);
   await calledOff.stop();
   t.deepEqual([old, goal].map(holdsSecret), [false, true]);
 
   const last = await move();
   await last.offload();
-  for (let round = 0; round < 4; round++) await last.pass(600_000);
+  for (let round = 0; round < 4; round++) await last.elapse(600_000);
   await last.stop();
   t.false(holdsSecret(goal));
   t.deepEqual(await restoredValues(goal), [...'abc']);

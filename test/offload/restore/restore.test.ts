@@ -35,7 +35,7 @@ for (const [source, minCheckpointBytes] of [
     await transactor.send('committed').then(() => transactor.sendOffset(3));
     await transactor.end(true);
     await first.offload();
-    await first.pass(TICK_MS);
+    await first.elapse(TICK_MS);
     const before = await metadata(wire);
     await first.stop();
 
@@ -95,7 +95,7 @@ for (const [name, drop] of Object.entries(DROPS)) {
     await first.send('original', 'source').then(() => first.offload());
     await first.send('copy');
     await drop(first.wire);
-    await first.pass(TICK_MS);
+    await first.elapse(TICK_MS);
     t.deepEqual(await readValues((await site.startRestored({ takeOver: true })).wire, 't'), ['copy']);
   });
 }

@@ -25,11 +25,11 @@ export async function openSite(t) {
     async function store(...values) {
       for (const value of values) await send(value).then(() => broker.offload());
     }
-    async function pass(ms) {
+    async function elapse(ms) {
       clock.advance(ms);
       await broker.rewritten();
     }
-    return { ...broker, wire, send, store, pass };
+    return { ...broker, wire, send, store, elapse };
   }
 
   async function restore(options = {}, ports = {}) {

@@ -105,7 +105,7 @@ test('a stale copy is refused, even when the manifests that it knew are long del
   const [known] = site.keys('manifests');
   await first.store('a');
   await t.throwsAsync(site.start({ dataDir }), { message: /stale copy/ });
-  await until(() => first.pass(TICK_MS).then(() => !site.keys('manifests').includes(known)));
+  await until(() => first.elapse(TICK_MS).then(() => !site.keys('manifests').includes(known)));
   await t.throwsAsync(site.start({ dataDir }), { message: /stale copy/ });
   await first.store('b');
 });

@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { OffsetCommit, OffsetFetch } from '../../../src/protocol/generated/messages.ts';
 import { filesIn, flipBit } from '../../support/data-files.ts';
 import { archivedChanges } from '../../support/manifests.ts';
-import { fetchOnce, recordsIn } from '../../support/records.ts';
-import { startRig } from './support.ts';
+import { fetchOnce, readValues, recordsIn, until } from '../../support/records.ts';
+import { ROUND_MS, startRig } from './support.ts';
 
 const HOUR_MS = 3_600_000;
 const EAGER = { 'cleanup.policy': 'compact', 'min.cleanable.dirty.ratio': 0 };
@@ -173,4 +173,18 @@ test('a large extent is written again only when it loses a record', async (t) =>
   await rig.send(['a=2']);
   await rig.settle(true);
   t.deepEqual(await rig.read(0, 1), ['5:hot=3', '6:a=2']);
+});
+
+test('max.compaction.lag.ms has the tail sealed before its age', async (t) => {
+  const configs = { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': '100' };
+  const rig = await startRig(t, configs, { options: { segmentAge: '24d' } });
+  await rig.send(['a=1', 'a=2']);
+  rig.clock.advance(4000);
+  await rig.send(['a=3']);
+  await until(async () => {
+    rig.clock.advance(ROUND_MS);
+    await rig.broker.rewritten();
+    return rig.counts.rewrites > 0;
+  });
+  t.deepEqual([await readValues(rig.wire, 't'), rig.counts.rewrites], [['3'], 1]);
 });

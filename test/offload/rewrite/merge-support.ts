@@ -66,9 +66,9 @@ export async function startMerging(t, { options = {}, limits = {}, ports = {} } 
       await rig.broker.offload(request);
     },
     /** Moves the clock, and then a round at a time until all is published and deleted. */
-    async pass(ms = 0) {
+    async elapse(ms = 0) {
       clock.skip(ms);
-      for (let round = 0; round < 3; round++) await rig.broker.pass(ROUND_MS);
+      for (let round = 0; round < 3; round++) await rig.broker.elapse(ROUND_MS);
     },
     async restart() {
       await rig.broker.stop();

@@ -23,7 +23,7 @@ test('one partition of 1,000 replays in one request of its own bytes, and mergin
   await rig.create('t', 1000);
   await sealRounds(rig, 6, 1000, { evict: true });
   const sourceBytes = sum((await rig.extents('t')).map(({ sizeBytes }) => sizeBytes));
-  await rig.pass();
+  await rig.elapse();
   const reads = rig.takeReads();
   t.deepEqual([reads.length, sum(reads)], [12, sourceBytes], 'one read of each source for each page of extents');
   t.is(rig.objects().length, 1);
@@ -47,7 +47,7 @@ test('local sources are read from the disk, and what replaces them is evicted be
   await sealRounds(rig, 4);
   rig.clock.skip(1);
   await rig.seal('t', ['newer']);
-  await rig.pass();
+  await rig.elapse();
   t.deepEqual(rig.takeReads(), []);
   const tiers = async () => (await rig.extents('t')).map(({ tier }) => tier);
   t.deepEqual(await tiers(), ['both', 'both']);
@@ -62,9 +62,9 @@ test('a trickle leaves few objects, across restarts and restores, and no byte is
     await rig.seal('t', [`${round}`]);
     if (round === 7) await rig.restart();
     if (round === 13) await rig.restore();
-    if (round % 2 === 1) await rig.pass();
+    if (round % 2 === 1) await rig.elapse();
   }
-  await rig.pass(1000 * 24 * HOUR_MS);
+  await rig.elapse(1000 * 24 * HOUR_MS);
   t.deepEqual(await rig.ranges('t'), ['0:0-16', '0:16-32']);
   t.is(rig.objects().length, 2);
   t.deepEqual(
@@ -78,9 +78,9 @@ test('fewer segments are merged once the oldest has waited ten minutes', async (
   const rig = await startMerging(t, { limits: { maxRuns: 32 } });
   await rig.create('t');
   await sealRounds(rig, 5);
-  await rig.pass(8 * MINUTE_MS);
+  await rig.elapse(8 * MINUTE_MS);
   t.is(rig.objects().length, 5);
-  await rig.pass(2 * MINUTE_MS);
+  await rig.elapse(2 * MINUTE_MS);
   t.deepEqual(await rig.ranges('t'), ['0:0-5']);
 });
 
@@ -88,17 +88,17 @@ test('segments of large extents are left alone, and a large extent among small o
   const rig = await startMerging(t, { limits: { largeBytes: 4096 } });
   await rig.create('bulk', 2);
   for (let round = 0; round < 4; round++) await rig.seal('bulk', ['x'.repeat(5000), 'y'.repeat(3000)]);
-  await rig.pass(48 * HOUR_MS);
+  await rig.elapse(48 * HOUR_MS);
   t.deepEqual(rig.rewrites, []);
 
   const topicId = await rig.create('t', 10);
   for (let round = 0; round < 4; round++) await rig.seal('t', ['z'.repeat(5000), ...numbered(9)]);
-  await rig.pass();
+  await rig.elapse();
   t.deepEqual(
     [0, 1].map((partition) => rig.timesRewritten(topicId, partition, 0)),
     [0, 1],
   );
-  for (let day = 0; day < 3; day++) await rig.pass(24 * HOUR_MS);
+  for (let day = 0; day < 3; day++) await rig.elapse(24 * HOUR_MS);
   t.deepEqual(
     [0, 1].map((partition) => rig.timesRewritten(topicId, partition, 0)),
     [1, 1],
@@ -110,11 +110,11 @@ test('records of different ages stay apart, so that the older expire in time', a
   const rig = await startMerging(t);
   await rig.create('t', 1, { 'retention.ms': 4 * HOUR_MS });
   await sealRounds(rig, 2);
-  await rig.pass(2 * HOUR_MS);
+  await rig.elapse(2 * HOUR_MS);
   await sealRounds(rig, 2);
-  await rig.pass();
+  await rig.elapse();
   t.deepEqual(await rig.ranges('t'), ['0:0-2', '0:2-4']);
-  await rig.pass(2 * HOUR_MS);
+  await rig.elapse(2 * HOUR_MS);
   t.deepEqual(await rig.ranges('t'), ['0:2-4']);
 });
 
@@ -131,15 +131,15 @@ for (const [fault, [spoil, ranges]] of Object.entries(FAULTS)) {
     await sealRounds(rig, 4, 2, { evict: true });
     const { key } = (await rig.extents('t'))[1];
     spoil(rig.objects()[1]);
-    await rig.pass();
-    await rig.pass(4 * MINUTE_MS);
+    await rig.elapse();
+    await rig.elapse(4 * MINUTE_MS);
     t.deepEqual(await rig.ranges('t'), ranges);
     t.is(rig.errors().length, 1);
     t.regex(rig.errors()[0].msg, new RegExp(`^Offsets 1 to 1 of t-. cannot be read, so they stay in ${key}`));
 
-    await rig.pass(12 * HOUR_MS);
+    await rig.elapse(12 * HOUR_MS);
     rig.takeReads();
-    await rig.pass(30 * MINUTE_MS);
+    await rig.elapse(30 * MINUTE_MS);
     t.deepEqual(rig.takeReads(), [], 'it rests');
     await t.throwsAsync(readValues(rig.wire, 't', 1), { message: 'CORRUPT_MESSAGE at offset 1' });
     t.deepEqual(await readValues(rig.wire, 't', 1, 2), ['value 2 of 1', 'value 3 of 1']);
@@ -156,13 +156,13 @@ test('while uploads fail nothing is replaced, logged or written again', async (t
     files.add(path);
     throw new VarveError('unavailable', 'The bucket is away.');
   };
-  for (let minute = 0; minute < 10; minute++) await rig.pass();
+  for (let minute = 0; minute < 10; minute++) await rig.elapse();
   t.is((await rig.ranges('t')).length, 4);
   t.true(rig.calls.filter(({ method, args }) => method === 'putFile' && files.has(args[1])).length <= 6);
   t.is(files.size, 1);
 
   rig.beforeCall = () => {};
-  await rig.pass(5 * MINUTE_MS);
+  await rig.elapse(5 * MINUTE_MS);
   t.deepEqual(await rig.ranges('t'), ['0:0-4']);
   t.is(rig.takeReads().length, 4);
   t.deepEqual(rig.errors(), []);
@@ -175,10 +175,10 @@ test('merging waits for room on the disk', async (t) => {
   await rig.create('t');
   await sealRounds(rig, 4);
   freeBytes = 40 * 2 ** 20;
-  await rig.pass();
+  await rig.elapse();
   t.deepEqual(rig.rewrites, []);
   freeBytes = 2 ** 40;
-  await rig.pass();
+  await rig.elapse();
   t.deepEqual(await rig.ranges('t'), ['0:0-4']);
 });
 
@@ -192,6 +192,6 @@ test('a stop does not wait for a merge whose reads hang', async (t) => {
   });
   rig.beforeCall = () => {};
   await rig.restart();
-  await rig.pass();
+  await rig.elapse();
   t.deepEqual(await rig.ranges('t'), ['0:0-4']);
 });

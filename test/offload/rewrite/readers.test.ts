@@ -20,7 +20,7 @@ async function startWithSegments(t) {
 test('a reader whose plan names deleted objects carries on, and nothing is logged', async (t) => {
   const rig = await startWithSegments(t);
   await fetchOnce(rig.wire, 't', 0, 0, 1);
-  await rig.pass();
+  await rig.elapse();
   t.is(rig.objects().length, 1);
   t.deepEqual(await readValues(rig.wire, 't', 0, 1, 1), VALUES.slice(1));
   t.deepEqual(rig.errors(), []);
@@ -49,7 +49,7 @@ for (const [name, [heldRead, read]] of Object.entries(READS)) {
     rig.beforeCall = (method) => method === 'get' && ++reads === heldRead && (held.resolve(), deleted.promise);
     const reading = read(await rig.broker.connect());
     await held.promise;
-    await rig.pass();
+    await rig.elapse();
     t.is(rig.objects().length, 1);
     deleted.resolve();
     t.is(await reading, 8);
@@ -61,7 +61,7 @@ test('a merge does not throw away what has been read ahead', async (t) => {
   const rig = await startWithSegments(t);
   await readValues(rig.wire, 't', 0, 0, 1);
   await fetchOnce(rig.wire, 't', 0, 0, 10_000_000);
-  await rig.pass();
+  await rig.elapse();
   rig.takeReads();
   t.deepEqual(await readValues(rig.wire, 't', 0, 1, 1), VALUES.slice(1));
   t.deepEqual(rig.takeReads(), []);

@@ -18,10 +18,10 @@ test('a deleted topic leaves a shared segment within --reclaim-within, also acro
   await share(rig, 'k'.repeat(1000), 'secret');
   await rig.drop('gone');
   await rig.restore();
-  await rig.pass();
-  await rig.pass(HOUR_MS);
+  await rig.elapse();
+  await rig.elapse(HOUR_MS);
   t.true(rig.bucketHolds('secret'));
-  await rig.pass(HOUR_MS);
+  await rig.elapse(HOUR_MS);
   t.false(rig.bucketHolds('secret'));
   t.deepEqual(await readValues(rig.wire, 't'), ['k'.repeat(1000)]);
 });
@@ -30,8 +30,8 @@ test('a segment that is mostly dead is emptied within minutes', async (t) => {
   const rig = await startMerging(t);
   await share(rig, 'kept', 'secret'.repeat(1000));
   await rig.drop('gone');
-  await rig.pass();
-  await rig.pass(5 * MINUTE_MS);
+  await rig.elapse();
+  await rig.elapse(5 * MINUTE_MS);
   t.false(rig.bucketHolds('secret'));
   t.deepEqual(await readValues(rig.wire, 't'), ['kept']);
 });
@@ -43,8 +43,8 @@ for (const codec of ['none', 'gzip']) {
     await rig.send('t', [['secret 0']]);
     await rig.send('t', [['secret 1', 'kept 2', 'kept 3']], { compression: Compression[codec] });
     await rig.trim('t', 2);
-    await rig.pass();
-    for (let day = 0; day < 3; day++) await rig.pass(DAY_MS);
+    await rig.elapse();
+    for (let day = 0; day < 3; day++) await rig.elapse(DAY_MS);
     t.false(rig.bucketHolds('secret'));
     t.is(rig.timesRewritten(topicId, 0, 2), 1);
     await rig.restore();
@@ -66,14 +66,14 @@ test('survivors are grouped by when they expire, so mixed retention moves each o
     await rig.send(`d${day}`, [[`for ${day} days`]]);
   }
   await rig.broker.offload();
-  await rig.pass(DAY_MS);
+  await rig.elapse(DAY_MS);
   for (const day of days) {
-    await rig.pass(DAY_MS / 2);
+    await rig.elapse(DAY_MS / 2);
     t.deepEqual(
       [day, day + 1].map((each) => rig.bucketHolds(`for ${each} days`)),
       [false, day < 12],
     );
-    await rig.pass(DAY_MS / 2);
+    await rig.elapse(DAY_MS / 2);
   }
   const times = ids.map((id) => rig.timesRewritten(id, 0, 0));
   t.deepEqual([times[0], Math.max(...times)], [1, 2]);
@@ -94,8 +94,8 @@ test('an extent too large for memory is moved in pieces, or stays whole if a lat
   const [{ key }] = await rig.extents('t');
   flipBit(rig.objects()[0], 'block 2 of 0');
   await rig.drop('gone');
-  await rig.pass();
-  await rig.pass(DAY_MS);
+  await rig.elapse();
+  await rig.elapse(DAY_MS);
   t.deepEqual(
     (await rig.extents('t')).map((each) => each.key === key),
     [true, false],
@@ -104,7 +104,7 @@ test('an extent too large for memory is moved in pieces, or stays whole if a lat
   t.is(rig.errors().length, 1);
 
   flipBit(rig.objects()[0], 'clock 2 of 0');
-  await rig.pass(DAY_MS);
+  await rig.elapse(DAY_MS);
   t.false(rig.bucketHolds('secret'));
   t.deepEqual(await readValues(rig.wire, 't', 0), values(0));
 });
