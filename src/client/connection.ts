@@ -13,8 +13,7 @@ const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 export interface ConnectionSettings {
   /** As `tls.connect` takes them. `{}` trusts the authorities that Node does. */
   tls?: ConnectionOptions | undefined;
-  /** A function does the signing in itself, as a gateway does. */
-  sasl?: Sasl | ((connection: Connection, address: string) => Promise<void>) | undefined;
+  sasl?: Sasl | undefined;
 }
 
 interface Pending {
@@ -41,9 +40,8 @@ export class Connection {
   ): Promise<Connection> {
     const connection = new Connection(address, clientId, signal, settings);
     await once(connection.socket, settings.tls ? 'secureConnect' : 'connect');
-    const { sasl } = settings;
     try {
-      if (sasl) await (typeof sasl === 'function' ? sasl(connection, address) : signIn(connection, sasl));
+      if (settings.sasl) await signIn(connection, settings.sasl);
     } catch (error) {
       connection.close();
       throw error;

@@ -123,7 +123,11 @@ export class ClientConnection implements Peer, Guest {
     this.#isStarting = true;
     try {
       for (let end; !this.#isEnding && (end = intake.frameEnd()) >= 0;) {
-        if (!this.#mayStart(new Reader(frames.bytes, frames.frameStart, end).int16())) return false;
+        // A SASL message without headers may be a single byte.
+        const apiKey = this.session.conversation?.isBare
+          ? -1
+          : new Reader(frames.bytes, frames.frameStart, end).int16();
+        if (!this.#mayStart(apiKey)) return false;
         if (this.#isThrottled()) return false;
         this.#lacksMemory = end - frames.frameStart > TINY_BYTES && !this.services.memoryBudget.mayStart(this.#retry);
         if (this.#lacksMemory) return false;

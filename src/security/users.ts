@@ -56,9 +56,14 @@ export class Users {
   readonly #entries: Entries;
   /** Serves until there is a password, and so a stored key. */
   readonly #firstDecoyKey = randomBytes(32).toString('base64');
+  /** The new users that are on their way to the catalog. */
+  readonly #joining = new Set<string>();
+  readonly #maxUsers: number;
 
-  constructor(entries: Entries) {
+  constructor(entries: Entries, maxUsers = MAX_USERS) {
     this.#entries = entries;
+    this.#maxUsers = maxUsers;
+    entries.watch((name) => this.#joining.delete(name));
   }
 
   /** In order of name. */
@@ -143,14 +148,21 @@ export class Users {
   async #alter(name: string, check: Precondition | undefined, edit: (entry: Entry) => Entry): Promise<void> {
     const fault = faultOfName(name);
     if (fault) throw new VarveError('usage', fault);
-    await this.#entries.alter(name, (entry) => {
+    const admit = (entry: Entry): Entry => {
       check?.(describe(name, entry));
       const next = edit(entry);
-      const { all } = this.#entries;
-      if (!all.has(name) && Object.keys(next).length > 0 && all.size - Number(all.has(NOBODY)) >= MAX_USERS) {
-        throw new VarveError('usage', `There may be at most ${MAX_USERS} users. Remove one first.`);
-      }
+      if (Object.keys(next).length > 0) this.#reserve(name);
       return next;
-    });
+    };
+    await this.#entries.alter(name, admit).finally(() => this.#joining.delete(name));
+  }
+
+  #reserve(name: string): void {
+    const { all } = this.#entries;
+    if (all.has(name) || this.#joining.has(name)) return;
+    if (all.size - Number(all.has(NOBODY)) + this.#joining.size >= this.#maxUsers) {
+      throw new VarveError('usage', `There may be at most ${this.#maxUsers} users. Remove one first.`);
+    }
+    this.#joining.add(name);
   }
 }

@@ -21,12 +21,7 @@ export interface LinkParts {
 }
 
 /** Throws unless both this gateway and the one with that id show that they belong to the cluster. */
-export async function proveSelf(
-  connection: PeerConnection,
-  placement: Placement,
-  id: number,
-  lane: Lane,
-): Promise<void> {
+async function proveSelf(connection: PeerConnection, placement: Placement, id: number, lane: Lane): Promise<void> {
   const send = async (authBytes: Buffer | undefined): Promise<Buffer> => {
     const reply = authBytes && (await connection.call(SaslAuthenticate, AUTHENTICATE_VERSION, { authBytes }));
     if (!reply || reply.errorCode) throw new Error('What answers there is not that gateway: check its --advertise.');

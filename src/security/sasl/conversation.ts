@@ -1,5 +1,5 @@
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
-import { Refused, type Identity } from '../identity.ts';
+import type { Identity } from '../identity.ts';
 import type { SignIn } from '../sign-in.ts';
 import type { Mechanism, Step } from './mechanisms.ts';
 
@@ -16,12 +16,16 @@ export interface Answer {
   sessionLifetimeMs: number;
 }
 
+function failed(why: string): KafkaError {
+  return new KafkaError(ErrorCode.SASL_AUTHENTICATION_FAILED, `Authentication failed: ${why}`);
+}
+
 /** All the sign-ins of one connection: the first, and those that renew its session (KIP-368). */
 export class Conversation {
   /** Whether the next message comes without Kafka's headers, as it does after SaslHandshake version 0. */
   isBare = false;
   readonly #signIn: SignIn;
-  #name = '';
+  #name: string | undefined;
   #next: Mechanism | undefined;
   #hasRefused = false;
 
@@ -38,11 +42,9 @@ export class Conversation {
     if (this.isUnderWay) throw new KafkaError(ErrorCode.ILLEGAL_SASL_STATE);
     const start = this.#signIn.mechanisms.get(name);
     if (!start) throw new KafkaError(ErrorCode.UNSUPPORTED_SASL_MECHANISM);
-    const isSwitch = session.principal !== undefined && name !== this.#name;
-    this.#next = isSwitch
-      ? () => Promise.reject(new Refused(`the session began with ${this.#name}`))
-      : start(session.host);
-    if (!isSwitch) this.#name = name;
+    // Only SaslAuthenticate has room for a message.
+    const isSwitch = (this.#name ??= name) !== name;
+    this.#next = isSwitch ? () => Promise.reject(failed('A session cannot change its mechanism')) : start(session.host);
     this.isBare = isBare;
   }
 
@@ -50,15 +52,14 @@ export class Conversation {
   async hear(message: Buffer, line: Line): Promise<Answer> {
     let answer: Answer | undefined;
     if (!this.#hasRefused) {
-      await this.#signIn.attempt(this.#name, line.session.host, async () => {
+      await this.#signIn.attempt(this.#name!, line.session.host, async () => {
         const step = await this.#next!(message);
         answer = { authBytes: Buffer.from(step.reply), sessionLifetimeMs: this.#take(step, line) };
         if ('refused' in step) throw step.refused;
       });
     }
     if (answer) return answer;
-    const what = this.#name === 'OAUTHBEARER' ? 'Invalid token' : 'Invalid username or password';
-    throw new KafkaError(ErrorCode.SASL_AUTHENTICATION_FAILED, `Authentication failed: ${what}`);
+    throw failed(this.#name === 'OAUTHBEARER' ? 'Invalid token' : 'Invalid username or password');
   }
 
   /** Returns the session's lifetime. */
@@ -73,7 +74,7 @@ export class Conversation {
     const { session } = line;
     if (session.principal === undefined) {
       if (identity.verifier) this.#signIn.watch(identity.name, line.signal, () => line.hangUp());
-    } else if (session.principal !== identity.principal) throw new Refused('the session belongs to another user');
+    } else if (session.principal !== identity.principal) throw failed('A session cannot change its user');
     const { lifetimeMs, expiresAtMs } = this.#signIn.termOf(identity);
     session.principal = identity.principal;
     session.expiresAtMs = expiresAtMs;

@@ -52,6 +52,7 @@ export class KeySet {
   #keys: Keys | undefined;
   #readAtMs = -Infinity;
   #triedAtMs = -Infinity;
+  #hasFailed = false;
   #reading: Promise<void> | undefined;
 
   constructor(location: string, { clock, logger }: { clock: Clock; logger: Logger }) {
@@ -65,7 +66,9 @@ export class KeySet {
     try {
       this.#keys = await read(this.#location);
       this.#readAtMs = this.#clock.now();
+      this.#hasFailed = false;
     } catch (error) {
+      this.#hasFailed = true;
       const reason = systemCode((error as Error).cause) ?? messageOf(error);
       throw new VarveError('usage', `Cannot read the keys at --oauth-jwks (${reason}).`);
     }
@@ -75,9 +78,10 @@ export class KeySet {
   async for(keyId: unknown): Promise<JWTVerifyGetKey> {
     const isKnown = (): boolean => keyId === undefined || this.#keys?.ids.has(keyId) === true;
     const ageMs = (): number => this.#clock.now() - this.#readAtMs;
-    if (!isKnown() || ageMs() >= FRESH_MS) await this.#refresh();
-    const hasFailed = this.#readAtMs < this.#triedAtMs;
-    if (this.#keys && ageMs() < USABLE_MS && (isKnown() || !hasFailed)) return this.#keys.find;
+    const reading = !isKnown() || ageMs() >= FRESH_MS ? this.#refresh() : undefined;
+    // A provider that has stopped answering holds up only those who need it.
+    if (!this.#hasFailed || !isKnown() || ageMs() >= USABLE_MS) await reading;
+    if (this.#keys && ageMs() < USABLE_MS && (isKnown() || !this.#hasFailed)) return this.#keys.find;
     throw new VarveError('unavailable', 'The keys that sign tokens cannot be read. Try again.');
   }
 
