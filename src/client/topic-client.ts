@@ -28,13 +28,20 @@ export function checkCode(code: number, what: string): void {
   throw new VarveError(kind, `The broker answered ${errorName(code)} for ${what}. ${cure}`);
 }
 
+type Wire = Pick<Connection, 'call' | 'close'>;
+
+export interface TopicClientSettings extends ConnectionSettings {
+  /** Stands in for `Connection.open`. */
+  open?: (address: string) => Wire;
+}
+
 /** Talks to the leaders of one topic, in versions that Kafka has served since 2.3. It never creates the topic. */
 export class TopicClient {
   readonly topic: string;
   readonly #bootstrap: string;
   readonly #timeoutMs: number;
-  readonly #settings: ConnectionSettings;
-  readonly #connections = new Map<string, Connection>();
+  readonly #settings: TopicClientSettings;
+  readonly #connections = new Map<string, Wire>();
   readonly #closed = new AbortController();
   #leaders = new Map<number, string | undefined>();
   /** A cluster's brokers, in the order in which they are asked for its leaders. Empty for a lone broker. */
@@ -43,7 +50,7 @@ export class TopicClient {
   #hasAnswered = false;
 
   /** `timeoutMs` bounds each request, and the retries of one step. */
-  constructor(bootstrap: string, topic: string, timeoutMs: number, settings: ConnectionSettings = {}) {
+  constructor(bootstrap: string, topic: string, timeoutMs: number, settings: TopicClientSettings = {}) {
     this.#settings = settings;
     this.#bootstrap = bootstrap;
     this.topic = topic;
@@ -98,6 +105,7 @@ export class TopicClient {
     try {
       const connection =
         this.#connections.get(address) ??
+        this.#settings.open?.(address) ??
         (await Promise.race([Connection.open(address, undefined, abandoned.signal, this.#settings), timeout]));
       this.#connections.set(address, connection);
       this.#closed.signal.throwIfAborted();

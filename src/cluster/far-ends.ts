@@ -1,8 +1,9 @@
 // Only a partition's leader knows its tail, so `varve segments` has the other gateways asked.
 import { checkCode, TopicClient } from '../client/topic-client.ts';
+import { Link, type LinkParts, type PeerConnection } from '../coordinator/peers/link.ts';
 import type { PartitionEnd } from '../offload/extent-report.ts';
 import { DescribeLogDirs, ListOffsets } from '../protocol/generated/messages.ts';
-import type { Placement } from '../storage/placement.ts';
+import type { Node, Placement } from '../storage/placement.ts';
 import type { Topic } from '../storage/topics.ts';
 import { formatAddress } from '../system/address.ts';
 
@@ -33,8 +34,22 @@ async function askAll(client: TopicClient, topic: Topic, placement: Placement): 
   return ends;
 }
 
+function addressOf({ host, port }: Node): string {
+  return formatAddress(host, port);
+}
+
+/** It asks as a gateway, because a client would have to sign in. */
+function linkTo(address: string, parts: LinkParts): PeerConnection {
+  const node = [parts.placement.self, ...parts.placement.nodes].find((each) => addressOf(each) === address);
+  if (!node) throw new Error('it has left the cluster');
+  const link = new Link(parts, node, 'reports');
+  return { call: (...request) => link.call(...request), close: () => link.close(new Error('The report has ended.')) };
+}
+
 /** The ends of the partitions that other gateways lead. */
-export async function farEnds(topic: Topic, placement: Placement): Promise<Map<number, PartitionEnd>> {
-  const client = new TopicClient(formatAddress(placement.self.host, placement.self.port), topic.name, TIMEOUT_MS);
+export async function farEnds(topic: Topic, parts: LinkParts): Promise<Map<number, PartitionEnd>> {
+  const { placement } = parts;
+  const open = (address: string): PeerConnection => linkTo(address, parts);
+  const client = new TopicClient(addressOf(placement.self), topic.name, TIMEOUT_MS, { open });
   return client.retry(() => askAll(client, topic, placement)).finally(() => client.close());
 }

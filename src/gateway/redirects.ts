@@ -1,5 +1,7 @@
 import { ErrorCode } from '../protocol/errors.ts';
+import type { Session } from '../security/session.ts';
 import { hasPartition } from '../storage/topics.ts';
+import { nodeFor } from './addresses.ts';
 import type { Services } from './handler.ts';
 import { cachedTopic, type TopicRef } from './partition-lookup.ts';
 
@@ -13,8 +15,10 @@ export class Redirects {
   /** Of every leader that was named. */
   readonly nodeEndpoints: { nodeId: number; host: string; port: number }[] = [];
   readonly #services: Services;
+  readonly #session: Session;
 
-  constructor(services: Services) {
+  constructor(services: Services, session: Session) {
+    this.#session = session;
     this.#services = services;
   }
 
@@ -25,7 +29,10 @@ export class Redirects {
     const topic = cachedTopic(this.#services, ref);
     if (!hasPartition(topic, index)) return undefined;
     const { nodeId, epoch } = placement.leaderOf(topic, index);
-    const node = placement.nodes.find(({ id }) => id === nodeId);
+    const node = nodeFor(
+      placement.nodes.find(({ id }) => id === nodeId),
+      this.#session,
+    );
     if (!node || (nodeId === placement.self.id && code === ErrorCode.NOT_LEADER_OR_FOLLOWER)) return undefined;
     if (!this.nodeEndpoints.some((each) => each.nodeId === nodeId)) {
       this.nodeEndpoints.push({ nodeId, host: node.host, port: node.port });

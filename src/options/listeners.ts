@@ -21,9 +21,13 @@ export function listenersOf(options: BrokerOptions): ListenerPlan[] {
   }));
 }
 
+export function hasSignIn({ usesSasl, clientCerts }: ListenerPlan): boolean {
+  return usesSasl || clientCerts !== 'none';
+}
+
 /** Whether some listener can tell its clients apart. Permissions then hold on all of them. */
 export function signInIsOn(options: BrokerOptions): boolean {
-  return listenersOf(options).some(({ usesSasl, clientCerts }) => usesSasl || clientCerts !== 'none');
+  return listenersOf(options).some(hasSignIn);
 }
 
 function refuse(message: string): never {

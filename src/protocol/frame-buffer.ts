@@ -2,6 +2,8 @@ import { borrow, borrowedBytes, giveBack } from '../system/buffer-pool.ts';
 import { MalformedError } from './reader.ts';
 
 const SIZE_BYTES = 4;
+/** The first two bytes of one. */
+const TLS_HANDSHAKE = 0x1603;
 export const MAX_READ_BYTES = 128 * 1024;
 /** Less room than this is not worth a read of its own, unless it ends a frame. */
 const MIN_ROOM_BYTES = 16 * 1024;
@@ -56,6 +58,7 @@ export class FrameBuffer {
     if (this.#end - this.#start < SIZE_BYTES) return -1;
     const size = this.bytes.readInt32BE(this.#start);
     if (size < 0 || size > this.maxFrameBytes) {
+      if (size >> 16 === TLS_HANDSHAKE) throw new MalformedError('it began TLS on a plaintext port. Turn its TLS off');
       throw new MalformedError(`a frame claims ${size} bytes, and the limit is ${this.maxFrameBytes}`);
     }
     return this.frameStart + size <= this.#end ? this.frameStart + size : -1;

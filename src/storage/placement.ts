@@ -1,10 +1,9 @@
+import type { GatewayAddress } from '../catalog/endpoints.ts';
 import type { Topic } from './topics.ts';
 
 /** A gateway as clients see it. */
-export interface Node {
+export interface Node extends GatewayAddress {
   id: number;
-  host: string;
-  port: number;
 }
 
 export interface Leader {

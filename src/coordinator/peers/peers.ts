@@ -7,7 +7,9 @@ import { Peer, type PeerParts } from './peer.ts';
 const FIRST_PAUSE_MS = 2;
 const LAST_PAUSE_MS = 500;
 
-export const openSystemPeer: OpenPeer = (address, signal) => Connection.open(address, 'varve-gateway', signal);
+export const PEER_CLIENT_ID = 'varve-gateway';
+
+export const openSystemPeer: OpenPeer = (address, signal) => Connection.open(address, PEER_CLIENT_ID, signal);
 
 function isSameNode(a: Node, b: Node): boolean {
   return a.id === b.id && a.host === b.host && a.port === b.port;

@@ -1,11 +1,12 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { DescribeCluster } from '../../../protocol/generated/messages.ts';
+import { clusterFor } from '../../addresses.ts';
 import { defineHandler } from '../../handler.ts';
 import { CLUSTER_OPERATIONS } from '../operations.ts';
 
 const EndpointType = { broker: 1, controller: 2 } as const;
 
-export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, { node, log }) => {
+export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, { node, log }, { session }) => {
   const { endpointType } = request;
   if (endpointType === EndpointType.controller) {
     return { errorCode: ErrorCode.MISMATCHED_ENDPOINT_TYPE, errorMessage: 'This is a broker, not a controller.' };
@@ -16,10 +17,11 @@ export const describeCluster = defineHandler(DescribeCluster, [0, 2], (request, 
       errorMessage: `There is no endpoint type ${endpointType}.`,
     };
   }
+  const { nodes, controllerId } = clusterFor(log.placement, session);
   return {
     clusterId: node.clusterId,
-    controllerId: log.placement.controllerId,
-    brokers: log.placement.nodes.map(({ id, host, port }) => ({ brokerId: id, host, port })),
+    controllerId,
+    brokers: nodes.map(({ id, host, port }) => ({ brokerId: id, host, port })),
     clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? CLUSTER_OPERATIONS : undefined,
   };
 });

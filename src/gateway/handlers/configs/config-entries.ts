@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import { endpointsOf } from '../../../catalog/endpoints.ts';
+import { MAIN_LISTENER, type Session } from '../../../security/session.ts';
 import { BROKER_CONFIGS, type BrokerOverrides } from '../../../storage/broker-configs.ts';
 import type { ConfigDefinition, ConfigOverrides } from '../../../storage/config-edits.ts';
 import { GROUP_CONFIGS } from '../../../storage/group-configs.ts';
@@ -7,7 +9,7 @@ import { TOPIC_CONFIGS } from '../../../storage/topic-config-table.ts';
 import { ConfigType } from '../../../storage/topic-config-types.ts';
 import type { TopicSpec } from '../../../storage/topics.ts';
 import { formatAddress } from '../../../system/address.ts';
-import type { Services } from '../../handler.ts';
+import type { Node, Services } from '../../handler.ts';
 
 /** Where a value comes from, numbered as on the wire. */
 const Source = { topic: 1, broker: 2, cluster: 3, brokerOption: 4, default: 5, group: 8 } as const;
@@ -52,14 +54,24 @@ function entry(name: string, configType: ConfigType, synonyms: Synonym[], fallba
   return { name, value, readOnly: false, isDefault, configSource, configType, synonyms, documentation: null };
 }
 
-function topicEntry(name: string, brokers: BrokerOverrides, override?: string): ConfigEntry | undefined {
+/** Kafka has no source for a namespace. Its value must not pass for the topic's own, which tools would copy. */
+function topicEntry(
+  name: string,
+  brokers: BrokerOverrides,
+  override?: string,
+  ofNamespace?: string,
+): ConfigEntry | undefined {
   const config = TOPIC_CONFIGS.get(name)!;
   const value = override ?? config.defaultValue;
   if (value === null) return undefined;
   return entry(
     name,
     config.domain.type,
-    [...setting(name, override, Source.topic), ...inherited(config, brokers)],
+    [
+      ...setting(name, override, Source.topic),
+      ...setting(`namespace.${name}`, ofNamespace, Source.cluster),
+      ...inherited(config, brokers),
+    ],
     value,
   );
 }
@@ -68,13 +80,15 @@ function topicEntry(name: string, brokers: BrokerOverrides, override?: string): 
 const defaultEntries = new WeakMap<BrokerOverrides, [name: string, entry: ConfigEntry | undefined][]>();
 
 export function topicConfigEntries(topic: Omit<TopicSpec, 'partitionCount'>, services: Services): ConfigEntry[] {
-  const { configs } = topic;
+  const { configs, namespace } = topic;
+  const shares = (namespace && services.topics.defaults.ofNamespace(namespace)) || {};
   const brokers = isInternalTopic(topic.name) ? NOTHING_SET : services.brokerConfigs.overrides;
   const defaults =
     defaultEntries.get(brokers) ?? Array.from(TOPIC_CONFIGS.keys(), (name) => [name, topicEntry(name, brokers)]);
   defaultEntries.set(brokers, defaults);
   return defaults.flatMap(
-    ([name, shared]) => (name in configs ? topicEntry(name, brokers, configs[name]) : shared) ?? [],
+    ([name, shared]) =>
+      (name in configs || name in shares ? topicEntry(name, brokers, configs[name], shares[name]) : shared) ?? [],
   );
 }
 
@@ -94,10 +108,17 @@ export function clusterConfigEntries({ brokerConfigs }: Services): ConfigEntry[]
   );
 }
 
+/** Only the client's own, since the others may be on networks that it is not to know of. */
+function advertisedListener(self: Node, { entrance }: Session): string {
+  const { name, protocol, host, port } = endpointsOf(self).find((each) => each.name === entrance.name)!;
+  const shown = (name === MAIN_LISTENER ? protocol : name).toUpperCase();
+  return `${shown}://${formatAddress(host, port)}`;
+}
+
 /** The Kafka broker configs that have a meaning here. */
-export function brokerConfigEntries({ node, settings, brokerConfigs }: Services): ConfigEntry[] {
+export function brokerConfigEntries({ node, settings, brokerConfigs }: Services, session: Session): ConfigEntry[] {
   const rows: [name: string, type: ConfigType, value: string | number | boolean, kafkaDefault?: string][] = [
-    ['advertised.listeners', ConfigType.list, `PLAINTEXT://${formatAddress(node.host, node.port)}`],
+    ['advertised.listeners', ConfigType.list, advertisedListener(node, session)],
     ['auto.create.topics.enable', ConfigType.boolean, settings.autoCreateTopics, 'true'],
     ['broker.id', ConfigType.int, node.id, '-1'],
     ['default.replication.factor', ConfigType.int, 1, '1'],

@@ -1,6 +1,6 @@
 import type { KafkaError } from '../../../protocol/errors.ts';
 import { DescribeConfigs } from '../../../protocol/generated/messages.ts';
-import { defineHandler, type Services } from '../../handler.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { refused } from '../topics/outcome.ts';
 import { checkTopicName, unknownTopic } from '../topics/rules.ts';
 import { brokerConfigEntries, clusterConfigEntries, groupConfigEntries } from './config-entries.ts';
@@ -11,13 +11,13 @@ import { scopeOf, unknownType, type Resource } from './resources.ts';
 /** A few bytes of request yield kilobytes of reply. This keeps a reply in proportion to the topics that exist. */
 export const MAX_REPEATED_RESOURCES = 1000;
 
-export const describeConfigs = defineHandler(DescribeConfigs, [0, 4], async (request, services) => {
+export const describeConfigs = defineHandler(DescribeConfigs, [0, 4], async (request, services, call) => {
   const fault = requestFault(request.resources);
   const results = request.resources.map(async (resource) => {
     const { resourceType, resourceName, configurationKeys } = resource;
     try {
       if (fault) throw fault;
-      let configs = await entriesOf(resource, services);
+      let configs = await entriesOf(resource, services, call);
       const keys = new Set(configurationKeys);
       if (keys.size > 0) configs = configs.filter(({ name }) => keys.has(name));
       if (!request.includeSynonyms) configs = configs.map(withoutSynonyms);
@@ -38,7 +38,7 @@ function requestFault(resources: Resource[]): KafkaError | undefined {
   return invalidRequest(`A request may repeat resources at most ${MAX_REPEATED_RESOURCES} times.`);
 }
 
-async function entriesOf(resource: Resource, services: Services): Promise<ConfigEntry[]> {
+async function entriesOf(resource: Resource, services: Services, call: Call): Promise<ConfigEntry[]> {
   const { resourceType, resourceName } = resource;
   if (resourceType === ResourceType.topic) {
     checkTopicName(resourceName);
@@ -50,7 +50,7 @@ async function entriesOf(resource: Resource, services: Services): Promise<Config
   if (resourceType === ResourceType.group)
     return groupConfigEntries(await services.groupConfigs.overrides(resourceName));
   if (resourceType !== ResourceType.broker) return [];
-  return scopeOf(resource) === 'cluster' ? clusterConfigEntries(services) : brokerConfigEntries(services);
+  return scopeOf(resource) === 'cluster' ? clusterConfigEntries(services) : brokerConfigEntries(services, call.session);
 }
 
 const bareEntries = new WeakMap<ConfigEntry, ConfigEntry>();

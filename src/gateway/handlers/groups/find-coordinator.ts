@@ -7,7 +7,8 @@ import {
 } from '../../../protocol/generated/messages.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../../storage/internal-topics.ts';
 import { isShared, type Node } from '../../../storage/placement.ts';
-import { defineHandler, type Services } from '../../handler.ts';
+import { nodeFor } from '../../addresses.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { explained } from './refused.ts';
 
 const GROUP_KEY = 0;
@@ -15,8 +16,9 @@ const TRANSACTION_KEY = 1;
 const SHARE_KEY = 2;
 
 /** Differs from Kafka in that the first request already succeeds, and in not serving share groups. */
-export const findCoordinator = defineHandler(FindCoordinator, [0, 6], async (request, services, { version }) => {
-  const locate = await locator(request.keyType, services).catch((error: unknown) => () => missing(error));
+export const findCoordinator = defineHandler(FindCoordinator, [0, 6], async (request, services, call) => {
+  const { version } = call;
+  const locate = await locator(request.keyType, services, call).catch((error: unknown) => () => missing(error));
   if (version < 4) return { errorMessage: 'NONE', ...locate(request.key) };
   return { coordinators: request.coordinatorKeys.map((key) => ({ key, ...locate(key) })) };
 });
@@ -29,6 +31,7 @@ function missing(error: unknown): Coordinator {
 async function locator(
   keyType: number,
   { groups, transactions, topics, log: { placement } }: Services,
+  { session }: Call,
 ): Promise<(key: string) => Coordinator> {
   if (keyType !== GROUP_KEY && keyType !== TRANSACTION_KEY) {
     const feature = keyType === SHARE_KEY ? 'share groups' : `coordinators of type ${keyType}`;
@@ -38,12 +41,17 @@ async function locator(
   const none = missing(notAvailable());
   const found = (node: Node | undefined): Coordinator =>
     node ? { nodeId: node.id, host: node.host, port: node.port } : none;
-  if (!isShared(placement)) return () => found(placement.self);
+  if (!isShared(placement)) return () => found(nodeFor(placement.self, session));
   // The client may have been turned away by a gateway that knows more than this one.
   await placement.settle();
   const topic = (await topics.byName((keyType === GROUP_KEY ? OFFSETS_TOPIC : TRANSACTIONS_TOPIC).name))!;
   return (key) => {
     const { nodeId } = placement.leaderOf(topic, partitionFor(key, topic.partitionCount));
-    return found(placement.nodes.find(({ id }) => id === nodeId));
+    return found(
+      nodeFor(
+        placement.nodes.find(({ id }) => id === nodeId),
+        session,
+      ),
+    );
   };
 }

@@ -15,20 +15,27 @@ import { refusalOr } from '../../outage.ts';
 import { CLUSTER_OPERATIONS, TOPIC_OPERATIONS } from '../operations.ts';
 import { checkNewTopicName, MAX_NEW_PARTITIONS_PER_REQUEST } from './rules.ts';
 
+/** How a request picks its topics. */
+export function lookupOf({ topics }: MetadataRequest, version: number): 'all' | 'ids' | 'names' | 'invalid' {
+  if (topics === null || (version === 0 && topics.length === 0)) return 'all';
+  // v10 and v11 have the fields for a lookup by id, but may not use them.
+  if (topics.some(({ topicId }) => topicId !== ZERO_UUID)) return version >= 12 ? 'ids' : 'invalid';
+  return topics.some(({ name }) => name === null) ? 'invalid' : 'names';
+}
+
 /** Unlike Kafka, answers with a topic that it auto-creates, and so spares the client a retry. */
 export const metadata = defineHandler(Metadata, [0, 13], async (request, services, call) => {
   const { version } = call;
   const asked = request.topics ?? [];
-  // v10 and v11 have the fields for a lookup by id, but may not use them.
-  const byId = version >= 12 && asked.some(({ topicId }) => topicId !== ZERO_UUID);
-  if (!byId && asked.some(({ name, topicId }) => name === null || topicId !== ZERO_UUID)) {
+  const lookup = lookupOf(request, version);
+  if (lookup === 'invalid') {
     return {
       topics: asked.map(({ name, topicId }) => ({ errorCode: ErrorCode.INVALID_REQUEST, name: name ?? '', topicId })),
     };
   }
 
-  const wantsAll = request.topics === null || (version === 0 && asked.length === 0);
-  const topics = await (wantsAll ? findAll(services) : (byId ? findByIds : findByNames)(request, services, call));
+  const find = lookup === 'ids' ? findByIds : findByNames;
+  const topics = await (lookup === 'all' ? findAll(services) : find(request, services, call));
   if (request.includeTopicAuthorizedOperations) {
     for (const topic of topics) if (topic.name !== null) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
   }
@@ -89,7 +96,7 @@ async function autoCreate(name: string, services: Services): Promise<TopicReply>
     return describe(topic, services);
   } catch (error) {
     const { code } = refusal(error);
-    if (code === ErrorCode.INVALID_TOPIC_EXCEPTION) return missing(name, code);
+    if (code === ErrorCode.INVALID_TOPIC_EXCEPTION || code === ErrorCode.POLICY_VIOLATION) return missing(name, code);
     // Another request may have won the race.
     const topic = await topics.byName(name);
     return topic ? describe(topic, services) : missing(name);
