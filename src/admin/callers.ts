@@ -21,7 +21,10 @@ function callerOf(security: Security, by: Caller['by'], host: string, principal?
   return {
     principal,
     by,
-    isAdministrator: security.users.isAdministrator(principal),
+    get isAdministrator() {
+      return security.users.isAdministrator(principal);
+    },
+    tenant: security.tenants.tenantOf(principal),
     may: (operation, type, name) => security.access.allows({ principal, host }, operation, type, name),
   };
 }

@@ -8,6 +8,8 @@ export interface Caller {
   readonly by: 'password' | 'token' | 'certificate' | 'local token' | 'nothing';
   /** Also true for whoever holds the local token, and for everybody while sign-in is off. */
   readonly isAdministrator: boolean;
+  /** The tenant that the principal is in. */
+  readonly tenant?: string;
   may(operation: Operation, type: ResourceType, name: string): boolean;
 }
 

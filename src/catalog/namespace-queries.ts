@@ -31,10 +31,10 @@ export async function namespaceRefusal(
 }
 
 /** The topics under a namespace's name that were there before it, and have not been adopted. */
-export async function outsidersOf(db: Database, namespace: string): Promise<Pick<TopicRow, 'id' | 'name'>[]> {
+export async function outsidersOf(db: Database, namespace: string): Promise<TopicRow[]> {
   const [from, before] = rangeUnder(namespace);
-  const under = db.selectFrom('topics').select(['id', 'name']).where('name', '>=', from).where('name', '<', before);
-  return under.where('namespace', 'is', null).orderBy('name').execute();
+  const under = db.selectFrom('topics').selectAll().where('name', '>=', from).where('name', '<', before);
+  return (await under.where('namespace', 'is', null).orderBy('name').execute()).map(parseTopic);
 }
 
 /** Those of these namespaces' topics that hold sealed records. */

@@ -5,6 +5,7 @@ import { declareArchiveCommands } from './groups/archive.ts';
 import { declareBrokerCommands } from './groups/broker.ts';
 import { declareClusterCommands } from './groups/cluster.ts';
 import { declareRecoveryCommands } from './groups/recovery.ts';
+import { declareTenantCommands } from './groups/tenants.ts';
 import { declareUserCommands } from './groups/users.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
@@ -25,5 +26,6 @@ export function createProgram(): Command {
   declareRecoveryCommands(program);
   declareClusterCommands(program);
   declareUserCommands(program);
+  declareTenantCommands(program);
   return program;
 }

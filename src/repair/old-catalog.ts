@@ -70,6 +70,10 @@ export class OldCatalog {
       if (JSON.stringify(await catalog.configsOf(owner)) !== JSON.stringify(body))
         await catalog.replaceConfigs(owner, body);
     }
+    for (const { id, namespace: name } of topics) {
+      if (name === undefined || (await catalog.topicById(id))?.namespace === name) continue;
+      await catalog.adoptTopics(name, [id], await catalog.configsOf({ kind: 'namespace', name }));
+    }
     return deletedTopics.map(({ id }) => id);
   }
 

@@ -38,7 +38,7 @@ export function ageOf(extent: PlacedExtent, limitMs: number): number {
 /** The offset before which retention lets everything go. Extents expire whole, and oldest first. */
 export async function expiredBefore(
   catalog: Catalog,
-  { settings }: Topic,
+  { settings }: Pick<Topic, 'settings'>,
   id: PartitionId,
   nowMs: number,
 ): Promise<number> {

@@ -42,7 +42,8 @@ export const createPartitions = defineHandler(CreatePartitions, [0, 3], async (r
     if (!topic) throw unknownTopic();
     checkGrowth(topic, wanted, log.placement);
     await mutate(wanted.count - topic.partitionCount);
-    if (request.validateOnly) return {};
+    const growth = { partitionCount: wanted.count - topic.partitionCount };
+    if (request.validateOnly) return topics.checkRoom(topic.namespace, growth).then(() => ({}));
     await topics.grow(topic, wanted.count);
     const assignments = (wanted.assignments ?? []).map(({ brokerIds }, position, { length }) => ({
       partitionIndex: wanted.count - length + position,

@@ -62,6 +62,8 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services,
 
   const partitionCount = partitionCountOf(wanted, services);
   await mutate(partitionCount);
+  const namespace = topics.namespaceFor(name);
+  if (validateOnly) await topics.checkRoom(namespace, { topicCount: 1, partitionCount });
   const topic = validateOnly ? undefined : await topics.create({ name, partitionCount, configs });
   if (topic) await assign(topic, wanted.assignments, services);
   return {
@@ -69,7 +71,7 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services,
     errorMessage: null,
     numPartitions: partitionCount,
     replicationFactor: 1,
-    configs: topicConfigEntries({ name, configs }, services),
+    configs: topicConfigEntries(topic ?? { name, namespace, configs }, services),
   };
 }
 
