@@ -1,9 +1,6 @@
-import { spawn } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import test, { type ExecutionContext } from 'ava';
-import { installKafka } from '../../../tools/services/kafka.ts';
 import { eventually } from '../../compat/support/eventually.ts';
 import { temporaryFolder } from '../../support/broker.ts';
 import { clientOf, programs } from '../clients/programs.ts';
@@ -11,28 +8,7 @@ import { endsOf, observe, samples, sortedLines } from '../clients/support/observ
 import { java, linesOf, run } from '../clients/support/run.ts';
 import { evict, serve } from '../clients/support/varve.ts';
 import { background } from './background.ts';
-
-const TOOLS = 'org.apache.kafka.tools';
-const classPath = await installKafka();
-
-const [program, ...args] = java(classPath, join(import.meta.dirname, 'ToolHost.java'));
-const host = spawn(program, args);
-const replies = createInterface(host.stdout)[Symbol.asyncIterator]();
-let complaints = '';
-host.stderr.on('data', (text) => (complaints += text));
-test.after.always(() => void host.kill('SIGKILL'));
-
-/** What a tool prints, with each run of blanks as one space. */
-async function callTool(words: string[]) {
-  host.stdin.write(`${words.join('\t')}\n`);
-  const lines = [];
-  for (let line = await replies.next(); !line.done; line = await replies.next()) {
-    if (line.value === '\x000') return lines.filter(Boolean).join('\n');
-    if (line.value.startsWith('\0')) break;
-    lines.push(line.value.replace(/\s+/g, ' ').trim());
-  }
-  throw new Error(`${words.join(' ')} failed:\n${lines.join('\n')}\n${complaints}`);
-}
+import { callTool, classPath, TOOLS } from './tool-host.ts';
 
 async function setUp(t: ExecutionContext) {
   const varve = await serve(t);
