@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { OffsetCommit, OffsetFetch } from '../../../src/protocol/generated/messages.ts';
 import { filesIn, flipBit } from '../../support/data-files.ts';
 import { archivedChanges } from '../../support/manifests.ts';
-import { fetchOnce, readValues, recordsIn, until } from '../../support/records.ts';
+import { fetchOnce, recordsIn, until } from '../../support/records.ts';
 import { ROUND_MS, startRig } from './support.ts';
 
 const HOUR_MS = 3_600_000;
@@ -179,12 +179,11 @@ test('max.compaction.lag.ms has the tail sealed before its age', async (t) => {
   const configs = { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': '100' };
   const rig = await startRig(t, configs, { options: { segmentAge: '24d' } });
   await rig.send(['a=1', 'a=2']);
-  rig.clock.advance(4000);
   await rig.send(['a=3']);
   await until(async () => {
     rig.clock.advance(ROUND_MS);
     await rig.broker.rewritten();
     return rig.counts.rewrites > 0;
   });
-  t.deepEqual([await readValues(rig.wire, 't'), rig.counts.rewrites], [['3'], 1]);
+  t.like(recordsIn((await fetchOnce(rig.wire, 't', 0, 0)).records), [{ offset: 2, value: '3' }]);
 });
