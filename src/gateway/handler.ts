@@ -16,6 +16,7 @@ import type { GroupConfigs } from '../storage/group-configs.ts';
 import type { Log } from '../storage/log.ts';
 import type { ProducerIds } from '../storage/producer-ids.ts';
 import type { Topics } from '../storage/topics.ts';
+import type { Allowance } from '../system/allowance.ts';
 import type { Clock } from '../system/clock.ts';
 import type { Refusals } from '../system/refusals.ts';
 import type { ReplyBudget } from './fetch/reply-budget.ts';
@@ -65,6 +66,8 @@ export interface Services {
   memoryBudget: MemoryBudget;
   doorkeeper: Doorkeeper;
   refusals: Refusals;
+  /** By producer id. */
+  producerMemory: Allowance<number>;
   /** Every handler that is served. */
   handlers: readonly Handler[];
   clock: Clock;

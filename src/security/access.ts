@@ -27,7 +27,43 @@ export interface Asker {
 }
 
 export interface Access {
+  /** False while sign-in is off, when everything is allowed. */
+  readonly isEnforced: boolean;
+  /** Logs a denial. */
   allows(asker: Asker, operation: Operation, type: ResourceType, name: string): boolean;
+  /** All that is allowed on a resource, a bit for each operation. It logs nothing. */
+  operations(asker: Asker, type: ResourceType, name: string): number;
+  /** Whether there could be a topic on which this is allowed. */
+  allowsSomeTopic(asker: Asker, operation: Operation): boolean;
+  /** Equal for two askers, or at two moments, only if they are allowed the same. */
+  standing(asker: Asker): string;
+}
+
+function bits(...operations: (keyof typeof Operation)[]): number {
+  return operations.reduce((set, operation) => set | (1 << Operation[operation]), 0);
+}
+
+const DESCRIBED = bits('describe', 'describeConfigs', 'alterConfigs');
+
+/** The operations that apply to each type of resource. */
+export const OPERATIONS_OF: Readonly<Record<ResourceType, number>> = {
+  [ResourceType.topic]: DESCRIBED | bits('create', 'alter', 'read', 'write', 'delete'),
+  [ResourceType.group]: DESCRIBED | bits('read', 'delete'),
+  [ResourceType.cluster]: DESCRIBED | bits('create', 'alter', 'clusterAction', 'idempotentWrite'),
+  [ResourceType.transactionalId]: bits('describe', 'write'),
+};
+
+export const OPEN_ACCESS: Access = {
+  isEnforced: false,
+  allows: () => true,
+  operations: (_asker, type) => OPERATIONS_OF[type],
+  allowsSomeTopic: () => true,
+  standing: () => '',
+};
+
+/** As `allows`, but without a line in the log: for choosing what a listing shows. */
+export function permits(access: Access, asker: Asker, operation: Operation, type: ResourceType, name: string): boolean {
+  return (access.operations(asker, type, name) & (1 << operation)) !== 0;
 }
 
 /** What ACLs need to know of tenants. */

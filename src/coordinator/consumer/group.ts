@@ -38,6 +38,7 @@ export class ConsumerGroup {
   topicsHash = 0;
   targetEpoch = 0;
   targetTimestamp = 0;
+  targetPartitionCount = 0;
   readonly members = new Members();
   readonly ownership = new Ownership();
   /** The names that each pattern matched when it was last recorded. */
@@ -97,14 +98,17 @@ export class ConsumerGroup {
       case 'member':
         this.members.replay(key.memberId, value);
         if (!value) for (const timers of [this.sessions, this.deadlines]) timers.cancel(key.memberId);
+        if (!value) this.topics.viewers.set(key.memberId);
         break;
       case 'targetEpoch':
         this.targetEpoch = value?.assignmentEpoch ?? 0;
         this.targetTimestamp = value?.assignmentTimestamp ?? 0;
         break;
       case 'target':
+        for (const { size } of this.targetOf(key.memberId).values()) this.targetPartitionCount -= size;
         if (value) this.#targets.set(key.memberId, fromList(value.topicPartitions));
         else this.#targets.delete(key.memberId);
+        for (const { size } of this.targetOf(key.memberId).values()) this.targetPartitionCount += size;
         break;
       case 'progress':
         this.ownership.replay(key.memberId, value);

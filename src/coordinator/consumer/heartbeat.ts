@@ -12,6 +12,7 @@ import { reconcile, revokeUnsubscribed } from './reconcile.ts';
 import { groupNotFound, quoted } from './refusals.ts';
 import { isResting, updateTarget } from './target.ts';
 import { createGroup } from './upgrade.ts';
+import type { Viewer } from './viewers.ts';
 
 /** The shortest interval that a rebalance asks for. A large group gets a millisecond for each member. */
 export const HURRIED_INTERVAL_MS = 250;
@@ -19,6 +20,9 @@ export const HURRIED_INTERVAL_MS = 250;
 export interface ConsumerHeartbeat extends ConsumerGroupHeartbeatRequest {
   clientId: string;
   clientHost: string;
+  principal?: string | undefined;
+  /** None sees every topic. */
+  viewer?: Viewer | undefined;
 }
 
 export type HeartbeatReply = ConsumerGroupHeartbeatResponseInput;
@@ -43,7 +47,16 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
   else checkEpoch(group.ownership.of(identify(group, sender).id), memberEpoch, owned);
   const changes = changesTo(profile, request);
   group.topics.postpone(newPatternBesideNames(group, changes));
-  updateMember(group, memberId, changes, timing.sessionTimeoutMs);
+  const { viewers } = group.topics;
+  const { version } = viewers;
+  viewers.set(memberId, changes.subscribedTopicRegex, request.viewer);
+  try {
+    updateMember(group, memberId, changes, timing.sessionTimeoutMs);
+  } finally {
+    if (!group.members.get(memberId)) viewers.set(memberId);
+  }
+  // A target from before this viewer may hold topics that it does not see.
+  if (viewers.version !== version) group.restUntil = 0;
   if (!isResting(group)) updateTarget(group);
 
   const before = group.ownership.of(memberId);

@@ -3,6 +3,7 @@ import type { Profile } from './member.ts';
 import type { Members } from './members.ts';
 import type { Pattern } from './pattern.ts';
 import type { TopicDirectory, TopicShape } from './topic-directory.ts';
+import { Viewers } from './viewers.ts';
 
 /** The topics behind a group's subscriptions, worked out again only after either has changed. */
 export class SubscribedTopics {
@@ -10,8 +11,10 @@ export class SubscribedTopics {
   patterns: ReadonlyMap<string, Pattern> = new Map();
   /** Whether the patterns' matches may differ from their records. */
   hasNews = false;
+  readonly viewers = new Viewers();
   readonly #members: Members;
   readonly #directory: TopicDirectory;
+  #seen: ReadonlyMap<string, readonly string[]> | undefined;
   #version = -1;
   #postponed: string | null = null;
 
@@ -28,10 +31,11 @@ export class SubscribedTopics {
 
   /** Throws `TopicsPending` if that takes waiting. */
   refresh(): void {
-    // Both only grow, so their sum changes whenever either does.
-    const version = this.#members.subscriptionsVersion + this.#directory.version;
+    // They only grow, so their sum changes whenever one does.
+    const version = this.#members.subscriptionsVersion + this.#directory.version + this.viewers.version;
     if (version === this.#version) return;
     this.patterns = this.#directory.require(this.#members.patterns.keys());
+    this.#seen = this.patterns.size > 0 ? this.viewers.screen(this.patterns) : undefined;
     this.hash = hashTopics(this.#find(this.#members.topicNames.keys(), this.patterns.keys()));
     this.hasNews = true;
     this.#version = version;
@@ -48,10 +52,14 @@ export class SubscribedTopics {
     return this.#find(subscribedTopicNames, subscribedTopicRegex ? [subscribedTopicRegex] : []);
   }
 
+  matchesOf(source: string): Iterable<string> {
+    return this.#seen?.get(source) ?? this.patterns.get(source)!.names;
+  }
+
   #find(named: Iterable<string>, sources: Iterable<string>): TopicShape[] {
     const names = new Set(named);
     for (const source of sources) {
-      if (source !== this.#postponed) for (const name of this.patterns.get(source)!.names) names.add(name);
+      if (source !== this.#postponed) for (const name of this.matchesOf(source)) names.add(name);
     }
     return [...names].sort().flatMap((name) => this.#directory.byName(name) ?? []);
   }

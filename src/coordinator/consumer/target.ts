@@ -31,8 +31,8 @@ function recordMatches(group: ConsumerGroup): void {
   const { context, directory } = group.host;
   group.topics.hasNews = false;
   forgetUnusedPatterns(group);
-  for (const [source, { names }] of group.topics.patterns) {
-    const topics = sortedNames(names);
+  for (const source of group.topics.patterns.keys()) {
+    const topics = sortedNames(group.topics.matchesOf(source));
     if (isDeepStrictEqual(topics, group.matches.get(source))) continue;
     group.store(group.records.pattern(source, { topics, version: directory.version, timestamp: context.now() }));
   }

@@ -1,12 +1,6 @@
-import { Operation } from '../../security/access.ts';
+// The authorized operations that the handlers report. While sign-in is on, the table of permissions narrows them.
+import { OPERATIONS_OF, ResourceType } from '../../security/access.ts';
 
-const COMMON = ['create', 'alter', 'describe', 'describeConfigs', 'alterConfigs'] as const;
-
-function bits(...operations: (keyof typeof Operation)[]): number {
-  return operations.reduce((set, operation) => set | (1 << Operation[operation]), 0);
-}
-
-// Without ACLs, every client may do all that applies to a resource.
-export const TOPIC_OPERATIONS = bits(...COMMON, 'read', 'write', 'delete');
-export const CLUSTER_OPERATIONS = bits(...COMMON, 'clusterAction', 'idempotentWrite');
-export const GROUP_OPERATIONS = bits('read', 'delete', 'describe', 'describeConfigs', 'alterConfigs');
+export const TOPIC_OPERATIONS = OPERATIONS_OF[ResourceType.topic];
+export const CLUSTER_OPERATIONS = OPERATIONS_OF[ResourceType.cluster];
+export const GROUP_OPERATIONS = OPERATIONS_OF[ResourceType.group];

@@ -19,7 +19,7 @@ const HARMLESS: ReadonlySet<number> = new Set(
     ...[api.DescribeConfigs, api.ListConfigResources, api.DescribeCluster, api.DescribeLogDirs],
     api.DescribeClientQuotas,
     ...[api.UpdateFeatures, api.ElectLeaders, api.AlterPartitionReassignments, api.ListPartitionReassignments],
-    ...[api.DescribeAcls, api.CreateAcls, api.DeleteAcls],
+    api.DescribeAcls,
   ].map(({ key }) => key),
 );
 
@@ -38,7 +38,7 @@ export function readOnlyHandlers(handlers: readonly Handler[]): Handler[] {
     return {
       ...handler,
       handle(request, services, call) {
-        const refusal = refuse(request);
+        const refusal = refuse(request, services);
         if (!refusal) return handler.handle(request, services, call);
         if (!logged.has(key)) services.logger.warn({ clientId: call.clientId }, `Refused ${name}. ${READ_ONLY}`);
         logged.set(key, true, { noUpdateTTL: true });

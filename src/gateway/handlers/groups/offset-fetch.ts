@@ -83,7 +83,7 @@ function topicReply({ name, partitions }: TopicOffsets, topicId = partitions[0]?
   };
 }
 
-function failedTopic({ name, topicId = ZERO_UUID, partitionIndexes }: Query, errorCode: ErrorCode): TopicReply {
+export function failedTopic({ name, topicId = ZERO_UUID, partitionIndexes }: Query, errorCode: ErrorCode): TopicReply {
   return {
     name,
     topicId,

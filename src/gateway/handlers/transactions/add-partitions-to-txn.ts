@@ -7,6 +7,7 @@ import type { AddPartitionsToTxnRequestTransactions } from '../../../protocol/ge
 import type { AddPartitionsToTxnResponseResultsByTopicV3AndBelow } from '../../../protocol/generated/messages.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { fencedCode } from './codes.ts';
+import { additions } from '../../refusals.ts';
 
 type Addition = AddPartitionsToTxnRequestTransactions;
 type TopicResult = AddPartitionsToTxnResponseResultsByTopicV3AndBelow;
@@ -43,13 +44,13 @@ async function addForPeer(addition: Addition, { topics, log, transactions }: Ser
   for (const { name, partitions } of addition.topics) {
     const topic = await findPeerTopic({ topics, placement: log.placement }, name, partitions);
     if (!topic) {
-      return { transactionalId, topicResults: results(addition.topics, () => ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) };
+      return { transactionalId, topicResults: additions(addition.topics, () => ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) };
     }
     asked.push({ name: topic.name, partitions });
   }
   if (verifyOnly) return { transactionalId, topicResults: await check(addition, asked, transactions) };
   const code = await transactions.enlistForPeer(addition, asked);
-  return { transactionalId, topicResults: results(asked, () => code) };
+  return { transactionalId, topicResults: additions(asked, () => code) };
 }
 
 async function add(addition: Addition, { topics, transactions }: Services, version: number): Promise<TopicResult[]> {
@@ -59,13 +60,13 @@ async function add(addition: Addition, { topics, transactions }: Services, versi
   const exists = (name: string, index: number): boolean => index >= 0 && index < counts.get(name)!;
   if (!asked.every(({ name, partitions }) => partitions.every((index) => exists(name, index)))) {
     const { OPERATION_NOT_ATTEMPTED, UNKNOWN_TOPIC_OR_PARTITION } = ErrorCode;
-    return results(asked, (name, index) =>
+    return additions(asked, (name, index) =>
       exists(name, index) ? OPERATION_NOT_ATTEMPTED : UNKNOWN_TOPIC_OR_PARTITION,
     );
   }
   if (addition.verifyOnly) return check(addition, asked, transactions);
   const code = await transactions.enlist(addition, asked, version >= 4);
-  return results(asked, () => fencedCode(code, version >= 2));
+  return additions(asked, () => fencedCode(code, version >= 2));
 }
 
 async function check(addition: Addition, asked: TopicPartitions[], transactions: Transactions): Promise<TopicResult[]> {
@@ -75,12 +76,5 @@ async function check(addition: Addition, asked: TopicPartitions[], transactions:
   const codes = await transactions.check(addition.transactionalId, claims);
   let position = 0;
   const named = asked.filter(({ partitions }) => partitions.length > 0);
-  return results(named, () => (typeof codes === 'number' ? codes : codes[position++]!));
-}
-
-function results(asked: TopicPartitions[], codeOf: (name: string, index: number) => ErrorCode): TopicResult[] {
-  return asked.map(({ name, partitions }) => ({
-    name,
-    resultsByPartition: partitions.map((index) => ({ partitionIndex: index, partitionErrorCode: codeOf(name, index) })),
-  }));
+  return additions(named, () => (typeof codes === 'number' ? codes : codes[position++]!));
 }
