@@ -44,11 +44,19 @@ export async function assemble(
   const { topics, log } = role.storage;
   const security = await openSecurity(options, ports, opened, role);
   const handlers = guardedHandlers(role.handlers, security.access);
-  const limits = openLimits(options, ports);
+  const limits = openLimits(options, ports, opened, role);
 
   const initialRebalanceDelayMs = options.initialRebalanceDelay;
   const stateLog = new InternalTopicLog(OFFSETS_TOPIC, { topics, log });
-  const groups = new Groups({ stateLog, topics, groupConfigs, clock, logger, initialRebalanceDelayMs });
+  const groups = new Groups({
+    stateLog,
+    topics,
+    groupConfigs,
+    clock,
+    logger,
+    initialRebalanceDelayMs,
+    allowance: limits.groupMemory,
+  });
   await groups.start();
   const producerIds = new ProducerIds(catalog);
   const { placement } = log;
@@ -58,6 +66,7 @@ export async function assemble(
   const markers = new MarkerDelivery({ catalog, topics, log, groups, guards, peers, clock });
   const transactions = new Transactions({
     stateLog: new InternalTopicLog(TRANSACTIONS_TOPIC, { topics, log }),
+    allowance: limits.transactionMemory,
     writeMarkers: (transaction, shard) => markers.deliver(transaction, shard),
     ...{ topics, producerIds, clock, logger },
   });

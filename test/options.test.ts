@@ -39,6 +39,8 @@ test('the defaults listen on loopback and leave the archive unset', (t) => {
     lease: 3000,
     maxConnections: 16_000,
     requestMemory: 256 * 1024 * 1024,
+    stateMemory: 512 * 1024 * 1024,
+    maxPartitions: 1_000_000,
     autoCreateTopics: true,
     defaultPartitions: 1,
     initialRebalanceDelay: 3000,

@@ -34,6 +34,7 @@ export const READ_QUERIES: ReadonlySet<string> = new Set<keyof typeof queries>([
   'outsidersOf',
   'partitionRanges',
   'partitionStates',
+  'partitionTotal',
   'refuseIfJoined',
   'sealedBacklog',
   'sealedBytes',

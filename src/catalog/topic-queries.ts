@@ -24,6 +24,11 @@ export async function allTopics(db: Database): Promise<TopicRow[]> {
   return (await db.selectFrom('topics').selectAll().orderBy('foldedName').execute()).map(parseTopic);
 }
 
+export async function partitionTotal(db: Database): Promise<number> {
+  const summing = db.selectFrom('topics').select(({ fn }) => fn.sum<number | null>('partitionCount').as('total'));
+  return Number((await summing.executeTakeFirstOrThrow()).total ?? 0);
+}
+
 /** The first topics whose names do not come before this one. */
 export async function topicsFrom(db: Database, name: string, limit: number): Promise<TopicRow[]> {
   const later = db.selectFrom('topics').selectAll().where('name', '>=', name);

@@ -38,6 +38,12 @@ function wideClassCount(source: string): number {
   return count(UNICODE_CLASS) + (IGNORES_CASE.test(source) ? count(RANGE_PAST_ASCII) : 0);
 }
 
+/** About what the compiled expression costs in memory. */
+export function programBytes(source: string): number {
+  const wideClasses = Math.min(wideClassCount(source), MAX_WIDE_CLASSES);
+  return 4000 + 200 * Math.min(expandedLength(source), MAX_INSTRUCTIONS) + 20_000 * wideClasses;
+}
+
 /** The program, or what is wrong with the source. */
 function programOf(source: string): RE2JS | string {
   const tooLarge = `more than ${MAX_INSTRUCTIONS} instructions`;

@@ -4,6 +4,7 @@ import type { HeartbeatRequest, SyncGroupRequest } from '../protocol/generated/m
 import type { GroupConfigs } from '../storage/group-configs.ts';
 import type { StateLog } from '../storage/state-log.ts';
 import type { Topics } from '../storage/topics.ts';
+import type { Allowance } from '../system/allowance.ts';
 import type { Clock } from '../system/clock.ts';
 import { describeGroup, listGroup, type GroupDescription, type GroupListing } from './classic/describe.ts';
 import { ClassicGroup, type JoinReply, type SyncReply } from './classic/group.ts';
@@ -19,6 +20,7 @@ import { consumerHeartbeat, type ConsumerHeartbeat, type HeartbeatReply } from '
 import { groupNotFound, TopicsPending } from './consumer/refusals.ts';
 import { TopicDirectory, type TopicSource } from './consumer/topic-directory.ts';
 import { GroupMachine, type Group } from './group-machine.ts';
+import { GroupMemory, weighGroups } from './group-memory.ts';
 import { groupRecordFormat, type GroupRecord } from './group-records.ts';
 import { Offsets } from './offsets/offsets.ts';
 import type { Step } from './runtime/machine.ts';
@@ -32,6 +34,8 @@ export interface GroupsOptions {
   clock: Clock;
   logger: Logger;
   initialRebalanceDelayMs: number;
+  /** By group id. None sets no limit. */
+  allowance?: Allowance<string>;
 }
 
 /**
@@ -42,17 +46,24 @@ export class Groups {
   readonly offsets: Offsets;
   readonly #options: GroupsOptions;
   readonly #runtime: Runtime<GroupRecord, GroupMachine>;
+  readonly #memory: GroupMemory | undefined;
 
   constructor(options: GroupsOptions) {
     this.#options = options;
+    const { allowance } = options;
+    if (allowance) allowance.weigh = () => weighGroups(this.#runtime.heldStates);
+    this.#memory = allowance && new GroupMemory(allowance);
     const directory = new TopicDirectory(options.topics);
     this.#runtime = new Runtime({
       ...options,
       format: groupRecordFormat,
       create: (context) => new GroupMachine(context, directory),
-      onLoaded: (partition) => this.offsets.onLoaded(partition),
+      onLoaded: (partition) => {
+        allowance?.invalidate();
+        this.offsets.onLoaded(partition);
+      },
     });
-    this.offsets = new Offsets(this.#runtime, options);
+    this.offsets = new Offsets(this.#runtime, options, this.#memory);
   }
 
   /** On one machine each shard loads on first use. In a cluster that would come on top of every move's pause. */
@@ -76,6 +87,7 @@ export class Groups {
     if (errorCode) return { errorCode, memberId };
     return this.#run(groupId, (machine) => {
       let group = machine.groups.get(groupId);
+      this.#memory?.join(group, join);
       if (group instanceof ConsumerGroup && group.state !== 'Empty') return joinAsClassic(group, join);
       if (!(group instanceof ClassicGroup)) {
         if (memberId !== '') return { errorCode: ErrorCode.UNKNOWN_MEMBER_ID, memberId };
@@ -87,9 +99,11 @@ export class Groups {
 
   sync(request: SyncGroupRequest): Promise<SyncReply> {
     const unknown: SyncReply = { errorCode: ErrorCode.UNKNOWN_MEMBER_ID };
-    return this.#asMember(request.groupId, unknown, (group) =>
-      group instanceof ClassicGroup ? syncGroup(group, request) : syncAsClassic(group, request),
-    );
+    return this.#asMember(request.groupId, unknown, (group) => {
+      if (group instanceof ConsumerGroup) return syncAsClassic(group, request);
+      this.#memory?.sync(group, request);
+      return syncGroup(group, request);
+    });
   }
 
   heartbeat(request: HeartbeatRequest): Promise<ErrorCode> {
@@ -109,7 +123,10 @@ export class Groups {
     checkHeartbeat(request);
     const { groupId } = request;
     const settings = await this.#options.groupConfigs.of(groupId).catch(this.#unavailable("read a group's configs"));
-    return this.#run(groupId, (machine) => consumerHeartbeat(machine, request, settings));
+    return this.#run(groupId, (machine) => {
+      const step = (): HeartbeatReply => consumerHeartbeat(machine, request, settings);
+      return this.#memory ? this.#memory.heartbeat(machine, request, step) : step();
+    });
   }
 
   async list(): Promise<GroupListing[]> {

@@ -186,6 +186,18 @@ export const declarations = {
     default: '256MiB',
     help: 'Memory for all requests and replies under way. One request may have 40% of it, up to 100MiB.',
   },
+  stateMemory: {
+    value: size('64KiB'),
+    argument: 'SIZE',
+    default: '512MiB',
+    help: 'Most memory for what clients leave behind: groups, offsets, transactional ids and producer ids.',
+  },
+  maxPartitions: {
+    value: integer(1),
+    argument: 'COUNT',
+    default: '1000000',
+    help: 'Partitions of all topics together. No more are created beyond it.',
+  },
   autoCreateTopics: { value: boolean, default: true, help: 'Create a topic when a client first asks for it.' },
   defaultPartitions: {
     value: integer(1, 10_000),

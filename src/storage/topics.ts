@@ -39,6 +39,8 @@ export class Topics {
    * that was acknowledged before it, such as the copy for whose sake a topic is deleted.
    */
   beforeDrop: () => Promise<unknown> = () => Promise.resolve();
+  /** Rejects if the broker may not have this many more partitions. The internal topics do not ask. */
+  beforeGrowth: ((partitionCount: number) => Promise<void>) | undefined;
   readonly defaults = new TopicDefaults();
   readonly #catalog: Catalog;
   readonly #byName = new LRUCache<string, Topic>({ maxSize: CACHED_TOPICS, sizeCalculation: () => 1 });
@@ -118,6 +120,7 @@ export class Topics {
 
   /** The caller has checked the name and the configs. */
   async create({ name, partitionCount, configs }: TopicSpec): Promise<Topic> {
+    if (!isInternalTopic(name)) await this.beforeGrowth?.(partitionCount);
     const id = randomUuid();
     const row = { id, name, partitionCount, configs };
     const creating =
@@ -131,6 +134,7 @@ export class Topics {
   }
 
   async grow(topic: Topic, partitionCount: number): Promise<void> {
+    if (partitionCount > topic.partitionCount) await this.beforeGrowth?.(partitionCount - topic.partitionCount);
     const query = prefixOf(topic.name) === undefined ? 'growTopic' : 'growTopicUnder';
     const before = unlessRefused(await this.#catalog[query](topic.id, partitionCount));
     if (before === undefined) throw new KafkaError(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);

@@ -5,7 +5,7 @@ import { RareWarnings } from './rare-warnings.ts';
 export const LIMITS = [
   ...(['connections', 'connections_per_address', 'connections_signing_in', 'sign_in_time'] as const),
   ...(['idle', 'stalled', 'memory', 'bad_request'] as const),
-  ...(['groups', 'transactional_ids', 'producers'] as const),
+  ...(['groups', 'transactional_ids', 'producers', 'partitions'] as const),
 ] as const;
 export type Limit = (typeof LIMITS)[number];
 

@@ -5,6 +5,12 @@ const idsOf = (rows: { id: number }[]) => rows.map(({ id }) => id).sort();
 const archive = { url: 's3://old', endpoint: null };
 
 export const archiveCases: Cases = {
+  async 'the partitions of all topics are counted'(t, catalog) {
+    t.is(await catalog.partitionTotal(), 0);
+    for (const id of 'ab') await catalog.createTopic({ ...topic(id), partitionCount: 3 });
+    t.is(await catalog.partitionTotal(), 6);
+  },
+
   async 'a segment is evicted only once it is published'(t, catalog) {
     await fill(catalog);
     t.deepEqual(await catalog.segmentsToEvict({ keepBytes: 0 }), []);

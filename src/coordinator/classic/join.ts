@@ -17,10 +17,13 @@ export const MAX_GROUP_SIZE = 50_000;
 const NEW_MEMBER_TIMEOUT_MS = 5 * 60_000;
 /** Keeps a member's id within a string's limit, however long the name that it starts with. */
 const MAX_ID_PREFIX_LENGTH = 10_000;
+/** Of what a join holds while it waits, and its member does not keep: the reason, and protocols named twice. */
+const MAX_SPARE_BYTES = 4096;
 
 export interface Join extends JoinGroupRequest {
   clientId: string;
   clientHost: string;
+  principal?: string | undefined;
   /** Whether the client knows to join again with the id that it is given. */
   takesMemberId: boolean;
   /** Whether the client, as leader, can be told to leave the assignments as they are. */
@@ -37,7 +40,16 @@ export function checkJoin(join: Join): ErrorCode {
     return ErrorCode.INVALID_SESSION_TIMEOUT;
   }
   const names = [join.clientId, join.groupInstanceId, join.protocolType, ...join.protocols.map(({ name }) => name)];
-  return names.every(fitsRecord) ? ErrorCode.NONE : ErrorCode.INVALID_REQUEST;
+  return names.every(fitsRecord) && spareBytes(join) <= MAX_SPARE_BYTES ? ErrorCode.NONE : ErrorCode.INVALID_REQUEST;
+}
+
+function spareBytes(join: Join): number {
+  const kept = protocolsOfJoin(join);
+  const repeated = join.protocols.filter(({ name, metadata }) => kept.get(name) !== metadata);
+  return repeated.reduce(
+    (sum, { name, metadata }) => sum + 64 + name.length + metadata.length,
+    join.reason?.length ?? 0,
+  );
 }
 
 /** A protocol named twice counts once. */

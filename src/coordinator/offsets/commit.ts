@@ -17,6 +17,7 @@ export interface PartitionCommit {
 
 export interface Commit {
   groupId: string;
+  principal?: string | undefined;
   memberId: string;
   groupInstanceId: string | null;
   /** A classic generation or a member's epoch. Negative from a client that is not a member. */
@@ -32,14 +33,14 @@ export interface Commit {
 }
 
 /** Stores the acceptable offsets together, and gives each offset's outcome. */
-export function commitOffsets(host: OffsetHost, commit: Commit): ErrorCode[] {
+export function commitOffsets(host: OffsetHost, commit: Commit, hasRoom: () => boolean): ErrorCode[] {
   const refused = commit.transaction?.verify() || admit(host, commit);
   if (refused) return commit.offsets.map(() => refused);
   const outcomes = commit.offsets.map(check);
   const records = commit.offsets
     .filter((_, index) => outcomes[index] === ErrorCode.NONE)
     .map((offset) => offsetRecord(commit, offset, host.context.now()));
-  const fits = host.context.emit(records, commit.transaction);
+  const fits = hasRoom() && host.context.emit(records, commit.transaction);
   return fits ? outcomes : outcomes.map(() => ErrorCode.INVALID_COMMIT_OFFSET_SIZE);
 }
 

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Marker } from '../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import type { Topics } from '../../storage/topics.ts';
+import type { GroupMemory } from '../group-memory.ts';
 import type { Producer } from '../runtime/machine.ts';
 import type { Shards } from '../runtime/runtime.ts';
 import { commitOffsets, type Commit } from './commit.ts';
@@ -20,8 +21,14 @@ export class Offsets {
   readonly #shards: Shards<OffsetHost>;
   readonly #topics: Pick<Topics, 'byName' | 'byId'>;
   readonly #logger: Logger;
+  readonly #memory: GroupMemory | undefined;
 
-  constructor(shards: Shards<OffsetHost>, parts: { topics: Pick<Topics, 'byName' | 'byId'>; logger: Logger }) {
+  constructor(
+    shards: Shards<OffsetHost>,
+    parts: { topics: Pick<Topics, 'byName' | 'byId'>; logger: Logger },
+    memory?: GroupMemory,
+  ) {
+    this.#memory = memory;
     this.#shards = shards;
     this.#topics = parts.topics;
     this.#logger = parts.logger;
@@ -33,7 +40,9 @@ export class Offsets {
   }
 
   commit(commit: Commit): Promise<ErrorCode[]> {
-    return this.#shards.run(commit.groupId, (host) => commitOffsets(host, commit));
+    return this.#shards.run(commit.groupId, (host) =>
+      commitOffsets(host, commit, () => this.#memory?.admitsCommit(host, commit) ?? true),
+    );
   }
 
   /** Null asks for every offset that the group has. */

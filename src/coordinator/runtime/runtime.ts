@@ -31,6 +31,11 @@ export class Runtime<Record, State extends Machine<Record>> {
     return [...this.#shards].filter(([, shard]) => !shard.isClosed).map(([partition]) => partition);
   }
 
+  /** See `Shard.heldState`. */
+  get heldStates(): State[] {
+    return [...this.#shards.values()].flatMap((shard) => shard.heldState ?? []);
+  }
+
   /** Creates the topic if need be. */
   async prepare(): Promise<void> {
     await this.#options.stateLog.ensure().catch((error: unknown) => this.#lackTopic(error));

@@ -60,6 +60,11 @@ export class Shard<Record, State extends Machine<Record>> {
     return this.#closedBy !== undefined && this.#loading === undefined;
   }
 
+  /** For estimates only: it may be half loaded, or ahead of the log. */
+  get heldState(): State | undefined {
+    return this.#closedBy ? undefined : this.#state;
+  }
+
   get placedState(): State | undefined {
     return this.#loading || this.#closedBy || !this.#writer.isPlaced ? undefined : this.#state;
   }

@@ -9,6 +9,7 @@ export const MAX_TIMEOUT_MS = 15 * 60_000;
 /** The id and epoch are -1 from a new producer. One that recovers from an error gives its own. */
 export interface Init extends Sender {
   transactionTimeoutMs: number;
+  principal?: string | undefined;
 }
 
 /** Gives the producer an epoch that fences all earlier ones. An open transaction is aborted first. */

@@ -3,6 +3,7 @@ import { TRANSACTIONS_TOPIC } from '../../storage/internal-topics.ts';
 import type { ProducerIds } from '../../storage/producer-ids.ts';
 import type { StateLog } from '../../storage/state-log.ts';
 import type { Topics } from '../../storage/topics.ts';
+import type { Allowance } from '../../system/allowance.ts';
 import { fitsRecord } from '../group-records.ts';
 import type { Producer } from '../runtime/machine.ts';
 import { Runtime } from '../runtime/runtime.ts';
@@ -11,6 +12,7 @@ import { endTransaction, type End } from './end.ts';
 import { enlist, verify, type Claim, type TopicPartitions } from './enlist.ts';
 import { initProducer, MAX_TIMEOUT_MS, type Init } from './init.ts';
 import { TransactionMachine } from './machine.ts';
+import { idBytes, weighTransactions } from './memory.ts';
 import { NEEDS_PRODUCER_ID, type Outcome, type Sender } from './request.ts';
 import { isOpen, transactionRecordFormat, type Transaction, type TransactionRecord } from './transaction.ts';
 
@@ -26,6 +28,8 @@ export interface TransactionsOptions extends CompletionParts {
   stateLog: StateLog;
   topics: Pick<Topics, 'byName'>;
   producerIds: Pick<ProducerIds, 'next'>;
+  /** By transactional id. None sets no limit. */
+  allowance?: Allowance<string>;
 }
 
 type Request<Reply> = (machine: TransactionMachine, freshId?: number) => Reply | ErrorCode | typeof NEEDS_PRODUCER_ID;
@@ -42,8 +46,10 @@ export class Transactions {
       ...options,
       format: transactionRecordFormat,
       create: (context) => new TransactionMachine(context, (id) => this.#completions.begin(id)),
+      onLoaded: () => options.allowance?.invalidate(),
       onFailed: (partition) => void this.#completions.pause().then(() => this.#load(partition)),
     });
+    if (options.allowance) options.allowance.weigh = () => weighTransactions(this.#runtime.heldStates);
     this.#completions = new Completions(this.#runtime, options);
   }
 
@@ -66,7 +72,12 @@ export class Transactions {
     const { transactionalId: id, transactionTimeoutMs: timeoutMs } = init;
     if (id === '' || !fitsRecord(id)) return ErrorCode.INVALID_REQUEST;
     if (timeoutMs <= 0 || timeoutMs > MAX_TIMEOUT_MS) return ErrorCode.INVALID_TRANSACTION_TIMEOUT;
-    return this.#request<Producer>(id, (machine, freshId): Outcome => initProducer(machine, init, freshId));
+    return this.#request<Producer>(id, (machine, freshId): Outcome => {
+      const isNew = freshId !== undefined && !machine.transactions.has(id);
+      const growth = { key: id, principal: init.principal, sizeBytes: isNew ? idBytes(id) : 0, isNew };
+      if (this.#options.allowance?.admits(growth) === false) return ErrorCode.THROTTLING_QUOTA_EXCEEDED;
+      return initProducer(machine, init, freshId);
+    });
   }
 
   enlist(sender: Sender, topics: readonly TopicPartitions[], bumpsEpoch = false): Promise<ErrorCode> {

@@ -121,7 +121,11 @@ export class Doorkeeper {
     for (const visit of holders) {
       if (wantedBytes <= 0) return;
       wantedBytes -= visit.heldBytes;
-      this.#close(visit, 'memory', 'it held memory without progress, or held the most, while --request-memory was short');
+      this.#close(
+        visit,
+        'memory',
+        'it held memory without progress, or held the most, while --request-memory was short',
+      );
     }
   }
 

@@ -7,6 +7,7 @@ import type { Offer } from '../../../storage/check-ahead.ts';
 import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../storage/check-batch.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
+import { checkProducerRoom } from '../../limits/producer-memory.ts';
 import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../partition-lookup.ts';
 import { Redirects } from '../../redirects.ts';
 import { admit, checkFirstSequence, claimOf, isVerified } from '../transactions/produce-guard.ts';
@@ -45,13 +46,14 @@ class Write {
     this.records = records;
   }
 
-  attempt(found: Found, request: ProduceRequest, services: Services, version: number): Progress {
+  attempt(found: Found, request: ProduceRequest, services: Services, call: Call): Progress {
+    const { version } = call;
     if (typeof found === 'number') return this.fail(found);
     try {
       if (!this.#isOpened) this.#open(found, request, services, version);
       // On every attempt, because the transaction can end while a write waits.
       if (this.claim && !isVerified(this.claim, found, services, version)) return 'unverified';
-      if (!this.#isChecked) this.#check(found, services, version);
+      if (!this.#isChecked) this.#check(found, services, call);
       const appended = services.log.appender.append(found, this.records!);
       if (!appended) return 'full';
       this.baseOffset = appended.baseOffset;
@@ -96,12 +98,15 @@ class Write {
     this.#isOpened = true;
   }
 
-  #check(partition: Partition, services: Services, version: number): void {
+  #check(partition: Partition, services: Services, { version, session }: Call): void {
     // As in Kafka, only a batch that gets this far is told where the log starts.
     this.logStartOffset = partition.startOffset;
     const { settings } = partition.topic;
     this.records = checkBatch(this.records!, settings, services.clock.now(), this.offer?.withdraw(settings));
-    if (batchProducerId(this.records) >= 0) checkFirstSequence(partition, this.records, services, version);
+    if (batchProducerId(this.records) >= 0) {
+      checkProducerRoom(partition, this.records, services, session.principal);
+      checkFirstSequence(partition, this.records, services, version);
+    }
     this.#isChecked = true;
   }
 }
@@ -159,7 +164,7 @@ async function appendDelayed(
     for (const each of waiting) {
       if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
       const { write, find } = each;
-      const attempt = (): Progress => write.attempt(find(write.index), request, services, call.version);
+      const attempt = (): Progress => write.attempt(find(write.index), request, services, call);
       let progress = attempt();
       while (progress === 'full' && clock.now() < deadlineMs) {
         await log.appender.waitForRoom(deadlineMs - clock.now());
@@ -242,7 +247,7 @@ export const produce = defineHandler(Produce, [0, 13], (request, services, call)
       write.offer = topic && records ? services.checkAhead.offer(records, topic.settings, nowMs) : undefined;
       const isFast = topic && isFirst && !write.offer && delayed.length === 0 && services.clock.now() <= turnEndMs;
       const partition = isFast && services.log.partitions.loaded(topic, index);
-      if (partition && write.attempt(partition, request, services, call.version) === 'done') return write;
+      if (partition && write.attempt(partition, request, services, call) === 'done') return write;
       // The request's memory is reused once this returns.
       write.records &&= write.offer?.records ?? Buffer.from(write.records);
       if (write.records && !write.offer) call.memory.hold(write.records.length);

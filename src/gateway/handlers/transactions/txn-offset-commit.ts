@@ -4,7 +4,7 @@ import { TxnOffsetCommit, type TxnOffsetCommitRequest } from '../../../protocol/
 import { OFFSETS_TOPIC } from '../../../storage/internal-topics.ts';
 import type { Partition } from '../../../storage/partition.ts';
 import { isShared } from '../../../storage/placement.ts';
-import { defineHandler, type Services } from '../../handler.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { loadPartitions } from '../../partition-lookup.ts';
 import { commitKnown } from '../groups/offset-partitions.ts';
 import { isPassing, writeCode } from './codes.ts';
@@ -15,9 +15,9 @@ const FIRST_TO_ENLIST = 5;
 /** It also tells a missing group and a stale member epoch from a wrong generation. */
 const FIRST_WITH_TOPIC_IDS = 6;
 
-export const txnOffsetCommit = defineHandler(TxnOffsetCommit, [0, 6], async (request, services, { version }) => ({
-  topics: await commitKnown(request.topics, services, version >= FIRST_WITH_TOPIC_IDS, async (offsets) =>
-    (await commit(request, offsets, services, version)).map((code) => clientCode(code, version)),
+export const txnOffsetCommit = defineHandler(TxnOffsetCommit, [0, 6], async (request, services, call) => ({
+  topics: await commitKnown(request.topics, services, call.version >= FIRST_WITH_TOPIC_IDS, async (offsets) =>
+    (await commit(request, offsets, services, call)).map((code) => clientCode(code, call.version)),
   ),
 }));
 
@@ -25,7 +25,7 @@ async function commit(
   request: TxnOffsetCommitRequest,
   offsets: PartitionCommit[],
   services: Services,
-  version: number,
+  { version, session: { principal } }: Call,
 ): Promise<ErrorCode[]> {
   const { writeChecks, groups } = services;
   const { transactionalId, producerId, producerEpoch, generationIdOrMemberEpoch: generation } = request;
@@ -40,7 +40,7 @@ async function commit(
   // The transaction can end while the group's shard loads, so the check that counts is made within its step.
   const verify = (): ErrorCode => writeChecks.verify(claim, find(), false) ?? ErrorCode.CONCURRENT_TRANSACTIONS;
   return groups.offsets
-    .commit({ ...request, generation, version, offsets, transaction: { producerId, producerEpoch, verify } })
+    .commit({ ...request, generation, version, offsets, principal, transaction: { producerId, producerEpoch, verify } })
     .catch((error: unknown) => offsets.map(() => refusal(error).code));
 }
 
