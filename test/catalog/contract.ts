@@ -5,13 +5,14 @@ import * as queries from '../../src/catalog/queries.ts';
 import { archiveCases } from './archive-cases.ts';
 import { clusterCases } from './cluster-cases.ts';
 import { logCases } from './log-cases.ts';
+import { tenantCases } from './tenant-cases.ts';
 
 /** Each case gets an empty catalog. */
 export type Cases = Record<string, (t: ExecutionContext, catalog: Catalog) => Promise<void>>;
 
 export function catalogContract(test: TestFn, open: () => Promise<Catalog>): void {
   const called = new Set<string | symbol>();
-  for (const [title, run] of Object.entries({ ...logCases, ...archiveCases, ...clusterCases })) {
+  for (const [title, run] of Object.entries({ ...logCases, ...archiveCases, ...clusterCases, ...tenantCases })) {
     test.serial(title, async (t) => {
       const catalog = await open();
       t.teardown(() => catalog.close());
