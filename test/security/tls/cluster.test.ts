@@ -1,5 +1,8 @@
-import { writeFile } from 'node:fs/promises';
+import { once } from 'node:events';
+import { rm, writeFile } from 'node:fs/promises';
+import { get } from 'node:https';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import test from 'ava';
 import kafkajs from 'kafkajs';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
@@ -53,13 +56,8 @@ test("gateways that require certificates commit a transaction together, and repo
   t.is(new Set(topics[0].partitions.map(({ leader }) => leader)).size, 2);
   await until(async () => (await admin.fetchTopicOffsets('silt')).every(({ high }) => high === '2'));
 
-  const listed = await new Promise<string>((resolve, reject) => {
-    import('node:https').then(({ get }) =>
-      get(`${first.adminUrl}/topics/silt/segments`, client('al'), (reply) =>
-        resolve(reply.toArray().then((chunks) => chunks.join(''))),
-      ).on('error', reject),
-    );
-  });
+  const [reply] = await once(get(`${first.adminUrl}/topics/silt/segments`, client('al')), 'response');
+  const listed = await text(reply);
   t.is(
     new Set(
       listed
@@ -144,9 +142,21 @@ test('clients hear only of the gateways that have their listener, at its address
   }
 });
 
+test('a gateway that joins again keeps its ports, and its certificate although the files are gone', async (t) => {
+  const { files, client } = await testAuthority(await temporaryFolder(t));
+  const { gateways } = await startTestCluster(t, 1, { ...files, lease: '1s', listen: 'ssl://127.0.0.1:0' });
+  const [gateway] = gateways;
+  const { epoch, listeners } = await gateway.row();
+  await rm(files.tlsKey);
+  await gateway.fence();
+  await until(async () => (await gateway.row())?.epoch > epoch);
+  t.like(await gateway.row(), { listeners });
+  await t.notThrowsAsync(gateway.connect('x', { tls: client() }, 'ssl'));
+});
+
 test('a gateway may not differ from those that run in sign-in or in a protocol, but may follow silent ones', async (t) => {
   const { files, caFile } = await testAuthority(await temporaryFolder(t));
-  const { add, catalog, gateways } = await startTestCluster(t, 1, { listen: OUTSIDE });
+  const { add, catalog, gateways } = await startTestCluster(t, 1, { lease: '1s' });
   const signIn = { listen: 'sasl_plaintext://127.0.0.1:0' };
   await t.throwsAsync(add(signIn), { message: /Gateway 1 at .* has sign-in off, and this one has it on/ });
   await t.throwsAsync(add({ protocol: 'ssl', ...files, tlsPeerCa: caFile }), {
@@ -154,6 +164,6 @@ test('a gateway may not differ from those that run in sign-in or in a protocol, 
   });
   await gateways[0].stop();
   await catalog.joinCluster({ host: 'crashed', port: 1 });
-  await add({ ...signIn, lease: '500ms' });
+  await add(signIn);
   await t.throwsAsync(catalog.joinCluster({ host: 'late', port: 1 }), { message: /has sign-in on/ });
 });

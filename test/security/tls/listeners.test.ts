@@ -2,6 +2,7 @@ import { randomBytes, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { connect } from 'node:net';
+import type { TLSSocket } from 'node:tls';
 import test from 'ava';
 import kafkajs from 'kafkajs';
 import { TopicClient } from '../../../src/client/topic-client.ts';
@@ -169,7 +170,7 @@ test('an intermediate authority can be trusted without its siblings, and no sess
     const { socket } = await broker
       .connect('x', { tls })
       .then(async (wire) => (await wire.call(api.ApiVersions, 0, {}), wire));
-    const session = (socket as import('node:tls').TLSSocket).getSession();
+    const session = (socket as TLSSocket).getSession();
     t.is(await broker.whoIs({ ...tls, session }), 'User:CN=al');
     t.is(await broker.whoIs({ ...broker.client(), maxVersion, session }), 'refused');
   }
@@ -179,6 +180,10 @@ test('a subject is spelt as in Kafka, and none passes for another', async (t) =>
   const name = (subject: string | Subject, by: 'subject' | 'cn') =>
     principalOf(new X509Certificate(issue(subject).cert).raw, by);
   for (const [subject, spelling] of SUBJECTS) t.is(name(subject, 'subject'), `User:${spelling}`);
+  // Java 17 garbles these two types, so that different names come out the same.
+  for (const CN of [der(20, Buffer.from('Åse', 'latin1')), der(30, Buffer.from('Åse', 'utf16le').swap16())]) {
+    t.is(name([{ CN }], 'subject'), 'User:CN=Åse');
+  }
   t.throws(() => name([], 'subject'), { message: /empty subject/ });
   t.throws(() => name([{ CN: der(19, Buffer.of(0xff)) }], 'subject'));
   for (const subject of ['ANONYMOUS', '*', 'al\0', [{ O: 'al' }], [{ CN: 'al' }, { CN: 'bo' }]]) {

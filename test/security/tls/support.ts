@@ -75,8 +75,7 @@ export const SUBJECTS: [Subject, string][] = [
   [[{ CN: '  ' }], 'CN=\\ \\ '],
   [[{ CN: 'al\0x' }], 'CN=al\\00x'],
   [[{ CN: 'Åse 湖 🌊' }], 'CN=Åse 湖 🌊'],
-  [[{ CN: der(20, Buffer.from('Åse', 'latin1')) }], 'CN=Åse'],
-  [[{ CN: der(30, Buffer.from('Åse', 'utf16le').swap16()) }], 'CN=Åse'],
+  [[{ CN: der(20, 'al') }], 'CN=al'],
   [[{ CN: der(28, Buffer.from('00000061', 'hex')) }], 'CN=#1c0400000061'],
   [[{ CN: 'ANONYMOUS' }], 'CN=ANONYMOUS'],
 ];
