@@ -1,7 +1,7 @@
 // A gateway's term, from joining to its release.
 import { randomBytes } from 'node:crypto';
 import { VarveError } from '../system/errors.ts';
-import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayState } from './cluster-rows.ts';
+import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from './cluster-rows.ts';
 import type { Notice, Request } from './cluster-rows.ts';
 import { clashWith, type GatewayAddress } from './endpoints.ts';
 import { stands, termOf } from './fence.ts';
