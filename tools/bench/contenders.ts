@@ -1,77 +1,68 @@
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { testAuthority } from '../../test/support/certificates.ts';
 import { KAFKA_VERSION, startKafka } from '../services/kafka.ts';
-import { startMinio } from '../services/minio.ts';
-import type { Service } from '../services/process.ts';
+import { freePort, type Service } from '../services/process.ts';
 import { startVarve } from '../services/varve.ts';
-import { writtenBytes } from './proc.ts';
+import type { Endpoint } from './generator/wire.ts';
 
 export interface Running extends Service {
   address: string;
-  /** Present on a broker that archives to S3. */
-  s3?: {
-    /** Archives everything and drops the local copies. */
-    evict(): Promise<void>;
-    /** Grows by at least as much as the broker downloads. */
-    trafficBytes(): number;
-  };
+  /** A second listener, for a load that uses TLS. */
+  tls?: Endpoint;
 }
 
 export interface Contender {
   name: string;
   label: string;
-  /** The one that ratios compare with. */
-  isBaseline?: boolean;
-  archivesToS3?: boolean;
+  /** The head of the column in which others are compared with it. */
+  ratioHead?: string;
   /** Kafka, set to sync as Varve does. */
   flushesEachWrite?: boolean;
+  /** Whether it is frozen during the others' rounds, in which it would catch up on its background work. */
+  isFrozen?: boolean;
   /** Starts a broker on an empty temporary folder, which its `stop` removes. */
-  start(setup: { usesS3?: boolean; profileDir?: string }): Promise<Running>;
+  start(setup: { usesTls?: boolean; profileDir?: string }): Promise<Running>;
 }
 
-const BUCKET = 'bench';
-
-async function evictAll(adminUrl: string): Promise<void> {
-  const response = await fetch(`${adminUrl}/offload`, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ evict: true }),
-  });
-  const text = await response.text();
-  if (!response.ok) throw new Error(`the offload failed with status ${response.status}: ${text}`);
+async function prepareTls() {
+  const folder = await mkdtemp(join(tmpdir(), 'tls-'));
+  const { authority, broker, files } = await testAuthority(folder);
+  const both = join(folder, 'broker.pem');
+  await writeFile(both, broker.key + broker.cert);
+  return { ...files, both, endpoint: { address: `127.0.0.1:${await freePort()}`, ca: authority.cert } };
 }
 
 const varve: Contender = {
-  name: 'varve',
-  label: 'Varve',
-  archivesToS3: true,
-  async start({ usesS3, profileDir }) {
-    const minio = usesS3 ? await startMinio() : undefined;
-    try {
-      await minio?.createBucket(BUCKET);
-      const broker = await startVarve({
-        args: minio ? ['--archive', `s3://${BUCKET}/varve`, '--s3-endpoint', minio.endpoint] : [],
-        env: minio?.env,
-        nodeArgs: profileDir ? ['--cpu-prof', `--cpu-prof-dir=${profileDir}`] : [],
-      });
-      return {
-        ...broker,
-        s3: minio && { evict: () => evictAll(broker.adminUrl), trafficBytes: () => writtenBytes(minio.pid) },
-        // Node writes a profile only on a clean exit.
-        stop: () => broker.stop(profileDir ? 'SIGTERM' : 'SIGKILL').finally(() => minio?.stop()),
-      };
-    } catch (error) {
-      await minio?.stop();
-      throw error;
-    }
+  ...{ name: 'varve', label: 'Varve', isFrozen: true },
+  async start({ usesTls, profileDir }) {
+    const tls = usesTls ? await prepareTls() : undefined;
+    const broker = await startVarve({
+      args: tls
+        ? ['--listen', `tls=ssl://${tls.endpoint.address}`, '--tls-cert', tls.tlsCert, '--tls-key', tls.tlsKey]
+        : [],
+      nodeArgs: profileDir ? ['--cpu-prof', `--cpu-prof-dir=${profileDir}`] : [],
+    });
+    // Node writes a profile only on a clean exit.
+    return { ...broker, tls: tls?.endpoint, stop: () => broker.stop(profileDir ? 'SIGTERM' : 'SIGKILL') };
   },
 };
 
+function kafka(settings: Record<string, number>): Contender['start'] {
+  return async ({ usesTls }) => {
+    if (!usesTls) return startKafka(settings);
+    const { both, endpoint } = await prepareTls();
+    const keys = { 'ssl.keystore.type': 'PEM', 'ssl.keystore.location': both };
+    return { ...(await startKafka({ ...settings, ...keys }, undefined, `SSL://${endpoint.address}`)), tls: endpoint };
+  };
+}
+
 export const CONTENDERS: readonly Contender[] = [
   varve,
-  { name: 'kafka', label: `Kafka ${KAFKA_VERSION}`, isBaseline: true, start: () => startKafka() },
+  { name: 'kafka', label: `Kafka ${KAFKA_VERSION}`, ratioHead: '× stock Kafka', start: kafka({}) },
   {
-    name: 'kafka-fsync',
-    label: `Kafka ${KAFKA_VERSION}, fsync`,
-    flushesEachWrite: true,
-    start: () => startKafka({ 'log.flush.interval.messages': 1 }),
+    ...{ name: 'kafka-fsync', label: `Kafka ${KAFKA_VERSION}, fsync`, ratioHead: '× Kafka with fsync' },
+    ...{ flushesEachWrite: true, start: kafka({ 'log.flush.interval.messages': 1 }) },
   },
 ];

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { messageOf } from '../../src/system/errors.ts';
-import type { Contender } from './contenders.ts';
+import type { Contender, Running } from './contenders.ts';
 import type { Limits } from './generator/producer.ts';
 import type { Load, Session } from './loads/load.ts';
 import type { Options } from './options.ts';
@@ -12,10 +13,12 @@ import { ageSeconds, cpuSeconds, residentMib } from './proc.ts';
 import { figuresOf, MB, Tally, type Figures } from './stats.ts';
 
 /** The warm-up runs at full speed for part of each second, so that it lasts its time without filling the disk. */
-export const WARM_SECOND: Limits = { seconds: 1, sizeBytes: 500 * MB };
+export const WARM_SECOND: Limits = { seconds: 1, sizeBytes: 300 * MB };
+/** Of the warm-up, for a load whose brokers have run another of its family. */
+export const LATER_WARM_SHARE = 1 / 5;
 
 const IDLE_MS = 1000;
-const QUIET = { windowMs: 200, cpuSeconds: 0.025, maxWindows: 25 };
+const QUIET = { windowMs: 100, cpuSeconds: 0.025, maxWindows: 10 };
 const STALL_SECONDS = 120;
 
 export interface Measurement {
@@ -26,9 +29,9 @@ export interface Measurement {
   rounds: Figures[];
 }
 
-/** The most that one broker is given to store. */
-export function maxStoredBytes({ warm, rounds, roundMb }: Options): number {
-  return warm * WARM_SECOND.sizeBytes + rounds * roundMb * MB;
+/** The most that the brokers of a family are given to store. Only two of its loads come near their limits. */
+export function maxStoredBytes({ warm, rounds, roundMb, brokers }: Options): number {
+  return brokers.length * (warm * WARM_SECOND.sizeBytes + 2 * rounds * roundMb * MB);
 }
 
 export async function syncDisk(): Promise<void> {
@@ -59,14 +62,11 @@ async function unlessStalled<T>(work: Promise<T>, expectedSeconds: number): Prom
 async function warmUp(session: Session, seconds: number): Promise<void> {
   const endMs = performance.now() + seconds * 1000;
   for (let second = 0; second < seconds && performance.now() < endMs; second++) {
-    await session.reset?.();
     await Promise.all([session.run(WARM_SECOND, new Tally()), sleep(1000)]);
   }
 }
 
 async function runRound(session: Session, pid: number, limits: Limits): Promise<Figures> {
-  await session.reset?.();
-  await cpuOnceQuiet(pid);
   await syncDisk();
 
   const tally = new Tally();
@@ -79,33 +79,73 @@ async function runRound(session: Session, pid: number, limits: Limits): Promise<
   return figuresOf(tally, { seconds, brokerCpuSeconds, generatorCpuSeconds });
 }
 
-/** Runs one load on a fresh broker. */
-export async function measure(load: Load, contender: Contender, options: Options): Promise<Measurement> {
-  const limits = { seconds: options.seconds, sizeBytes: options.roundMb * MB };
-  // The last broker's dirty pages and deletions are not this one's to pay for.
-  await syncDisk();
-  const profileDir = options.profile && join(options.profile, load.name);
-  const broker = await contender.start({ usesS3: load.usesS3, profileDir });
-  let session: Session | undefined;
-  try {
-    const startSeconds = ageSeconds(broker.pid);
-    await sleep(IDLE_MS);
-    const idleMib = residentMib(broker.pid).now;
-    session = await unlessStalled(load.open(broker, limits.sizeBytes), 0);
-    await unlessStalled(warmUp(session, options.warm), options.warm);
-    const rounds: Figures[] = [];
-    while (rounds.length < options.rounds) {
-      rounds.push(await unlessStalled(runRound(session, broker.pid, limits), limits.seconds));
+/** A broker for one family of loads. */
+export class Entrant {
+  readonly contender: Contender;
+  readonly #broker: Running;
+  readonly #startSeconds: number;
+  #idleMib = 0;
+  #session: Session | undefined;
+  #rounds: Figures[] = [];
+
+  static async start(contender: Contender, { name, family, usesTls }: Load, { profile }: Options): Promise<Entrant> {
+    // The last broker's dirty pages and deletions are not this one's to pay for.
+    await syncDisk();
+    const broker = await contender.start({ usesTls, profileDir: profile && join(profile, family ?? name) });
+    const entrant = new Entrant(contender, broker);
+    await entrant.#take(() => sleep(IDLE_MS), 0);
+    entrant.#idleMib = residentMib(broker.pid).now;
+    return entrant;
+  }
+
+  private constructor(contender: Contender, broker: Running) {
+    this.contender = contender;
+    this.#broker = broker;
+    this.#startSeconds = ageSeconds(broker.pid);
+  }
+
+  get measurement(): Measurement {
+    const peakMib = residentMib(this.#broker.pid).peak;
+    return { startSeconds: this.#startSeconds, idleMib: this.#idleMib, peakMib, rounds: this.#rounds };
+  }
+
+  /** Sets a load up, and warms it. */
+  prepare(load: Load, { warm, roundMb }: Options): Promise<void> {
+    const seconds = this.#session ? Math.ceil(warm * LATER_WARM_SHARE) : warm;
+    this.#session?.close?.();
+    this.#rounds = [];
+    return this.#take(async () => {
+      await warmUp((this.#session = await load.open(this.#broker, roundMb * MB)), seconds);
+      await cpuOnceQuiet(this.#broker.pid);
+    }, seconds);
+  }
+
+  async runRound({ seconds, roundMb }: Options): Promise<void> {
+    const limits = { seconds, sizeBytes: roundMb * MB };
+    this.#rounds.push(await this.#take(() => runRound(this.#session!, this.#broker.pid, limits), seconds));
+  }
+
+  async stop(): Promise<void> {
+    this.#session?.close?.();
+    this.#signal('SIGCONT');
+    await unlessStalled(this.#broker.stop(), 0);
+  }
+
+  async #take<T>(turn: () => Promise<T>, expectedSeconds: number): Promise<T> {
+    this.#signal('SIGCONT');
+    try {
+      return await unlessStalled(turn(), expectedSeconds);
+    } catch (error) {
+      // A broker that died has its last words still in the pipe.
+      await sleep(100);
+      const output = this.#broker.output().slice(-2000);
+      throw new Error(`${messageOf(error)}\nThe last output of ${this.contender.label}:\n${output}`, { cause: error });
+    } finally {
+      this.#signal('SIGSTOP');
     }
-    return { startSeconds, idleMib, peakMib: residentMib(broker.pid).peak, rounds };
-  } catch (error) {
-    // A broker that died has its last words still in the pipe.
-    await sleep(100);
-    throw new Error(`${messageOf(error)}\nThe broker's last output:\n${broker.output().slice(-2000)}`, {
-      cause: error,
-    });
-  } finally {
-    session?.close?.();
-    await unlessStalled(broker.stop(), 0);
+  }
+
+  #signal(signal: NodeJS.Signals): void {
+    if (this.contender.isFrozen && existsSync(`/proc/${this.#broker.pid}`)) process.kill(this.#broker.pid, signal);
   }
 }

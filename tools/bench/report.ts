@@ -1,6 +1,8 @@
 import { CONTENDERS } from './contenders.ts';
-import { IN_FLIGHT } from './generator/producer.ts';
-import { WARM_SECOND } from './measure.ts';
+import { IN_FLIGHT } from './generator/lane.ts';
+import { LOADS } from './loads/index.ts';
+import type { Load } from './loads/load.ts';
+import { LATER_WARM_SHARE, WARM_SECOND } from './measure.ts';
 import type { Options } from './options.ts';
 import { MB, median } from './stats.ts';
 import { list, loadTables, show, table, type Result } from './tables.ts';
@@ -16,7 +18,9 @@ function startTable(results: readonly Result[]): string {
 
 function method({ warm, rounds, seconds, roundMb, profile }: Options): string[] {
   return [
-    `Each row is a fresh broker, warmed on that load for ${warm} s at up to ${WARM_SECOND.sizeBytes / MB} MB/s. ` +
+    `Each load, or family of loads, has fresh brokers. Each is warmed on it for ${warm} s at up to ` +
+      `${WARM_SECOND.sizeBytes / MB} MB/s, and for ${Math.ceil(warm * LATER_WARM_SHARE)} s on a family's later loads. The ` +
+      "brokers then take turns, and Varve is frozen during the others' rounds. " +
       `Figures are medians over its rounds (${rounds}). A round stops sending after ${seconds} s or ` +
       `${show(roundMb)} MB, and the disk is synced before each.`,
     `Producers use acks=all. Unless a load says otherwise, they keep ${IN_FLIGHT} requests in flight per connection, ` +
@@ -30,11 +34,17 @@ function method({ warm, rounds, seconds, roundMb, profile }: Options): string[] 
   ];
 }
 
+function describe(load: Load): string {
+  const { name, family, description } = load;
+  const isShared = LOADS.some((each) => each !== load && each.description === description);
+  return `**${isShared ? family : name}**: ${description}`;
+}
+
 export function markdownReport(results: readonly Result[], options: Options, machine: Record<string, string>): string {
   return [
     ...loadTables(results),
     startTable(results),
-    list(options.only.map(({ name, description }) => `**${name}**: ${description}`)),
+    list([...new Set(options.only.map(describe))]),
     list(method(options)),
     table(['Machine', ''], 2, Object.entries(machine)),
   ].join('\n\n');

@@ -3,11 +3,14 @@ import { createHistogram } from 'node:perf_hooks';
 export const MB = 1e6;
 export const GB = 1e9;
 
+const toUs = (ms: number) => Math.max(1, Math.round(ms * 1000));
+
 /** What one round moved. Its bytes are those of whole record batches. */
 export class Tally {
   records = 0;
   sizeBytes = 0;
   readonly #latencyUs = createHistogram();
+  readonly #deliveryUs = createHistogram();
 
   count(records: number, sizeBytes: number): void {
     this.records += records;
@@ -15,7 +18,16 @@ export class Tally {
   }
 
   time(latencyMs: number): void {
-    this.#latencyUs.record(Math.max(1, Math.round(latencyMs * 1000)));
+    this.#latencyUs.record(toUs(latencyMs));
+  }
+
+  /** From the producer to the consumer, where a load times the acknowledgement too. */
+  timeDelivery(latencyMs: number): void {
+    this.#deliveryUs.record(toUs(latencyMs));
+  }
+
+  deliveryMs(percentile: number): number {
+    return this.#deliveryUs.percentile(percentile) / 1000;
   }
 
   /** How many things were timed: requests, commits or rebalances. */
@@ -50,6 +62,8 @@ export function figuresOf(tally: Tally, costs: Costs) {
     meanMs: tally.meanMs,
     p50Ms: tally.latencyMs(50),
     p99Ms: tally.latencyMs(99),
+    deliveryP50Ms: tally.deliveryMs(50),
+    deliveryP99Ms: tally.deliveryMs(99),
     brokerCpuSecondsPerGb: costs.brokerCpuSeconds / gb,
     generatorCpuSecondsPerGb: costs.generatorCpuSeconds / gb,
     brokerCpuMsEach: (costs.brokerCpuSeconds * 1000) / tally.timed,

@@ -28,13 +28,17 @@ const LAYOUTS: Record<Kind, Layout> = {
     before: { 'Records/s': 'recordsPerSecond' },
     main: { head: 'MB/s', figure: 'mbPerSecond' },
     after: {
-      'p50 ms': 'p50Ms',
       'p99 ms': 'p99Ms',
       'CPU s/GB': 'brokerCpuSecondsPerGb',
       'Generator CPU s/GB': 'generatorCpuSecondsPerGb',
-      'MB a round': 'mb',
     },
   },
+  latency: {
+    before: { 'Ack p50 ms': 'p50Ms' },
+    main: { head: 'Ack p99 ms', figure: 'p99Ms', lessIsBetter: true },
+    after: { 'End-to-end p50 ms': 'deliveryP50Ms', 'End-to-end p99 ms': 'deliveryP99Ms' },
+  },
+  requests: { main: { head: 'Requests/s', figure: 'timedPerSecond' }, after: { 'p99 ms': 'p99Ms', ...CPU_EACH } },
   transactions: {
     before: { 'Records/s': 'recordsPerSecond' },
     main: { head: 'Transactions/s', figure: 'timedPerSecond' },
@@ -61,21 +65,30 @@ export function describeRounds({ kind }: Load, rounds: readonly Figures[]): stri
   return `${head} ${rounds.map((round) => show(round[figure])).join('; ')}`;
 }
 
+/** How many times as fast one broker is as another, if both have run the load. */
+export function ratioOf(results: readonly Result[], load: string, broker: string, other: string): number | undefined {
+  const { figure, lessIsBetter } = LAYOUTS[LOADS.find(({ name }) => name === load)!.kind].main;
+  const [own, theirs] = [broker, other].map((name) =>
+    results.find((each) => each.load === load && each.broker === name),
+  );
+  if (!own || !theirs) return undefined;
+  return (medianFigures(own.rounds)[figure] / medianFigures(theirs.rounds)[figure]) ** (lessIsBetter ? -1 : 1);
+}
+
 function loadTable(results: readonly Result[], { before = {}, main, after }: Layout): string {
-  const baselineName = CONTENDERS.find(({ isBaseline }) => isBaseline)!.name;
-  const rows = results.map(({ load, label, rounds, peakMib }) => {
+  const rivals = CONTENDERS.filter(({ name, ratioHead }) => ratioHead && results.some(({ broker }) => broker === name));
+  const rows = results.map(({ load, broker, label, rounds, peakMib }) => {
     const figures = medianFigures(rounds);
     const cells = (columns: Columns) =>
       Object.fromEntries(Object.entries(columns).map(([head, figure]) => [head, show(figures[figure])]));
     const values = rounds.map((round) => round[main.figure]);
-    const baseline = results.find((each) => each.load === load && each.broker === baselineName);
-    const ratio = baseline && figures[main.figure] / medianFigures(baseline.rounds)[main.figure];
+    const ratioTo = (name: string) => (broker === 'varve' && ratioOf(results, load, broker, name)?.toFixed(2)) || '';
     return {
       Load: load,
       Broker: label,
       ...cells({ ...before, [main.head]: main.figure }),
       Range: `${show(Math.min(...values))}–${show(Math.max(...values))}`,
-      '× stock Kafka': ratio === undefined ? '' : (main.lessIsBetter ? 1 / ratio : ratio).toFixed(2),
+      ...Object.fromEntries(rivals.map(({ name, ratioHead }) => [ratioHead, ratioTo(name)])),
       ...cells(after),
       'Peak MiB': show(peakMib),
     };
@@ -84,8 +97,15 @@ function loadTable(results: readonly Result[], { before = {}, main, after }: Lay
 }
 
 export function loadTables(results: readonly Result[]): string[] {
-  return Object.entries(LAYOUTS).flatMap(([kind, layout]) => {
-    const own = results.filter(({ load }) => LOADS.find(({ name }) => name === load)?.kind === kind);
-    return own.length > 0 ? [loadTable(own, layout)] : [];
-  });
+  // Variants are many, and have no row for Kafka with fsync.
+  const groupOf = ({ load }: Result) => {
+    const { kind, meetsFsync } = LOADS.find(({ name }) => name === load)!;
+    return `${kind} ${meetsFsync}`;
+  };
+  return [...new Set(results.map(groupOf))].map((group) =>
+    loadTable(
+      results.filter((result) => groupOf(result) === group),
+      LAYOUTS[group.split(' ')[0] as Kind],
+    ),
+  );
 }

@@ -66,18 +66,23 @@ export interface Kafka extends Service {
 }
 
 /** Stock Kafka, but for what one node needs and for `settings`. Stopping it removes its data. */
-export async function startKafka(settings: Record<string, string | number> = {}, version?: string): Promise<Kafka> {
+export async function startKafka(
+  settings: Record<string, string | number> = {},
+  version?: string,
+  secondListener?: string,
+): Promise<Kafka> {
   const java = ['-cp', await installKafka(version), '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn'];
   const folder = await mkdtemp(join(tmpdir(), 'varve-kafka-'));
   const address = `127.0.0.1:${await freePort()}`;
   const controller = `127.0.0.1:${await freePort()}`;
+  const listeners = [`PLAINTEXT://${address}`, ...(secondListener ? [secondListener] : [])].join();
   const properties = {
     'process.roles': 'broker,controller',
     'node.id': 1,
     'controller.quorum.voters': `1@${controller}`,
     'controller.listener.names': 'CONTROLLER',
-    listeners: `PLAINTEXT://${address},CONTROLLER://${controller}`,
-    'advertised.listeners': `PLAINTEXT://${address}`,
+    listeners: `${listeners},CONTROLLER://${controller}`,
+    'advertised.listeners': listeners,
     'log.dirs': join(folder, 'data'),
     'offsets.topic.replication.factor': 1,
     'transaction.state.log.replication.factor': 1,

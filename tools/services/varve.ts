@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { freePort, startService, type Service } from './process.ts';
+import { freePort, isListening, startService, type Service } from './process.ts';
 
 export const VARVE_MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -38,7 +38,10 @@ export async function startVarve(setup: VarveSetup = {}): Promise<Varve> {
   const port = setup.port ?? (await freePort());
   let adminPort = port;
   while (adminPort === port) adminPort = await freePort();
-  const adminUrl = `http://127.0.0.1:${adminPort}`;
+  const usesTls = args.includes('--tls-cert');
+  const adminUrl = `${usesTls ? 'https' : 'http'}://127.0.0.1:${adminPort}`;
+  // The admin port opens last.
+  const hasStarted = () => (usesTls ? isListening(adminPort) : isReady(adminUrl));
   const dataDir = setup.dataDir ?? (await mkdtemp(join(tmpdir(), 'varve-data-')));
   const removeTemporary = async () => {
     if (setup.dataDir === undefined) await rm(dataDir, { recursive: true, force: true });
@@ -50,7 +53,7 @@ export async function startVarve(setup: VarveSetup = {}): Promise<Varve> {
   const serve = ['serve', '--data-dir', dataDir, '--port', `${port}`, '--admin-port', `${adminPort}`, ...args];
   const spawnedAt = performance.now();
   try {
-    const service = await startService(process.execPath, [...nodeArgs, VARVE_MAIN, ...serve], () => isReady(adminUrl), {
+    const service = await startService(process.execPath, [...nodeArgs, VARVE_MAIN, ...serve], hasStarted, {
       env,
     });
     return {

@@ -20,7 +20,7 @@ function varveRow(load: string): Record<string, string | undefined> {
 }
 
 test('the faster broker has a ratio above one, for a rate and for a time alike', (t) => {
-  t.like(varveRow('zstd'), { 'MB/s': '2', '× stock Kafka': '4.00' });
+  t.like(varveRow('zstd-bulk'), { 'MB/s': '2', '× stock Kafka': '4.00' });
   t.like(varveRow('transactions'), { 'Transactions/s': '2,000', 'Records/s': '20,000', '× stock Kafka': '4.00' });
   t.like(varveRow('rebalance'), { 'Mean ms': '0.5', 'CPU ms each': '0.5', '× stock Kafka': '4.00' });
 });

@@ -5,7 +5,7 @@ import { randomUuid } from '../../../src/protocol/uuid.ts';
 import type { Cluster } from '../../services/cluster.ts';
 import { median } from '../stats.ts';
 import { show } from '../tables.ts';
-import { timeMs, type Row } from './part.ts';
+import { timeMs, type Row } from '../part.ts';
 import { ask } from './stage.ts';
 
 export const SAMPLES = 9;

@@ -1,7 +1,7 @@
 import { show } from '../tables.ts';
-import { startBucketProxy } from './bucket-proxy.ts';
-import { openPaced } from './paced.ts';
-import { tableOf, type Part, type Row } from './part.ts';
+import { startBucketProxy } from '../bucket-proxy.ts';
+import { openPaced } from '../generator/paced.ts';
+import { tableOf, type Part, type Row } from '../part.ts';
 import { ask, during, withCluster } from './stage.ts';
 
 const RATE = 1000;
@@ -20,7 +20,7 @@ function measure(roundTripMs: number, scale: number): Promise<Row> {
       { seals: () => ask(cluster, 'select count(*) from varve.segments') },
       async () => (tally = await producer.run(SECONDS * scale)),
     );
-    await producer.finish();
+    await producer.verify().finally(() => producer.close());
     return {
       Bucket: roundTripMs > 0 ? `${roundTripMs} ms away` : 'near',
       ...{ 'p50 ms': tally.latencyMs(50), 'p99 ms': tally.latencyMs(99), 'Longest ms': tally.latencyMs(100) },

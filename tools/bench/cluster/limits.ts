@@ -3,13 +3,15 @@ import { openPostgresCatalog } from '../../../src/catalog/postgres/index.ts';
 import { CreateTopics } from '../../../src/protocol/generated/messages.ts';
 import type { Cluster } from '../../services/cluster.ts';
 import { checkCode } from '../generator/checks.ts';
-import { IN_FLIGHT, Producer, type Shape } from '../generator/producer.ts';
+import { IN_FLIGHT } from '../generator/lane.ts';
+import { Producer } from '../generator/producer.ts';
+import type { Shape } from '../generator/shape.ts';
 import { withConnection } from '../generator/topic.ts';
 import { MB } from '../stats.ts';
 import { show } from '../tables.ts';
 import { produceFor } from './bulk.ts';
 import { measureCatalog, SAMPLES } from './catalog-calls.ts';
-import { tableOf, type Part, type Row } from './part.ts';
+import { tableOf, type Part, type Row } from '../part.ts';
 import { countStatements, during, flushes, postgresCpuSeconds, walBytes, withCluster } from './stage.ts';
 
 const SECONDS = 2;

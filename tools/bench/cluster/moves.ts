@@ -11,9 +11,9 @@ import { Producer } from '../generator/producer.ts';
 import { createTopic, withConnection } from '../generator/topic.ts';
 import { GB, MB } from '../stats.ts';
 import { show } from '../tables.ts';
-import { startBucketProxy, type BucketProxy } from './bucket-proxy.ts';
+import { startBucketProxy, type BucketProxy } from '../bucket-proxy.ts';
 import { BULK, produceFor } from './bulk.ts';
-import { tableOf, type Part, type Row } from './part.ts';
+import { tableOf, type Part, type Row } from '../part.ts';
 import { DOUBT_MS, PAUSE_MS, Probe } from './probe.ts';
 import { ask, during, withCluster } from './stage.ts';
 

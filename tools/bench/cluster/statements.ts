@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../services/cluster.ts';
 import { show } from '../tables.ts';
-import { openPaced } from './paced.ts';
-import { tableOf, type Part, type Row } from './part.ts';
+import { openPaced } from '../generator/paced.ts';
+import { tableOf, type Part, type Row } from '../part.ts';
 import { countStatements, during, flushes, seals, statements, withCluster } from './stage.ts';
 
 const PARTITION_COUNTS = [1, 100, 10_000];
@@ -33,7 +33,7 @@ async function measure(cluster: Cluster, seconds: number): Promise<Row[]> {
     const producer = await openPaced(gateway.address, { ...shape, record: 100 }, REQUESTS_PER_SECOND);
     await producer.run(1);
     rows.push(await count(cluster, show(partitions), () => producer.run(seconds)));
-    await producer.finish();
+    await producer.verify().finally(() => producer.close());
   }
   return rows;
 }

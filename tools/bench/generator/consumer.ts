@@ -3,7 +3,6 @@ import { readResponse } from '../../../src/protocol/frames.ts';
 import { Fetch } from '../../../src/protocol/generated/messages.ts';
 import { NO_BYTES, type Reader } from '../../../src/protocol/reader.ts';
 import { checkCode, checkFetchedBatch } from './checks.ts';
-import { TOPIC } from './topic.ts';
 import { encodeFrame, Wire } from './wire.ts';
 
 const FETCH_VERSION = 12;
@@ -12,6 +11,7 @@ const PARTITION_MAX_BYTES = 1_000_000;
 const POLL = { maxWaitMs: 500, minBytes: 1, maxBytes: 50 * 1024 * 1024 };
 
 export interface Reading {
+  topic: string;
   /** Where to start, by partition. The consumer advances it. */
   offsets: Map<number, number>;
   /** The batch that the topic is made of. */
@@ -54,7 +54,9 @@ export class Consumer {
       partitionMaxBytes: PARTITION_MAX_BYTES,
     }));
     this.#sentAtMs = performance.now();
-    this.#wire.send(encodeFrame(Fetch, FETCH_VERSION, { ...POLL, topics: [{ topic: TOPIC, partitions }] }));
+    this.#wire.send(
+      encodeFrame(Fetch, FETCH_VERSION, { ...POLL, topics: [{ topic: this.#reading.topic, partitions }] }),
+    );
   }
 
   #onReply(reader: Reader): void {

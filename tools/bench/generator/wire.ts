@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
 import type { Api } from '../../../src/protocol/codec.ts';
 import { FrameBuffer } from '../../../src/protocol/frame-buffer.ts';
 import { writeRequest } from '../../../src/protocol/frames.ts';
@@ -8,6 +9,10 @@ import { Writer } from '../../../src/protocol/writer.ts';
 
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
 const CORRELATION_ID_AT = 8;
+
+/** `HOST:PORT`, or with TLS that and the authority to trust. */
+export type Endpoint = string | { address: string; ca: string };
+type OnReply = (reader: Reader, requestNumber: number, sizeBytes: number) => void;
 
 export function encodeFrame<Input>(api: Api<unknown, Input>, version: number, request: Input): Buffer {
   const writer = new Writer();
@@ -21,20 +26,18 @@ export class Wire {
   readonly failed: Promise<never>;
   readonly #socket: Socket;
   readonly #frames = new FrameBuffer(MAX_REPLY_BYTES);
-  readonly #onReply: (reader: Reader, requestNumber: number) => void;
+  readonly #onReply: OnReply;
   #sent = 0;
   #answered = 0;
 
   /** `onReply` reads from after the correlation id, in memory that is reused once it returns. */
-  constructor(address: string, onReply: (reader: Reader, requestNumber: number) => void) {
-    const { hostname, port } = new URL(`tcp://${address}`);
+  constructor(endpoint: Endpoint, onReply: OnReply) {
+    const { address, ca } = typeof endpoint === 'string' ? { address: endpoint, ca: undefined } : endpoint;
+    const { hostname: host, port } = new URL(`tcp://${address}`);
+    const onread = { buffer: () => this.#frames.space(), callback: (sizeBytes: number) => this.#receive(sizeBytes) };
+    const options = { host, port: Number(port), onread };
     this.#onReply = onReply;
-    this.#socket = connect({
-      host: hostname,
-      port: Number(port),
-      noDelay: true,
-      onread: { buffer: () => this.#frames.space(), callback: (sizeBytes) => this.#receive(sizeBytes) },
-    });
+    this.#socket = (ca ? connectTls({ ...options, ca }) : connect(options)).setNoDelay();
     this.failed = once(this.#socket, 'close').then(() => Promise.reject(new Error('the broker closed a connection')));
     // Nobody waits on it between rounds, or after `close`.
     this.failed.catch(() => undefined);
@@ -63,7 +66,7 @@ export class Wire {
       for (let end; (end = this.#frames.frameEnd()) >= 0; this.#frames.consume(end)) {
         const reader = new Reader(this.#frames.bytes, this.#frames.frameStart, end);
         if (reader.int32() !== this.#answered) throw new Error(`request ${this.#answered} got another's reply`);
-        this.#onReply(reader, this.#answered++);
+        this.#onReply(reader, this.#answered++, end - this.#frames.frameStart);
       }
       this.#socket.uncork();
     } catch (error) {

@@ -1,24 +1,23 @@
-import type { Shape } from '../generator/producer.ts';
+import { latencyLoad } from './latency.ts';
 import type { Load } from './load.ts';
-import { codecLoad, produceLoad } from './produce.ts';
+import { PRODUCE_LOADS, SHAPES } from './produce.ts';
 import { classicRebalanceLoad, heartbeatRebalanceLoad } from './rebalance.ts';
-import { replayLoad } from './replay.ts';
+import { catchUpLoad } from './catch-up.ts';
+import { commitsLoad, METADATA_LOADS } from './requests.ts';
 import { tailLoad } from './tail.ts';
 import { transactionsLoad } from './transactions.ts';
 
-const BULK: Shape = { partitions: 16, connections: 4, batchesPerRequest: 4, recordsPerBatch: 240, record: 1024 };
-const SMALL = { connections: 4, batchesPerRequest: 1, record: 100 };
-
 /** Every load, in the order of the report. A new one needs only a line here. */
 export const LOADS: readonly Load[] = [
-  produceLoad('bulk', BULK),
-  produceLoad('one-partition', { ...SMALL, partitions: 1, recordsPerBatch: 1000 }),
-  produceLoad('many-partitions', { ...SMALL, partitions: 1000, batchesPerRequest: 50, recordsPerBatch: 10 }),
-  produceLoad('one-record', { ...SMALL, partitions: 16, connections: 64, recordsPerBatch: 1 }),
-  tailLoad,
-  replayLoad('replay', BULK),
-  ...(['gzip', 'snappy', 'lz4', 'zstd'] as const).map(codecLoad),
+  ...PRODUCE_LOADS,
+  tailLoad('tail', 1),
+  tailLoad('tail-8', 8),
+  catchUpLoad('catch-up', SHAPES.bulk),
+  latencyLoad('latency-1k', 1000),
+  latencyLoad('latency-100k', 100_000),
   transactionsLoad,
+  commitsLoad,
+  ...METADATA_LOADS,
   classicRebalanceLoad,
   heartbeatRebalanceLoad,
 ];

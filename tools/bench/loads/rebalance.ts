@@ -5,7 +5,7 @@ import { connectToCoordinator, KeyType } from '../generator/coordinator.ts';
 import { GROUP, GROUP_PARTITIONS, MEMBERS, type Group } from '../generator/group.ts';
 import { HEARTBEAT_MS, HeartbeatGroup } from '../generator/heartbeat-group.ts';
 import { createTopic } from '../generator/topic.ts';
-import { withoutFsync, type Load } from './load.ts';
+import type { Load } from './load.ts';
 
 /** A run is made of whole pairs of a join and a leave, so it may outlast its limit. */
 function groupLoad(name: string, description: string, createGroup: (address: string) => Group): Load {
@@ -13,7 +13,7 @@ function groupLoad(name: string, description: string, createGroup: (address: str
     name,
     kind: 'rebalances',
     description,
-    label: withoutFsync,
+    target: 2,
     async open({ address }) {
       await createTopic(address, GROUP_PARTITIONS);
       (await connectToCoordinator(address, KeyType.group, GROUP.groupId)).close();

@@ -4,7 +4,7 @@ import { checkEndOffsets } from '../generator/checks.ts';
 import { jsonEvents } from '../generator/events.ts';
 import { createTopic, eventually, Isolation, readEndOffsets } from '../generator/topic.ts';
 import { CONCURRENT_BACKOFF_MS, Transactor } from '../generator/transactor.ts';
-import { withoutFsync, type Load } from './load.ts';
+import type { Load } from './load.ts';
 
 const PRODUCERS = 8;
 const PARTITIONS = 16;
@@ -20,7 +20,7 @@ export const transactionsLoad: Load = {
     'records, then comes the commit. Kafka answers a commit before it writes the markers. A write that arrives ' +
     `before they are done waits ${CONCURRENT_BACKOFF_MS} ms, in Kafka or in the producer, which holds down Kafka's ` +
     'rate and does not show in its commit latency.',
-  label: withoutFsync,
+  target: 1.5,
   async open({ address }) {
     await createTopic(address, PARTITIONS);
     const producers = await Promise.all(

@@ -1,15 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkProduceReply } from '../generator/checks.ts';
-import { batchOf, requestOf, verifyEnds, type Shape } from '../generator/producer.ts';
-import { createTopic } from '../generator/topic.ts';
-import { Wire } from '../generator/wire.ts';
+import { checkProduceReply } from './checks.ts';
+import { verifyEnds } from './producer.ts';
+import { batchOf, requestOf, type Shape } from './shape.ts';
+import { createTopic } from './topic.ts';
+import { Wire } from './wire.ts';
 import { Tally } from '../stats.ts';
 
 export interface PacedProducer {
+  batch: Buffer;
+  acknowledged: number[];
   /** Resolves when all that it sent is acknowledged. */
-  run(seconds: number): Promise<Tally>;
-  /** Checks the partitions' ends, and closes. */
-  finish(): Promise<void>;
+  run(seconds: number, tally?: Tally, onSent?: (dueMs: number) => void): Promise<Tally>;
+  verify(): Promise<void>;
+  close(): void;
 }
 
 /** Sends on one connection by the clock, whatever the replies do, and times each request from when it was due. */
@@ -27,7 +30,7 @@ export async function openPaced(address: string, shape: Shape, requestsPerSecond
     dueAtMs.delete(number);
   });
 
-  async function sendAll(seconds: number, stop: AbortSignal): Promise<void> {
+  async function sendAll(seconds: number, stop: AbortSignal, onSent?: (dueMs: number) => void): Promise<void> {
     const startMs = performance.now();
     const count = Math.ceil(seconds * requestsPerSecond);
     for (let sent = 0; sent < count && !stop.aborted;) {
@@ -37,6 +40,7 @@ export async function openPaced(address: string, shape: Shape, requestsPerSecond
         continue;
       }
       dueAtMs.set(wire.sent, dueMs);
+      onSent?.(dueMs);
       wire.send(Buffer.from(frames[wire.sent % length]!));
       sent++;
     }
@@ -44,12 +48,14 @@ export async function openPaced(address: string, shape: Shape, requestsPerSecond
   }
 
   return {
-    async run(seconds) {
+    ...{ batch, acknowledged },
+    async run(seconds, given = new Tally(), onSent) {
       const stop = new AbortController();
-      tally = new Tally();
-      await Promise.race([sendAll(seconds, stop.signal), wire.failed]).finally(() => stop.abort());
+      tally = given;
+      await Promise.race([sendAll(seconds, stop.signal, onSent), wire.failed]).finally(() => stop.abort());
       return tally;
     },
-    finish: () => verifyEnds(address, shape, acknowledged).finally(() => wire.close()),
+    verify: () => verifyEnds(address, shape, acknowledged),
+    close: () => wire.close(),
   };
 }

@@ -1,4 +1,4 @@
-import { show, table } from '../tables.ts';
+import { show, table } from './tables.ts';
 
 export interface Settings {
   /** Scales the time for which each load runs. */
@@ -11,7 +11,7 @@ export interface Findings {
   method: string[];
 }
 
-/** One question about a cluster. It starts the servers that it needs, and stops them. */
+/** One question. It starts the servers that it needs, and stops them. */
 export interface Part {
   name: string;
   title: string;
