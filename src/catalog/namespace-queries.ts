@@ -1,7 +1,9 @@
 // A namespace's topics. A topic's own row says whether it is one, and is written in the transaction that checks it.
 import { isDeepStrictEqual } from 'node:util';
+import type { Expression, SqlBool } from 'kysely';
 import { recordChange } from './apply.ts';
 import { configsOf } from './config-queries.ts';
+import { sql } from './kysely.ts';
 import { exceeds, prefixOf, rangeUnder, type Refused } from './namespace-rules.ts';
 import type { TopicRow, Usage } from './rows.ts';
 import type { Database } from './schema.ts';
@@ -30,22 +32,27 @@ export async function namespaceRefusal(
   return exceeds(name, await configsOf(db, { kind: 'namespace', name }), usage!, growth);
 }
 
-/** The topics under a namespace's name that were there before it, and have not been adopted. */
-export async function outsidersOf(db: Database, namespace: string): Promise<TopicRow[]> {
+async function topicsUnder(db: Database, namespace: string, condition: Expression<SqlBool>): Promise<TopicRow[]> {
   const [from, before] = rangeUnder(namespace);
   const under = db.selectFrom('topics').selectAll().where('name', '>=', from).where('name', '<', before);
-  return (await under.where('namespace', 'is', null).orderBy('name').execute()).map(parseTopic);
+  return (await under.where(condition).orderBy('name').execute()).map(parseTopic);
 }
 
-/** Those of these namespaces' topics that hold sealed records. */
-export async function filledTopicsIn(db: Database, namespaces: string[]): Promise<TopicRow[]> {
-  const filled = db
-    .selectFrom('topics')
-    .selectAll()
-    .where((eb) => eb.exists(eb.selectFrom('extents').select('topicId').whereRef('topicId', '=', 'topics.id')));
-  const pages = [];
-  for (const some of chunks(namespaces)) pages.push(await filled.where('namespace', 'in', some).execute());
-  return pages.flat().map(parseTopic);
+/** The topics under a namespace's name that were there before it, and have not been adopted. */
+export function outsidersOf(db: Database, namespace: string): Promise<TopicRow[]> {
+  return topicsUnder(db, namespace, sql`namespace is null`);
+}
+
+/**
+ * A namespace's topics that may have something to expire: a partition that starts before `beforeMs` or without a time,
+ * or holds more than `maxBytes`. Asking about each topic by itself would keep a thread busy in a large namespace.
+ */
+export function expiringTopicsIn(db: Database, name: string, beforeMs: number, maxBytes: number): Promise<TopicRow[]> {
+  const extents = sql`extents where "topicId" = topics.id and "partition" = partitions."partition"`;
+  const isOld = sql`(select "maxTimestamp" from ${extents} order by "endOffset" limit 1) < ${Math.max(beforeMs, 0)}`;
+  const isLarge = maxBytes === Infinity ? sql`false` : sql`(select sum("sizeBytes") from ${extents}) > ${maxBytes}`;
+  const isDue = sql`exists (select 1 from partitions where "topicId" = topics.id and (${isOld} or ${isLarge}))`;
+  return topicsUnder(db, name, sql`namespace is not null and ${isDue}`);
 }
 
 /** The configs come last, which is how a repair finds the end of a topic in a damaged file. */

@@ -7,8 +7,11 @@ import { topicSettings, type TopicSettings } from './topic-config.ts';
 const KEEP_ALL: ConfigOverrides = { 'retention.ms': '-1', 'retention.bytes': '-1' };
 
 /** A default limit also counts under a default policy without `delete`, since a topic may set that policy itself. */
-function limitsRetention(defaults: ConfigOverrides): boolean {
-  const { retentionMs, retentionBytes } = topicSettings({ ...defaults, 'cleanup.policy': 'delete' });
+function limitsOf(defaults: ConfigOverrides): TopicSettings {
+  return topicSettings({ ...defaults, 'cleanup.policy': 'delete' });
+}
+
+function isLimited({ retentionMs, retentionBytes }: TopicSettings): boolean {
   return Math.min(retentionMs, retentionBytes) < Infinity;
 }
 
@@ -21,11 +24,12 @@ export class TopicDefaults {
 
   /** Whether the broker's defaults ask for retention or compaction. */
   get cleanAll(): boolean {
-    return topicSettings(this.#broker).compacted || limitsRetention(this.#broker);
+    return topicSettings(this.#broker).compacted || isLimited(limitsOf(this.#broker));
   }
 
-  get expiringNamespaces(): string[] {
-    return [...this.#namespaces].filter(([, defaults]) => limitsRetention(defaults)).map(([name]) => name);
+  get expiringNamespaces(): (readonly [name: string, limits: TopicSettings])[] {
+    const all = Array.from(this.#namespaces, ([name, defaults]) => [name, limitsOf(defaults)] as const);
+    return all.filter(([, limits]) => isLimited(limits));
   }
 
   ofNamespace(name: string): ConfigOverrides | undefined {

@@ -93,12 +93,14 @@ export class Topics {
   }
 
   /** The topics that may ask for retention or compaction. */
-  async withCleanup(): Promise<Topic[]> {
+  async withCleanup(nowMs: number): Promise<Topic[]> {
     if (this.defaults.cleanAll) return this.all();
-    const namespaces = this.defaults.expiringNamespaces;
-    const own = (await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row));
-    if (namespaces.length === 0) return own;
-    return [...new Set([...own, ...(await this.#catalog.filledTopicsIn(namespaces)).map((row) => this.#adopt(row))])];
+    const found = new Set((await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row)));
+    for (const [name, { retentionMs, retentionBytes }] of this.defaults.expiringNamespaces) {
+      const rows = await this.#catalog.expiringTopicsIn(name, nowMs - retentionMs, retentionBytes);
+      for (const row of rows) found.add(this.#adopt(row));
+    }
+    return [...found];
   }
 
   /** The name of a topic that differs from `name` only in `.` and `_`. */
@@ -118,15 +120,18 @@ export class Topics {
     if (namespace !== undefined) unlessRefused(await this.#catalog.namespaceRefusal(namespace, growth));
   }
 
-  /** The caller has checked the name and the configs. */
-  async create({ name, partitionCount, configs }: TopicSpec): Promise<Topic> {
+  /**
+   * The caller has checked the name and the configs. `namespace` is the one that the name was in when the client was
+   * allowed it, and which must still be there.
+   */
+  async create({ name, partitionCount, namespace, configs }: TopicSpec): Promise<Topic> {
     if (!isInternalTopic(name)) await this.beforeGrowth?.(partitionCount);
     const id = randomUuid();
     const row = { id, name, partitionCount, configs };
     const creating =
       prefixOf(name) === undefined
         ? this.#catalog.createTopic(row)
-        : this.#catalog.createTopicUnder(row, this.namespaceFor(name) !== undefined);
+        : this.#catalog.createTopicUnder(row, namespace !== undefined);
     const holder = this.#adopt(unlessRefused(await creating));
     if (holder.id === id) return this.#announce(holder);
     if (holder.name === name) throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);

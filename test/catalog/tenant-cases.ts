@@ -59,17 +59,19 @@ export const tenantCases: Cases = {
     await catalog.commitSeal(seal(1, [extent(1, 0, 10)]), 0);
     const entry = await addNamespace(catalog);
     t.deepEqual(await catalog.outsidersOf('x.y'), [topic('a', 'x.y.a')]);
-    t.deepEqual([await usageOf(catalog), await catalog.filledTopicsIn(['x.y'])], [[0, 0, 0], []]);
+    t.deepEqual([await usageOf(catalog), await catalog.expiringTopicsIn('x.y', 11, Infinity)], [[0, 0, 0], []]);
     t.regex((await catalog.adoptTopics('x.y', ['a'], { id: 'other' })).refusal, /has just been changed/);
     const adopted = [{ ...topic('a', 'x.y.a'), namespace: 'x.y' }];
     for (const ids of [['a', 'near', 'gone'], ['a']])
       t.deepEqual(await catalog.adoptTopics('x.y', ids, entry), adopted);
-    t.deepEqual([await catalog.outsidersOf('x.y'), await catalog.filledTopicsIn(['x.y'])], [[], adopted]);
+    t.deepEqual([await catalog.outsidersOf('x.y'), await catalog.expiringTopicsIn('x.y', 11, Infinity)], [[], adopted]);
     t.deepEqual(await usageOf(catalog), [1, 2, 100]);
     await catalog.commitSeal(seal(2, [extent(2, 10, 20), extent(2, 0, 5, { topicId: 'near' })]), 0);
     await catalog.commitSeal(seal(3, [extent(3, 20, 30)]), 0);
     await catalog.configureTopic('a', { x: 'y' });
     t.deepEqual(await usageOf(catalog), [1, 2, 300]);
+    t.deepEqual(await catalog.expiringTopicsIn('x.y', 10, 300), []);
+    t.deepEqual(await catalog.expiringTopicsIn('x.y', -Infinity, 299), [{ ...adopted[0], configs: { x: 'y' } }]);
     await catalog.commitRewrite({ ...seal(4, [extent(4, 0, 20, { sizeBytes: 70 })]), cleanings: [] });
     t.deepEqual(await usageOf(catalog), [1, 2, 170]);
     await catalog.trimPartition(FIRST, 25);

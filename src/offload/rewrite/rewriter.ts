@@ -124,7 +124,9 @@ export class Rewriter {
     look: (topic: Topic, row: SealedPartition) => Promise<void>,
   ): Promise<void> {
     const { catalog, storage, mayRewrite = () => true } = this.#parts;
-    for (const topic of (await storage.topics.withCleanup()).filter(mayRewrite).filter(applies)) {
+    for (const topic of (await storage.topics.withCleanup(this.#parts.clock.now()))
+      .filter(mayRewrite)
+      .filter(applies)) {
       this.#stopping.signal.throwIfAborted();
       await Promise.all((await catalog.sealedPartitions(topic.id)).map((row) => look(topic, row)));
     }

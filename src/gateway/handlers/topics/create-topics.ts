@@ -50,6 +50,7 @@ export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics,
 async function create(wanted: Wanted, validateOnly: boolean, services: Services, mutate: Mutate): Promise<TopicReply> {
   const { name } = wanted;
   const { topics } = services;
+  const namespace = topics.namespaceFor(name);
   if (await topics.byName(name))
     throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
   checkNewTopicName(name);
@@ -62,9 +63,8 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services,
 
   const partitionCount = partitionCountOf(wanted, services);
   await mutate(partitionCount);
-  const namespace = topics.namespaceFor(name);
   if (validateOnly) await topics.checkRoom(namespace, { topicCount: 1, partitionCount });
-  const topic = validateOnly ? undefined : await topics.create({ name, partitionCount, configs });
+  const topic = validateOnly ? undefined : await topics.create({ name, partitionCount, namespace, configs });
   if (topic) await assign(topic, wanted.assignments, services);
   return {
     topicId: topic?.id ?? randomUuid(),

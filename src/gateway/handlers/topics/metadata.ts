@@ -74,11 +74,12 @@ function findByNames(request: MetadataRequest, services: Services, call: Call): 
   let partitionsLeft = request.allowAutoTopicCreation && settings.autoCreateTopics ? MAX_NEW_PARTITIONS_PER_REQUEST : 0;
   async function find(name: string): Promise<TopicReply> {
     if (topicNameFault(name)) return missing(name, ErrorCode.INVALID_TOPIC_EXCEPTION);
+    const namespace = topics.namespaceFor(name);
     const topic = await topics.byName(name);
     if (topic) return describe(topic, services);
     if (partitionsLeft <= 0 || call.throttle?.tryMutate(settings.defaultPartitions) === false) return missing(name);
     partitionsLeft -= settings.defaultPartitions;
-    return autoCreate(name, services);
+    return autoCreate(name, namespace, services);
   }
   return Promise.all(
     Array.from(new Set(request.topics!.map(({ name }) => name!)), (name) =>
@@ -87,12 +88,14 @@ function findByNames(request: MetadataRequest, services: Services, call: Call): 
   );
 }
 
-async function autoCreate(name: string, services: Services): Promise<TopicReply> {
+async function autoCreate(name: string, namespace: string | undefined, services: Services): Promise<TopicReply> {
   const { topics, settings } = services;
   try {
     const internal = internalTopicSpec(name);
     if (!internal) checkNewTopicName(name);
-    const topic = await topics.create(internal ?? { name, partitionCount: settings.defaultPartitions, configs: {} });
+    const topic = await topics.create(
+      internal ?? { name, partitionCount: settings.defaultPartitions, namespace, configs: {} },
+    );
     return describe(topic, services);
   } catch (error) {
     const { code } = refusal(error);
