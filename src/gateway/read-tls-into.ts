@@ -21,7 +21,8 @@ function setOnRead(socket: Internals, next: () => Uint8Array, callback: OnReadOp
  * Makes a TLS socket read as a plain one does with `onread`. Node decrypts all that one read has brought, some 64 KiB,
  * even after a pause. That rest, and an end that follows it, wait here for `resume`.
  */
-export function readTlsInto(socket: Socket, { buffer, callback }: OnReadOpts): Socket {
+export function readTlsInto(socket: Socket, onread: OnReadOpts): Socket {
+  const { buffer } = onread;
   const space = typeof buffer === 'function' ? buffer : () => buffer;
   const [pause, resume] = [socket.pause.bind(socket), socket.resume.bind(socket)];
   const waiting: Buffer[] = [];
@@ -30,7 +31,7 @@ export function readTlsInto(socket: Socket, { buffer, callback }: OnReadOpts): S
   let isResuming = false;
 
   function deliver(sizeBytes: number): void {
-    if (!callback(sizeBytes, memory)) isPaused = true;
+    if (!onread.callback(sizeBytes, memory)) isPaused = true;
     memory = space();
   }
 

@@ -10,7 +10,6 @@ import type { BrokerOptions } from '../options.ts';
 import { hasSignIn, listenersOf, type ListenerPlan } from '../options/listeners.ts';
 import { formatAddress } from '../system/address.ts';
 import type { Teardown } from '../system/teardown.ts';
-import { peerOpener } from './peer-tls.ts';
 
 export interface Listeners {
   advertised: GatewayAddress;
@@ -37,11 +36,12 @@ export async function bindListeners(options: BrokerOptions, ports: Ports, teardo
     listeners.push({ name, protocol, host, port: listener.port, ...plan.advertise, hasSignIn: hasSignIn(plan) });
   }
   const { host, port } = listeners[0]!;
-  const peerTerms = options.catalog && termsOf(plans[0]!);
+  const peerTerms = options.catalog ? termsOf(plans[0]!) : undefined;
+  const overTls = peerTerms && (await (await import('./peer-tls.ts')).peerOpener(peerTerms, host, logger, teardown));
   return {
     advertised: { host, port, listeners },
     addresses: Object.fromEntries(listeners.map((each) => [each.name, formatAddress(each.host, each.port)])),
-    openPeer: ports.openPeer ?? (peerTerms ? await peerOpener(peerTerms, host, logger, teardown) : openSystemPeer),
+    openPeer: ports.openPeer ?? overTls ?? openSystemPeer,
     serve: (services) => bound.forEach((listener) => listener.serve(services)),
     stop,
   };

@@ -18,7 +18,7 @@ async function rehearse(terms: TlsTerms, host: string): Promise<string | undefin
   const verdict = deferred<string | undefined>();
   const server = startTls(far as Socket, terms, {
     onSecure: () => verdict.resolve(undefined),
-    onRefused: verdict.resolve,
+    onRefused: (cause) => verdict.resolve(cause),
   });
   const client = connect({ socket: near, host, secureContext: terms.certificates.peerContext }).on('error', () => {});
   try {
