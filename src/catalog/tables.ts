@@ -47,7 +47,9 @@ export function quoted(names: string[]): string {
 
 /** Rows may come from a manifest, and SQLite would store a value of any type. */
 function checked(value: unknown, { name, isText, isOptional }: Column, table: string): unknown {
-  if (isText ? typeof value === 'string' : Number.isFinite(value)) return value;
+  if (isText ? typeof value === 'string' : Number.isInteger(value)) return value;
+  // A clock may tell fractions.
+  if (!isText && Number.isFinite(value) && /(Ms|Timestamp)$/.test(name)) return value;
   if (isOptional && (value === null || value === undefined)) return null;
   throw new VarveError('damaged', `A row of ${table} has no valid ${name}.`);
 }

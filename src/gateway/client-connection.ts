@@ -85,7 +85,7 @@ export class ClientConnection implements Peer, Guest {
     if (this.account.waitCount > 0 || this.#lacksMemory) return 'memory';
     const first = this.#unanswered[0];
     if (first) return first.apiKey === Fetch.key ? 'records' : 'broker';
-    if (this.#isPaused) return 'broker';
+    if (this.#isPaused || this.throttle?.isHeld) return 'broker';
     return this.#intake.frames.heldBytes > 0 ? 'client' : 'nothing';
   }
 

@@ -1,12 +1,8 @@
 // Runs a range of seeds: `npm run simulate -- --help`.
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
+import { whole } from '../support/arguments.ts';
 import { tellOfCluster } from './cluster/story.ts';
 import { runSeed } from './run-seed.ts';
-
-function whole(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1 to 999999999.');
-  return Number(text);
-}
 
 const options = new Command('simulate')
   .addOption(new Option('--seed <number>', 'the first seed, by default 1').env('VARVE_TEST_SEED').argParser(whole))

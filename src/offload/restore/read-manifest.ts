@@ -6,6 +6,7 @@ import type { Change, ReadManifest } from '../../catalog/rows.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
 import type { NumberedObject } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
+import { isSoundChange } from './check-change.ts';
 
 /** Far above the largest seal, and below the longest string. */
 const MAX_TEXT_BYTES = 500 * 1024 * 1024;
@@ -19,7 +20,7 @@ const content = z.object({
   sequence: count,
   parent: z.string().nullable(),
   base: count.min(1).default(1),
-  changes: z.array(z.custom<Change>((change: Partial<Change> | null) => typeof change?.type === 'string')),
+  changes: z.array(z.custom<Change>(isSoundChange)),
 });
 
 /** Fails as `damaged` or `missing`, or as `usage` if its format is newer than this build. */

@@ -1,5 +1,12 @@
 // The journal's bytes: a header block, then a ring of frames. docs/format.md describes them.
-import { batchSize, crcThrough, LARGE_BATCH_BYTES } from '../../protocol/batch.ts';
+import {
+  BATCH_HEADER_BYTES,
+  BatchField,
+  batchSize,
+  computeBatchCrc,
+  crcThrough,
+  LARGE_BATCH_BYTES,
+} from '../../protocol/batch.ts';
 import { crc32c } from '../../protocol/crc32c.ts';
 import { readInt64, writeInt64 } from '../../protocol/int64.ts';
 import { UUID_BYTES } from '../../protocol/uuid.ts';
@@ -13,6 +20,7 @@ export const ENTRY_HEADER_BYTES = UUID_BYTES + 4;
 
 const MAGIC = 'VARVEJNL';
 const HEADER_CRC_AT = 52;
+const MAX_CAPACITY_BYTES = 256 * 1024 * 1024;
 
 export interface JournalHeader {
   version: number;
@@ -40,7 +48,7 @@ export function writeHeader(block: Buffer, header: JournalHeader): void {
 export function readHeader(block: Buffer): JournalHeader | undefined {
   if (block.toString('latin1', 0, MAGIC.length) !== MAGIC) return undefined;
   if (block.readUInt32BE(HEADER_CRC_AT) !== crc32c(block.subarray(0, HEADER_CRC_AT))) return undefined;
-  return {
+  const header = {
     version: block.readUInt32BE(8),
     salt: block.readUInt32BE(12),
     startPosition: readInt64(block, 16),
@@ -48,6 +56,10 @@ export function readHeader(block: Buffer): JournalHeader | undefined {
     closed: block.readUInt32BE(32) === 1,
     clusterId: block.toString('base64url', 36, HEADER_CRC_AT),
   };
+  // A ring of this size is about to be allocated.
+  const { capacityBytes } = header;
+  const isRing = capacityBytes > 0 && capacityBytes <= MAX_CAPACITY_BYTES && capacityBytes % DISK_BLOCK_BYTES === 0;
+  return isRing || header.version > JOURNAL_VERSION ? header : undefined;
 }
 
 export interface Frame {
@@ -83,8 +95,18 @@ export function readFrameHeader(bytes: Buffer, salt: number): Frame | undefined 
   return { position: readInt64(bytes, 4), previousEnd: readInt64(bytes, 12), sizeBytes: bytes.readUInt32BE(20) };
 }
 
-export function entriesAreWhole(bytes: Buffer, frame: Frame, salt: number): boolean {
-  return bytes.readUInt32BE(24) === crc32c(bytes.subarray(FRAME_HEADER_BYTES, frame.sizeBytes), salt);
+/** Whether they pass the frame's checksum, and are batches that fill the frame and pass their own. */
+export function entriesAreWhole(bytes: Buffer, { sizeBytes }: Frame, salt: number): boolean {
+  if (sizeBytes > bytes.length) return false;
+  if (bytes.readUInt32BE(24) !== crc32c(bytes.subarray(FRAME_HEADER_BYTES, sizeBytes), salt)) return false;
+  let at = FRAME_HEADER_BYTES;
+  while (at + ENTRY_HEADER_BYTES + BATCH_HEADER_BYTES <= sizeBytes) {
+    const batchAt = at + ENTRY_HEADER_BYTES;
+    at = batchAt + batchSize(bytes, batchAt);
+    if (at < batchAt + BATCH_HEADER_BYTES || at > sizeBytes) return false;
+    if (computeBatchCrc(bytes.subarray(batchAt, at)) !== bytes.readUInt32BE(batchAt + BatchField.crc)) return false;
+  }
+  return at === sizeBytes;
 }
 
 export function entryHeader(topicId: string, partition: number): Buffer {

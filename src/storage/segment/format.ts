@@ -72,6 +72,9 @@ function entries<T>(bytes: Buffer, entryBytes: number, read: (at: number) => T):
 export function decodeIndex(stored: Buffer, extent: Extent): Block[] {
   const describe = (): string => `The index at byte ${extent.indexPosition} of segment ${extent.segmentId}`;
   const bytes = checked(stored, checksumSeed(extent, extent.baseOffset), describe);
+  if (bytes.length === 0 || bytes.length % INDEX_ENTRY_BYTES !== 0) {
+    throw new VarveError('damaged', `${describe()} lists no whole blocks.`);
+  }
   return entries(bytes, INDEX_ENTRY_BYTES, (at) => ({
     baseOffset: readInt64(bytes, at),
     maxTimestamp: readInt64(bytes, at + 8),

@@ -130,3 +130,16 @@ test.serial('the tools for features, log folders and transactions read the broke
   t.regex(await transactions('describe --transactional-id clerks'), RegExp(`clerks ${listed[1]} \\d+ CompleteCommit`));
   t.regex(await transactions('describe-producers --topic silt --partition 0'), RegExp(`^${listed[1]} .* None$`, 'm'));
 });
+
+test.serial('kafka-configs sets, describes and removes client quotas', async (t) => {
+  const configs = (await setUp(t)).tool('ConfigCommand');
+  await configs('--alter --user alice --client-defaults --add-config producer_byte_rate=1024,request_percentage=2.5');
+  await configs('--alter --ip 127.0.0.9 --add-config connection_creation_rate=20');
+  await configs('--alter --user alice --client-defaults --delete-config request_percentage');
+  t.regex(
+    await configs('--describe --entity-type users --entity-type clients'),
+    /'alice', the default client-id are producer_byte_rate=1024.0$/,
+  );
+  t.regex(await configs('--describe --entity-type ips'), /'127.0.0.9' are connection_creation_rate=20.0$/);
+  await t.throwsAsync(configs('--alter --client c --add-config consumer_byte_rate=0'), { message: /above 0/ });
+});

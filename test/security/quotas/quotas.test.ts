@@ -43,7 +43,10 @@ async function start(t, quotas: Record<string, number> = {}) {
 }
 
 /** A Produce that takes exactly `sizeBytes` on the wire in versions 3 to 8. */
-const sized = (sizeBytes: number, acks = 1) => produceRequest([batchAt([1], {}, sizeBytes - 110)], { acks });
+function sized(sizeBytes: number, acks = 1) {
+  // Two lengths in a record take a byte more from 8 KiB on.
+  return produceRequest([batchAt([1], {}, sizeBytes - (sizeBytes > 8192 ? 110 : 108))], { acks });
+}
 const send = (wire: Connection, sizeBytes: number, version = 7) => wire.call(api.Produce, version, sized(sizeBytes));
 
 test('quotas are set, changed, removed and found by filters', async (t) => {
