@@ -63,10 +63,11 @@ export class SignIn {
     try {
       return await check();
     } catch (error) {
-      if (error instanceof Refused || isFailure(error, 'unavailable')) this.#log(how, host, error.message);
-      if (!(error instanceof Refused)) throw error;
+      if (!(error instanceof Refused) && !isFailure(error, 'unavailable')) throw error;
+      this.#log(how, host, error.message);
       await sleep(clock, startMs + FAILURE_DELAY_MS - clock.now());
-      return undefined;
+      if (error instanceof Refused) return undefined;
+      throw error;
     }
   }
 

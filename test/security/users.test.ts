@@ -11,10 +11,11 @@ import { CheckQueue, MAX_WAITING_CHECKS } from '../../src/security/check-queue.t
 import { FAILURE_DELAY_MS, SignIn } from '../../src/security/sign-in.ts';
 import { Users } from '../../src/security/users.ts';
 import { deferred } from '../../src/system/signal.ts';
+import { Transactor } from '../gateway/transactions/support.ts';
 import { openSite } from '../offload/restore/support.ts';
 import { FakeClock } from '../support/fake-clock.ts';
-import { until } from '../support/records.ts';
-import { connectAs, passwordOf, saslOf, startSignInBroker, startSignInCluster } from '../support/sign-in.ts';
+import { createTopic, fetchOnce, until } from '../support/records.ts';
+import { basicOf, connectAs, passwordOf, saslOf, startSignInBroker, startSignInCluster } from '../support/sign-in.ts';
 import { BY_PASSWORD, byScram, closed, isServed, say, shake } from './sasl-support.ts';
 
 const salting = { salt: Buffer.from('salt'), iterations: 4096 };
@@ -149,6 +150,24 @@ test('users reach every gateway, and a new password or a removal ends their sess
   t.true(await isServed(await connectAs(t, gateways[1].address, saslOf('bo', 'new'))));
   const decoys = await Promise.all(gateways.map(async ({ connect }) => challengeFor(await connect(), 'nobody')));
   t.is(decoys[0], decoys[1]);
+});
+
+test('gateways need no user to commit a transaction together, or to ask each other for their ends', async (t) => {
+  const { gateways, leaderOf, coordinatorOf } = await startSignInCluster(t);
+  await createTopic(gateways[0].wire, 't', 16);
+  const coordinator = await coordinatorOf('x', 'transaction');
+  const { topics } = await coordinator.wire.call(api.Metadata, 12, { topics: [{ name: 't' }] });
+  const far = topics[0].partitions.find(({ leaderId }) => leaderId !== coordinator.nodeId).partitionIndex;
+  const { wire } = await leaderOf('t', far);
+  const transactor = new Transactor(coordinator.wire);
+  await until(async () => (await transactor.init()) === 'NONE');
+  await until(async () => (await transactor.copy(wire).produce('a', [far])) === 'NONE');
+  t.is(await transactor.end(true), 'NONE');
+  await until(async () => (await fetchOnce(wire, 't', far, 0)).lastStableOffset === 2);
+
+  const headers = { authorization: basicOf('admin') };
+  const listed = await (await fetch(`${coordinator.adminUrl}/topics/t/segments`, { headers })).text();
+  t.like(JSON.parse(listed), { partition: far, endOffset: 2 });
 });
 
 test('users come back with a restore and reach a read-only broker, and no password is stored', async (t) => {

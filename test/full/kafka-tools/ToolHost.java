@@ -9,6 +9,13 @@ import org.apache.kafka.common.utils.internals.Exit;
 public class ToolHost {
   static final class Exited extends Error {}
 
+  /** Stands in for the -D flag that a tool would be started with. */
+  public static final class SetProperty {
+    public static void main(String[] args) {
+      System.setProperty(args[0], args[1]);
+    }
+  }
+
   static Integer exitCode;
 
   public static void main(String[] args) throws Exception {
