@@ -53,7 +53,11 @@ function kafka(settings: Record<string, number>): Contender['start'] {
   return async ({ usesTls }) => {
     if (!usesTls) return startKafka(settings);
     const { both, endpoint } = await prepareTls();
-    const keys = { 'ssl.keystore.type': 'PEM', 'ssl.keystore.location': both };
+    const keys = {
+      'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,SSL:SSL,CONTROLLER:PLAINTEXT',
+      'ssl.keystore.type': 'PEM',
+      'ssl.keystore.location': both,
+    };
     return { ...(await startKafka({ ...settings, ...keys }, undefined, `SSL://${endpoint.address}`)), tls: endpoint };
   };
 }
