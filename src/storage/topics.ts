@@ -6,6 +6,7 @@ import type { TopicRow, Usage } from '../catalog/rows.ts';
 import type { SealedSize } from '../catalog/topic-queries.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { randomUuid } from '../protocol/uuid.ts';
+import { coalesce } from '../system/coalesce.ts';
 import { EditQueue, type ConfigEdit, type ConfigOverrides } from './config-edits.ts';
 import { isInternalTopic } from './internal-topics.ts';
 import type { TopicSettings } from './topic-config.ts';
@@ -50,6 +51,7 @@ export class Topics {
   readonly #deletionListeners: ((topic: Topic) => void)[] = [];
   readonly #changeListeners: ((topic: Topic) => void)[] = [];
   readonly #edits = new EditQueue();
+  readonly #listAll = coalesce(async () => (await this.#catalog.allTopics()).map((row) => this.#adopt(row)));
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -79,8 +81,9 @@ export class Topics {
     return row && this.#adopt(row);
   }
 
-  async all(): Promise<Topic[]> {
-    return (await this.#catalog.allTopics()).map((row) => this.#adopt(row));
+  /** Callers that ask at about the same time share one listing. */
+  all(): Promise<readonly Topic[]> {
+    return this.#listAll();
   }
 
   /** The first topics, in the order of their names, from this name on. */
@@ -92,10 +95,11 @@ export class Topics {
     return this.#catalog.sealedSizes(topics.map(({ id }) => id));
   }
 
-  /** The topics that may ask for retention or compaction. */
-  async withCleanup(nowMs: number): Promise<Topic[]> {
-    if (this.defaults.cleanAll) return this.all();
+  /** The topics that may ask for retention or compaction. A namespace's retention counts only if the time is given. */
+  async withCleanup(nowMs?: number): Promise<Topic[]> {
+    if (this.defaults.cleanAll) return [...(await this.all())];
     const found = new Set((await this.#catalog.topicsWithCleanup()).map((row) => this.#adopt(row)));
+    if (nowMs === undefined) return [...found];
     for (const [name, { retentionMs, retentionBytes }] of this.defaults.expiringNamespaces) {
       const rows = await this.#catalog.expiringTopicsIn(name, nowMs - retentionMs, retentionBytes);
       for (const row of rows) found.add(this.#adopt(row));

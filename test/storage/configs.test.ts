@@ -47,7 +47,7 @@ test('a topic that sets nothing is looked at for cleanup only while a default as
   ];
   for (const [defaults, count] of cases) {
     topics.setDefaults(defaults);
-    t.is((await topics.withCleanup(0)).length, count);
+    t.is((await topics.withCleanup()).length, count);
   }
 });
 

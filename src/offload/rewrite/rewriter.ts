@@ -122,11 +122,10 @@ export class Rewriter {
   async #eachPartition(
     applies: (topic: Topic) => boolean,
     look: (topic: Topic, row: SealedPartition) => Promise<void>,
+    expiringAtMs?: number,
   ): Promise<void> {
     const { catalog, storage, mayRewrite = () => true } = this.#parts;
-    for (const topic of (await storage.topics.withCleanup(this.#parts.clock.now()))
-      .filter(mayRewrite)
-      .filter(applies)) {
+    for (const topic of (await storage.topics.withCleanup(expiringAtMs)).filter(mayRewrite).filter(applies)) {
       this.#stopping.signal.throwIfAborted();
       await Promise.all((await catalog.sealedPartitions(topic.id)).map((row) => look(topic, row)));
     }
@@ -135,7 +134,7 @@ export class Rewriter {
   async #expireAll(): Promise<boolean> {
     const expires = ({ settings }: Topic): boolean =>
       Math.min(settings.retentionMs, settings.retentionBytes) < Infinity;
-    await this.#eachPartition(expires, (topic, row) => this.#expire(topic, row));
+    await this.#eachPartition(expires, (topic, row) => this.#expire(topic, row), this.#parts.clock.now());
     if (this.#merger) await this.#parts.catalog.dateHoles(this.#parts.clock.now());
     return false;
   }
