@@ -21,8 +21,10 @@ export type BrokerOptionsInput = { [Key in OptionKey]?: Declared[Key]['value']['
 export function parseValue<Output>(value: Value<Output, unknown>, input: unknown, name: string): Output {
   const result = value.safeParse(input);
   if (result.success) return result.data;
-  // A URL may hold a password, and messages end up in logs.
-  const shown = inspect(input, { breakLength: Infinity }).replace(/\/\/.*@|(?<=')[^/]*@/, '…@');
+  // A URL or a connection string may hold a password, and messages end up in logs.
+  const shown = inspect(input, { breakLength: Infinity })
+    .replace(/\/\/.*@|(?<=')[^/]*@/, '…@')
+    .replace(/((?:pass|pwd|secret|token|key|signature|credential)\w*\s*[=:]\s*)(?!…)[^]*/i, '$1…');
   throw new VarveError('usage', `${name} ${result.error.issues[0]?.message}, not ${shown.slice(0, 120)}.`);
 }
 

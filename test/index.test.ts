@@ -51,3 +51,15 @@ test.serial('a program prints nothing, and ends by itself once it has stopped it
   const args = ['--import', new URL('support/register.js', import.meta.url).href, '--eval', script];
   t.deepEqual(await promisify(execFile)(process.execPath, args), { stdout: '', stderr: '' });
 });
+
+test.serial('the users that it is given can sign in at once', async (t) => {
+  const users = [{ name: 'root', password: 'secret', isAdministrator: true }];
+  const { brokers, stop } = await startBroker({ protocol: 'sasl_plaintext', users });
+  t.teardown(stop);
+  const sasl = { mechanism: 'scram-sha-512', username: 'root', password: 'secret' } as const;
+  const admin = new Kafka({ brokers, sasl, logLevel: logLevel.NOTHING }).admin();
+  t.teardown(() => admin.disconnect());
+  await admin.connect();
+  t.true(await admin.createTopics({ topics: [{ topic: 'lake' }] }));
+  await t.throwsAsync(startBroker({ users: [{ name: 'root' }] as never }), { message: /users must be a list/ });
+});

@@ -35,6 +35,9 @@ export async function createApi(services: AdminServices): Promise<Api> {
     const status = (error as FastifyError).statusCode ?? 500;
     if (error instanceof Denied) return refuse(reply, 403, 'denied', error.message);
     if (error instanceof VarveError) return refuse(reply, STATUS[error.kind], error.kind, error.message);
+    // Fastify's message repeats the URL, and people put secrets there.
+    if (error instanceof URIError)
+      return refuse(reply, 400, 'usage', 'The path is not a valid url. Percent-encode it.');
     if (status < 500) return refuse(reply, status, 'usage', status === 415 ? NEEDS_JSON : error.message);
     services.logger.error({ err: error }, 'An HTTP request failed');
     return refuse(reply, 500, 'internal', `The broker failed: ${error.message}. Its log has the details.`);

@@ -6,7 +6,7 @@ import { startTls, type TlsTerms } from '../gateway/tls-gate.ts';
 
 const HANDSHAKE_RECORD = 0x16;
 const BODY = JSON.stringify({
-  error: 'https',
+  error: 'usage',
   message: 'This admin port speaks HTTPS. Use https:// in its URL, or add --tls.',
 });
 const NOT_HTTPS =

@@ -35,9 +35,6 @@ function titled(operation: OperationName): string {
 
 export const administrator: Permission = { needs: 'an administrator', allows: (caller) => caller.isAdministrator };
 
-/** For a route that shows each caller only what that caller may see. */
-export const anyUser: Permission = { needs: 'a user who has signed in', allows: () => true };
-
 export function onCluster(operation: OperationName): Permission {
   return {
     needs: `${titled(operation)} on the cluster`,

@@ -11,11 +11,9 @@ function refuse(message: string): never {
 }
 
 function decode(bytes: Buffer, source: string): string {
-  // Windows PowerShell writes UTF-16. The decoder drops a byte order mark.
-  const mark = bytes.toString('hex', 0, 2);
-  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    // The decoder drops a byte order mark.
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
     return refuse(`${source} is not text. Save it as UTF-8.`);
   }
@@ -30,7 +28,7 @@ export async function readSecret(input: Readable, source: string): Promise<strin
     chunks.push(chunk);
   }
   const [secret, ...rest] = decode(Buffer.concat(chunks), source).split(/[\r\n]/);
-  if (rest.some((line) => line !== '')) refuse(`${source} has more than one line. Give only the secret.`);
+  if (rest.some((line) => line.trim() !== '')) refuse(`${source} has more than one line. Give only the secret.`);
   if (secret!.includes('\0')) refuse(`${source} is not text. Save it as UTF-8.`);
   return secret || refuse(`${source} is empty.`);
 }

@@ -20,11 +20,16 @@ const RETRIABLE = new Set<number>([
   ErrorCode.OFFSET_NOT_AVAILABLE,
 ]);
 
+const CURES: Record<number, string> = {
+  [ErrorCode.OFFSET_OUT_OF_RANGE]: 'Those records are gone.',
+  [ErrorCode.TOPIC_AUTHORIZATION_FAILED]: 'Sign in with --user NAME as a user who has Describe and Read on it.',
+};
+
 /** `what` says what was asked, such as "partition 0 at offset 5". */
 export function checkCode(code: number, what: string): void {
   if (code === ErrorCode.NONE) return;
   const kind = code === ErrorCode.CORRUPT_MESSAGE ? 'damaged' : RETRIABLE.has(code) ? 'unavailable' : 'usage';
-  const cure = code === ErrorCode.OFFSET_OUT_OF_RANGE ? 'Those records are gone.' : "The broker's log gives the cause.";
+  const cure = CURES[code] ?? "The broker's log gives the cause.";
   throw new VarveError(kind, `The broker answered ${errorName(code)} for ${what}. ${cure}`);
 }
 

@@ -21,7 +21,12 @@ export function fileSource(path: string): Source {
     // The decoder drops a byte order mark, and refuses other encodings rather than garbling a path.
     values = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
   } catch (cause) {
-    throw new VarveError('usage', `Cannot read the config file ${path} as UTF-8 JSON: ${messageOf(cause)}`, { cause });
+    // The parser quotes the text around a fault, which may be a password.
+    const reason = messageOf(cause).replace(
+      /^Unexpected token[^]*|^"[^]*/,
+      'a value has no double quotes, or a character is stray.',
+    );
+    throw new VarveError('usage', `Cannot read the config file ${path} as UTF-8 JSON: ${reason}`);
   }
   if (typeof values !== 'object' || values === null || Array.isArray(values)) {
     throw new VarveError('usage', `The config file ${path} must hold one JSON object, such as {"port": 9092}.`);
