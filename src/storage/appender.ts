@@ -5,11 +5,9 @@ import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { writeInt64 } from '../protocol/int64.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Cancel, Clock } from '../system/clock.ts';
-import { DISK_BLOCK_BYTES } from '../system/disk.ts';
 import { VarveError } from '../system/errors.ts';
 import { Signal } from '../system/signal.ts';
-import { MIN_AHEAD_BYTES, type Allocator } from './journal/allocator.ts';
-import { Confirmer } from './journal/confirmer.ts';
+import type { FileKeeper } from './journal/file-keeper.ts';
 import type { Journal } from './journal/journal.ts';
 import type { Partition } from './partition.ts';
 import type { DiskRoom } from './room/disk-room.ts';
@@ -21,15 +19,13 @@ import type { WriteGate } from './write-gate.ts';
 const MAX_WAITING_CUTS = 4;
 /** The same for a gateway, whose cuts are smaller and are uploaded side by side. */
 const MAX_UPLOADING_CUTS = 12;
-/** More than a frame adds to its batch, in headers and padding. */
-const FRAME_BYTES = 2 * DISK_BLOCK_BYTES;
 /** All topics share the segments, so no topic's config may have them cut more often than this. */
 const MIN_LAG_MS = 5000;
 
 interface Parts {
   journal: Journal;
-  /** Of a journal that is a file. Any other has its seals uploaded, and they may stand in for its flushes. */
-  allocator?: Allocator;
+  /** Of a journal that is a file. */
+  file?: FileKeeper;
   sealer: Sealer;
   gate: WriteGate;
   room: DiskRoom;
@@ -77,8 +73,7 @@ export class Appender {
   onSealed: () => void = () => {};
   meter: NamespaceMeter | undefined;
   readonly #journal: Journal;
-  readonly #allocator: Allocator | undefined;
-  readonly #confirmer: Confirmer;
+  readonly #file: FileKeeper | undefined;
   readonly #room: DiskRoom;
   readonly #sealer: Sealer;
   readonly #settings: AppendSettings;
@@ -106,9 +101,8 @@ export class Appender {
     this.cutBytes = Math.min(settings.segmentSize, (settings.maxUnarchived ?? Infinity) / 4);
     this.sealedPosition = end;
     this.#room = parts.room;
-    this.#allocator = parts.allocator;
-    if (this.#allocator) this.#allocator.onChange = () => this.#released.notify();
-    this.#confirmer = new Confirmer(parts.journal, parts.clock, () => this.#confirm());
+    this.#file = parts.file;
+    if (this.#file) this.#file.onChange = () => this.#onFileChange();
     this.gate = parts.gate;
     this.gate.onChange = () => this.#onGateChange();
     this.#sealing = new BackgroundTask('Sealing', () => this.#sealNext(), parts);
@@ -141,10 +135,7 @@ export class Appender {
       if (this.#cuts.length === 0) this.#cut();
       return undefined;
     }
-    if (this.#allocator?.covers(journal.end + batch.length + (isOwn ? FRAME_BYTES : MIN_AHEAD_BYTES)) === false) {
-      if (this.#allocator.isStuck && !isOwn) throw new KafkaError(ErrorCode.KAFKA_STORAGE_ERROR, this.#room.explain());
-      return undefined;
-    }
+    if (this.#file?.admits(batch.length, isOwn) === false) return undefined;
 
     const baseOffset = partition.endOffset;
     const at = journal.append(partition, batch, baseOffset + batch.readInt32BE(BatchField.lastOffsetDelta) + 1);
@@ -164,7 +155,7 @@ export class Appender {
       this.#cutBy(this.#clock.now() + Math.max(maxCompactionLagMs, MIN_LAG_MS));
     }
     this.gate.take(batch.length);
-    this.#confirmer.wake();
+    this.#file?.onAppended();
     return { baseOffset, maxTimestamp: batchMaxTimestamp(batch) };
   }
 
@@ -201,8 +192,7 @@ export class Appender {
   async stop(): Promise<void> {
     this.#cancelAgeTimer?.();
     this.#earlyCut?.cancel();
-    this.#confirmer.stop();
-    await Promise.all([this.#sealing.stop(), this.#allocator?.stop()]);
+    await Promise.all([this.#sealing.stop(), this.#file?.stop()]);
     await this.synced().catch(() => {});
   }
 
@@ -229,19 +219,17 @@ export class Appender {
   #resume(): void {
     const first = this.#cuts[0];
     if (first) this.#sealing.runUntil(() => first.generation.sealed).catch(() => {});
-    void this.#allocator?.grow();
+    this.#file?.resume();
   }
 
-  #confirm(): void {
-    const journal = this.#journal;
-    if (!this.#allocator?.covers(journal.end + DISK_BLOCK_BYTES)) return;
-    journal.confirm();
-    this.tail.dropBefore(journal.end - journal.ring.length);
+  #onFileChange(): void {
+    this.tail.dropBefore(this.#journal.end - this.#journal.ring.length);
+    this.#released.notify();
   }
 
   /** Where seals are slow, small cuts would queue up, and a hand-over pauses writes until the last is sealed. */
   #cutAtAge(): void {
-    if (this.#allocator || this.#cuts.length === 0) this.#cutSoon();
+    if (!this.#sealer.uploads || this.#cuts.length === 0) this.#cutSoon();
     else this.#isCutDue = true;
   }
 
@@ -253,7 +241,7 @@ export class Appender {
 
   #cutSoon(): void {
     this.#isCutDue = true;
-    if (this.#cuts.length < (this.#allocator ? MAX_WAITING_CUTS : MAX_UPLOADING_CUTS)) this.#cut();
+    if (this.#cuts.length < (this.#sealer.uploads ? MAX_UPLOADING_CUTS : MAX_WAITING_CUTS)) this.#cut();
   }
 
   #cut(): void {
@@ -265,14 +253,15 @@ export class Appender {
     if (this.tail.open.runs.length === 0) return;
     const position = this.#journal.cut();
     const count = this.#cuts.push(new Cut(this.tail.cut(position), position));
-    if (!this.#allocator && count <= MAX_UPLOADING_CUTS) this.#sealer.prepareAhead(this.#cuts.at(-1)!);
+    if (this.#sealer.uploads && count <= MAX_UPLOADING_CUTS) this.#sealer.prepareAhead(this.#cuts.at(-1)!);
     this.#sealing.wake();
   }
 
   async #sealNext(): Promise<boolean> {
     const cut = this.#cuts[0];
     if (!cut) return false;
-    if (this.#allocator) await this.synced();
+    // An uploaded seal may stand in for the flushes that it covers.
+    if (!this.#sealer.uploads) await this.synced();
     if (!cut.written && !cut.preparing && !(await this.#room.claim(cut.generation.sizeBytes))) {
       throw new VarveError('unavailable', `The journal keeps its records meanwhile. ${this.#room.explain()}`);
     }

@@ -82,6 +82,11 @@ export class Sealer {
     this.#ids = ids;
   }
 
+  /** Whether segments go to the archive before their commit, as a gateway's do. */
+  get uploads(): boolean {
+    return this.#upload !== undefined;
+  }
+
   /** After a failure, call it again with the same cut. */
   seal(cut: Cut): Promise<void> {
     return withRoom(() => this.#attempt(cut), this.#makeRoom);

@@ -9,6 +9,7 @@ import { VarveError } from '../system/errors.ts';
 import { spawnService } from '../system/worker.ts';
 import { Appender } from './appender.ts';
 import { Allocator } from './journal/allocator.ts';
+import { FileKeeper } from './journal/file-keeper.ts';
 import { FRAME_HEADER_BYTES } from './journal/format.ts';
 import { JOURNAL_CAPACITY_BYTES, JournalFile, REPAIR_ADVICE, type Findings } from './journal/journal-file.ts';
 import type { Journal } from './journal/journal.ts';
@@ -156,7 +157,8 @@ export async function openStorage(
     await closeFiles();
     throw error;
   });
-  const appender = new Appender({ ...ports, journal, allocator, sealer, gate, room }, settings);
+  const keeper = new FileKeeper({ ...ports, journal, allocator, room });
+  const appender = new Appender({ ...ports, journal, file: keeper, sealer, gate, room }, settings);
   const { epochOf = () => leaderEpoch } = ports;
   const placement = solePlacement(ports.self, epochOf);
   const { log, stopSweeping } = openLogOn({ ...ports, segmentFolder }, { topics, appender, placement });
