@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Change, ManifestContent, Weights } from './rows.ts';
 
-export const MANIFEST_VERSION = 2;
+export const MANIFEST_VERSION = 3;
 /** What a request costs a restore, in bytes that it could have read instead. */
 const REQUEST_BYTES = 64 * 1024;
 

@@ -19,10 +19,13 @@ const topic = z.object({
   namespace,
   configs,
 });
+const owner = z.object({ kind: z.enum(['group', 'broker', ...REGISTRY_KINDS]), name: z.string() });
 const rows = {
   topics: topic.extend({ configs: json(configs) }),
   deletedTopics: z.object({ id: z.string() }),
-  configs: z.object({ kind: z.enum(['group', 'broker', ...REGISTRY_KINDS]), name: z.string(), body: json(configs) }),
+  configs: owner.extend({ body: json(configs) }),
+  // Only those that remove an entry, of which no other table holds a trace.
+  changes: z.object({ body: json(owner.extend({ type: z.literal('configs'), configs: z.object({}).strict() })) }),
   partitions: z.object({ topicId: z.string(), partition: count, startOffset: count, endOffset: count }),
   manifests: z.object({ sequence: count, hash: z.string() }),
   meta: z.object({ name: z.string(), value: json(z.unknown()) }),

@@ -123,6 +123,11 @@ async function createClusterTables(db: Database): Promise<void> {
   await addNumber(db, 'uploads', 'owner', 0);
 }
 
+/** One that was not stored yet is made again, in the new format. */
+async function dropPendingManifest(db: Database): Promise<void> {
+  await db.deleteFrom('manifests').where('key', 'is', null).execute();
+}
+
 /** Format version N is the result of the first N of these. Never edit one that has been released. */
 const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
   async (db) => {
@@ -158,8 +163,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await createTable(db, 'garbage', 'key:text', 'change publishedAtMs');
     await db.schema.createIndex('garbageByAge').on('garbage').column('publishedAtMs').execute();
     for (const name of ['base', 'checkpointStart']) await addNumber(db, 'manifests', name, 1);
-    // One that was not stored yet is made again, in the new format.
-    await db.deleteFrom('manifests').where('key', 'is', null).execute();
+    await dropPendingManifest(db);
     await addNumber(db, 'segments', 'liveBytes', 0);
     await addNumber(db, 'segments', 'holedAtMs', -1);
     for (const name of ['level', 'run', 'origin', 'waitedMs']) await addNumber(db, 'segments', name, 0);
@@ -181,6 +185,7 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await db.schema.alterTable('topics').addColumn('namespace', namespace).execute();
     await db.schema.alterTable('gateways').addColumn('listeners', 'text').execute();
     await createTable(db, 'usage', 'name:text', 'topicCount partitionCount sizeBytes');
+    await dropPendingManifest(db);
   },
 ];
 

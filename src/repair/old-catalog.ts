@@ -57,7 +57,7 @@ export class OldCatalog {
 
   /** Repeats the changes of topics and configs that were not published. Returns the ids of the deleted topics. */
   async passOnTopics(catalog: Catalog): Promise<string[]> {
-    const { topics, deletedTopics, configs } = this.#rows;
+    const { topics, deletedTopics, configs, changes } = this.#rows;
     for (const { id } of deletedTopics) await catalog.deleteTopic(id);
     for (const row of topics.filter(({ name }) => !topicNameFault(name))) {
       const known = await catalog.topicById(row.id);
@@ -66,7 +66,8 @@ export class OldCatalog {
         await catalog.configureTopic(row.id, row.configs);
       if (known && known.partitionCount < row.partitionCount) await catalog.growTopic(row.id, row.partitionCount);
     }
-    for (const { body, ...owner } of configs) {
+    const removed = changes.map(({ body: { kind, name } }) => ({ kind, name, body: {} }));
+    for (const { body, ...owner } of [...removed, ...configs]) {
       if (JSON.stringify(await catalog.configsOf(owner)) !== JSON.stringify(body))
         await catalog.replaceConfigs(owner, body);
     }

@@ -111,7 +111,7 @@ export async function rebuild(
       chain?.isClosed && faults.length === 0 && site.journal.header?.closed && intake.recovered.all.length === 0;
     if (!isClean && !isNewer)
       report.notes.push(
-        'Changes of configs, deletions and new topics without records are lost if they were not archived.',
+        'Changes of configs, users and ACLs, deletions and new topics without records are lost if they were not archived.',
       );
     await catalog.updateBrokerState(intake.seen);
     if (claimed) {

@@ -170,6 +170,19 @@ test('a repair keeps what each topic belongs to', async (t) => {
   t.deepEqual(await (await start(t, { dataDir: first.dataDir })).show(), before);
 });
 
+test('a repair does not bring back a member whose removal was not archived yet', async (t) => {
+  const first = await start(t);
+  await first.found({}, ['ann', 'bob']);
+  await first.offload();
+  first.outage.on = true;
+  await first.call('POST', '/tenants/acme/users', { remove: ['ann'] });
+  await first.stop();
+  await repair(first.dataDir, { rebuild: true });
+  const [tenant] = await (await start(t, { dataDir: first.dataDir })).call('GET', '/tenants/acme');
+  t.regex(JSON.stringify(tenant), /bob/);
+  t.notRegex(JSON.stringify(tenant), /ann/);
+});
+
 test("a cluster's gateways share one namespace's limits, and agree on topics that race its creation", async (t) => {
   const { gateways, catalog, leaderOf } = await startTestCluster(t, 2);
   const [one, two] = gateways.map((gateway) => adminOf(gateway));
