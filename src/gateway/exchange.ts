@@ -10,11 +10,13 @@ import type { Account } from './limits/memory-budget.ts';
 import { RequestMemory } from './limits/request-memory.ts';
 import { BARE_HEADER, checkSignedIn, writeBareReply } from './sign-in-gate.ts';
 
-/** One byte on the wire can cost an object in memory. */
-export const MAX_ARRAY_ELEMENTS = 250_000;
 const MAX_ELEMENTS_BEFORE_SIGN_IN = 100;
 /** About what a request, or an element of one of its arrays, costs with all that a handler makes of it. */
 export const ELEMENT_BYTES = 400;
+/** A topic, a group or another element of an outermost array costs this many times as much. */
+const OUTER_WEIGHT = 4;
+/** The part of the budget that one request's elements may cost. */
+const ELEMENTS_SHARE = 1 / 2;
 
 /** What all the requests of a connection have in common. */
 export interface Peer {
@@ -100,9 +102,11 @@ export class Exchange implements Call {
   }
 
   #read(reader: Reader): unknown {
-    const maxElements = this.session.principal === undefined ? MAX_ELEMENTS_BEFORE_SIGN_IN : MAX_ARRAY_ELEMENTS;
+    const affordable = Math.floor((this.#peer.account.budget.limitBytes * ELEMENTS_SHARE) / ELEMENT_BYTES);
+    const maxElements = this.session.principal === undefined ? MAX_ELEMENTS_BEFORE_SIGN_IN : affordable;
     const sizeBytes = reader.remaining + (this.clientId?.length ?? 0);
     reader.elementsLeft = maxElements;
+    reader.outerWeight = OUTER_WEIGHT;
     const request = readRequest(reader, this.#handler.api, this.version);
     this.memory.hold(sizeBytes - reader.viewedBytes + (1 + maxElements - reader.elementsLeft) * ELEMENT_BYTES);
     return request;

@@ -12,6 +12,8 @@ export class Reader {
   flexible = false;
   /** How many more array elements the message may hold. One byte on the wire can cost an object in memory. */
   elementsLeft = Infinity;
+  /** How many elements one of an outermost array counts as. Each names something that has to be looked up. */
+  outerWeight = 1;
   /** How much of the message has been read as views, which cost no memory. */
   viewedBytes = 0;
   readonly #bytes: Buffer;
@@ -89,9 +91,13 @@ export class Reader {
   array<T>(readOne: (reader: Reader, version: number) => T, version: number): T[] {
     const count = this.#length();
     if (count < 0 || count > this.remaining) throw new MalformedError(`an array claims ${count} elements`);
-    if ((this.elementsLeft -= count) < 0) throw new MalformedError('the message holds too many array elements');
+    const weight = this.outerWeight;
+    if ((this.elementsLeft -= count * weight) < 0)
+      throw new MalformedError('the message holds too many array elements');
     const items: T[] = [];
+    this.outerWeight = 1;
     for (let i = 0; i < count; i++) items.push(readOne(this, version));
+    this.outerWeight = weight;
     return items;
   }
 

@@ -2,25 +2,12 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import test from 'ava';
 import fc from 'fast-check';
-import { writeRequest } from '../../src/protocol/frames.ts';
 import * as api from '../../src/protocol/generated/messages.ts';
-import { Writer } from '../../src/protocol/writer.ts';
+import { frameOf, sized } from '../support/frames.ts';
 import { batchOf, produce, readValues, until } from '../support/records.ts';
 import { batchAt, edited, listOffset, produceRequest, range, startWithTopic, TIME } from './records/support.ts';
 
 const WARN = 40;
-
-function frameOf(kind, version: number, request: object) {
-  const writer = new Writer();
-  writeRequest(writer, kind, { version, correlationId: 1, clientId: 'test' }, request);
-  return Buffer.from(writer.toBuffer());
-}
-
-function sized(content: Buffer, claimed = content.length) {
-  const size = Buffer.alloc(4);
-  size.writeInt32BE(claimed);
-  return Buffer.concat([size, content]);
-}
 
 async function openSocket(t, { address }) {
   const socket = connect({ host: '127.0.0.1', port: Number(address.split(':')[1]), noDelay: true });

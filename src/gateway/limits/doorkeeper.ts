@@ -16,6 +16,7 @@ export const Patience = {
   stalled: 60 * SECOND,
   /** While others wait for memory or for a place. Produce may wait 30 s for the journal through no fault of its own. */
   whenShort: { client: SECOND, records: SECOND, broker: 35 * SECOND, memory: Infinity, nothing: Infinity },
+  proven: 10 * SECOND,
 } as const;
 
 const MAX_SIGNING_IN = 2000;
@@ -26,6 +27,11 @@ const MIN_READ_BYTES = 8192;
 export interface ConnectionLimits {
   total: number;
   perAddress: number;
+}
+
+/** How much of the patience for it a connection has used up, from 0 to 1. */
+function blame({ waitsFor, stalled, isProven }: Visit): number {
+  return Math.min(stalled / Math.max(Patience.whenShort[waitsFor], isProven ? Patience.proven : 0), 1);
 }
 
 /** Decides which connections come in, and closes those that take a place or memory and make no progress. */
@@ -85,7 +91,7 @@ export class Doorkeeper {
       } else if (visit.idle > Patience.idle) this.#close(visit, 'idle');
     }
     if (this.#budget.waiterCount === 0) return;
-    this.#free(this.#budget.wantedBytes, ({ stalled, waitsFor }) => stalled >= Patience.whenShort[waitsFor]);
+    this.#free(this.#budget.wantedBytes, (visit) => blame(visit) === 1);
   }
 
   #refusalOf(host: string, mustSignIn: boolean): [Limit, string] | undefined {
@@ -115,7 +121,6 @@ export class Doorkeeper {
 
   /** Closes those that have not signed in, then those that have stalled longest, then those that hold most. */
   #free(wantedBytes: number, mayClose: (visit: Visit) => boolean): void {
-    const blame = ({ waitsFor, stalled }: Visit): number => Math.min(stalled / Patience.whenShort[waitsFor], 1);
     const holders = [...this.#visits].filter((visit) => visit.heldBytes > TRIFLE_BYTES && mayClose(visit));
     holders.sort((a, b) => +a.isSignedIn - +b.isSignedIn || blame(b) - blame(a) || b.heldBytes - a.heldBytes);
     for (const visit of holders) {
@@ -130,9 +135,13 @@ export class Doorkeeper {
   }
 
   #close(visit: Visit, limit: Limit, why?: string): void {
-    this.#refusals.note(limit, why && `Closed a connection: ${why}`, { client: visit.host });
+    const { host: client, heldBytes, waitsFor } = visit;
+    this.#refusals.note(limit, why && `Closed a connection: ${why}`, { client, heldBytes, waitsFor });
     if (visit.guest) this.#budget.close(visit.guest.account);
-    visit.socket.destroy();
+    // After a plain close, the kernel would keep megabytes of replies for a client that does not read.
+    const { socket } = visit;
+    if (socket.writableLength > 0 && !socket.destroyed && !('encrypted' in socket)) socket.resetAndDestroy();
+    else socket.destroy();
     this.#leave(visit);
   }
 

@@ -13,7 +13,8 @@ export const SMALL_BYTES = 64 * KIB;
 const ORDINARY_BYTES = 4 * MIB;
 
 /** The parts of the budget up to which: nothing need be reserved, each size is admitted, and requests are started. */
-const Share = { ample: 0.25, large: 0.5, ordinary: 0.75, start: 0.875, oneRequest: 0.4 } as const;
+const Share = { ample: 0.25, large: 0.5, ordinary: 0.75, start: 0.875 } as const;
+const ONE_REQUEST_SHARE = 0.4;
 /** While work in progress holds less than this part, more is let in regardless, or everyone could wait for ever. */
 const IDLE_SHARE = 0.125;
 
@@ -84,7 +85,7 @@ export class MemoryBudget {
 
   constructor(limitBytes: number) {
     this.limitBytes = limitBytes;
-    this.maxRequestBytes = Math.min(MAX_REQUEST_BYTES, Math.floor(limitBytes * Share.oneRequest));
+    this.maxRequestBytes = Math.min(MAX_REQUEST_BYTES, Math.floor(limitBytes * ONE_REQUEST_SHARE));
     this.#ordinary = new Queue(limitBytes * Share.ordinary);
     this.#large = new Queue(limitBytes * Share.large);
   }

@@ -20,8 +20,9 @@ export class RequestMemory {
   }
 
   /** Sets this much aside for the reply, in place of what was before. Returns a promise if that takes waiting. */
-  reserve(sizeBytes: number): Promise<void> | undefined {
+  reserve(wantedBytes: number): Promise<void> | undefined {
     const account = this.#account;
+    const sizeBytes = Math.min(wantedBytes, account.budget.maxRequestBytes);
     const needBytes = sizeBytes - this.#reservedBytes;
     if (needBytes <= 0 || sizeBytes <= SMALL_BYTES || account.budget.isAmple(needBytes)) {
       this.#reservedBytes = sizeBytes;

@@ -50,6 +50,11 @@ export class Visit {
     return this.guest?.account.sizeBytes ?? 0;
   }
 
+  /** Whether it has moved far more than it holds now. Such a client has more likely paused than stopped. */
+  get isProven(): boolean {
+    return this.#movedBytes * PROGRESS_SHARE > this.heldBytes;
+  }
+
   get isSignedIn(): boolean {
     return this.guest?.session.principal !== undefined;
   }

@@ -1,4 +1,4 @@
-import { ErrorCode, refusal } from '../../../protocol/errors.ts';
+import { ErrorCode, KafkaError, refusal } from '../../../protocol/errors.ts';
 import {
   Metadata,
   type MetadataRequest,
@@ -23,6 +23,9 @@ export function lookupOf({ topics }: MetadataRequest, version: number): 'all' | 
   return topics.some(({ name }) => name === null) ? 'invalid' : 'names';
 }
 
+/** About what a partition costs in a reply that is being built. */
+const ENTRY_BYTES = 120;
+
 /** Unlike Kafka, answers with a topic that it auto-creates, and so spares the client a retry. */
 export const metadata = defineHandler(Metadata, [0, 13], async (request, services, call) => {
   const { version } = call;
@@ -35,7 +38,7 @@ export const metadata = defineHandler(Metadata, [0, 13], async (request, service
   }
 
   const find = lookup === 'ids' ? findByIds : findByNames;
-  const topics = await (lookup === 'all' ? findAll(services) : find(request, services, call));
+  const topics = await (lookup === 'all' ? findAll(services, call) : find(request, services, call));
   if (request.includeTopicAuthorizedOperations) {
     for (const topic of topics) if (topic.name !== null) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
   }
@@ -51,8 +54,13 @@ export const metadata = defineHandler(Metadata, [0, 13], async (request, service
   };
 });
 
-async function findAll(services: Services): Promise<TopicReply[]> {
-  return (await services.topics.all()).map((topic) => describe(topic, services));
+/** A few bytes ask for all of this, so the replies are built only as fast as there is memory for them. */
+async function findAll(services: Services, { memory, signal }: Call): Promise<TopicReply[]> {
+  const all = await services.topics.all();
+  const waiting = memory.reserve(all.reduce((sum, { partitionCount }) => sum + (2 + partitionCount) * ENTRY_BYTES, 0));
+  if (waiting) await waiting;
+  if (waiting && signal.aborted) throw new KafkaError(ErrorCode.REQUEST_TIMED_OUT, 'it was waiting for memory');
+  return all.filter(({ deleted }) => !deleted).map((topic) => describe(topic, services));
 }
 
 /** As in Kafka, one id in a request means that its names are ignored. */
