@@ -82,7 +82,8 @@ export async function cut(cluster: Cluster): Promise<void> {
     if (what === 'bucket') host.isCutOff = true;
     else host.cuts.add(what);
   }
-  await pause(cluster, 3);
+  // Long enough, now and then, to be fenced as stranded.
+  await pause(cluster, host.isCutOff ? 12 : 3);
   host.isCutOff = false;
   host.cuts.clear();
 }

@@ -109,6 +109,7 @@ export class Machine {
     const { world } = this.setup;
     function log(this: void, name: string, details: string | { err?: unknown }, message?: string) {
       world.note(`${name} logs ${message ?? details}`);
+      if (typeof details === 'string' && details.startsWith('Fenced')) world.happened('fence of a stranded gateway');
       if (typeof details === 'object' && details.err && !isExplained(details.err)) world.fail(details.err);
     }
     const write = log.bind(undefined, this.name);
