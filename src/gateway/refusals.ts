@@ -11,6 +11,10 @@ export interface Why {
 
 export type Refuse<Request, Response> = (request: Request, why: Why) => Response;
 
+export function whyOf({ code, message }: KafkaError): Why {
+  return { errorCode: code, errorMessage: message };
+}
+
 function all<Item>(items: readonly Item[], why: Why): (Item & Why)[] {
   return items.map((item) => ({ ...item, ...why }));
 }

@@ -45,7 +45,7 @@ function bits(...operations: (keyof typeof Operation)[]): number {
 
 const DESCRIBED = bits('describe', 'describeConfigs', 'alterConfigs');
 
-/** The operations that apply to each type of resource. */
+/** The operations that a reply lists as authorized, for each type of resource. */
 export const OPERATIONS_OF: Readonly<Record<ResourceType, number>> = {
   [ResourceType.topic]: DESCRIBED | bits('create', 'alter', 'read', 'write', 'delete'),
   [ResourceType.group]: DESCRIBED | bits('read', 'delete'),
@@ -56,7 +56,7 @@ export const OPERATIONS_OF: Readonly<Record<ResourceType, number>> = {
 export const OPEN_ACCESS: Access = {
   isEnforced: false,
   allows: () => true,
-  operations: (_asker, type) => OPERATIONS_OF[type],
+  operations: () => ~0,
   allowsSomeTopic: () => true,
   standing: () => '',
 };
@@ -68,6 +68,8 @@ export function permits(access: Access, asker: Asker, operation: Operation, type
 
 /** What ACLs need to know of tenants. */
 export interface Tenancy {
+  /** Grows when a tenant may have come to own a topic that was there already. */
+  readonly revision: number;
   /** Nothing for a principal that is in no tenant. */
   owns(principal: string, type: ResourceType, name: string): boolean | undefined;
 }

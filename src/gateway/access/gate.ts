@@ -1,9 +1,9 @@
 import { ErrorCode } from '../../protocol/errors.ts';
-import { CLUSTER, Operation, permits, ResourceType, type Access } from '../../security/access.ts';
+import { CLUSTER, Operation, OPERATIONS_OF, permits, ResourceType, type Access } from '../../security/access.ts';
 import { GATEWAY } from '../../security/session.ts';
 import type { Call, Services } from '../handler.ts';
 import { refusalOr } from '../outage.ts';
-import type { Why } from '../refusals.ts';
+import { whyOf, type Why } from '../refusals.ts';
 
 /** Why something is refused. Nothing lets it through. */
 export type Verdict = Why | undefined;
@@ -75,7 +75,7 @@ export class Gate {
 
   /** As the authorized operations of a reply. */
   operations(type: ResourceType, name: string): number {
-    return this.#access.operations(this.call.session, type, name);
+    return this.#access.operations(this.call.session, type, name) & OPERATIONS_OF[type];
   }
 
   get clusterOperations(): number {
@@ -84,6 +84,5 @@ export class Gate {
 }
 
 export function outage(retriableCode: ErrorCode, error: unknown): Why {
-  const { code, message } = refusalOr(retriableCode, error);
-  return { errorCode: code, errorMessage: message };
+  return whyOf(refusalOr(retriableCode, error));
 }

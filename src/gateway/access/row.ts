@@ -1,7 +1,8 @@
 // The pieces that the rows of the table are made of.
 import type { Api } from '../../protocol/codec.ts';
 import type { Operation } from '../../security/access.ts';
-import type { Refuse, Why } from '../refusals.ts';
+import { repeatedTopic } from '../handlers/topics/rules.ts';
+import { whyOf, type Refuse, type Why } from '../refusals.ts';
 import type { Gate, Verdict } from './gate.ts';
 
 /** Null is no reply. */
@@ -69,6 +70,21 @@ interface Parts<Request, Response, Asked extends keyof Request> {
   refuse: Refuse<NoInfer<Request>, NoInfer<Response>>;
   /** Whether the handler has something to say even if no part is allowed. */
   isAlwaysPassed?: boolean;
+  /** For a request in which a topic that is named twice gets one refusal, whoever asks. */
+  topicOf?: (part: NoInfer<ItemOf<Request[Asked]>>) => unknown;
+}
+
+const REPEATED = whyOf(repeatedTopic());
+
+function distinct<Part>(given: Part[], keyOf: (part: Part) => unknown): { parts: Part[]; repeated?: Set<Part> } {
+  const firsts = new Map<unknown, Part>();
+  const repeated = new Set<Part>();
+  for (const part of given) {
+    const key = keyOf(part);
+    if (firsts.has(key)) repeated.add(firsts.get(key)!);
+    else firsts.set(key, part);
+  }
+  return { parts: [...firsts.values()], repeated };
 }
 
 /**
@@ -80,9 +96,11 @@ export function byParts<Request, Response, Asked extends keyof Request>({
   judge,
   refuse,
   isAlwaysPassed,
+  topicOf,
 }: Parts<Request, Response, Asked>): Rule<Request, Response> {
   return (request, gate, next) => {
-    const parts = (request[asked] ?? []) as ItemOf<Request[Asked]>[];
+    const given = (request[asked] ?? []) as ItemOf<Request[Asked]>[];
+    const { parts, repeated } = topicOf ? distinct(given, topicOf) : { parts: given };
     const split = async (verdicts: Verdict[]): Promise<Response | null> => {
       const allowed = parts.filter((_, at) => !verdicts[at]);
       const denied = new Map<Why, unknown[]>();
@@ -93,7 +111,7 @@ export function byParts<Request, Response, Asked extends keyof Request>({
       return { ...(reply ?? refusals[0]!), [answered]: answers };
     };
     const act = (verdicts: Verdict[]): Answer<Response> => (verdicts.some(Boolean) ? split(verdicts) : next(request));
-    const verdicts = parts.map((part) => judge(part, gate, request));
+    const verdicts = parts.map((part) => (repeated?.has(part) ? REPEATED : judge(part, gate, request)));
     if (!verdicts.some((each) => each instanceof Promise)) return act(verdicts as Verdict[]);
     return Promise.all(verdicts.map((each) => Promise.resolve(each))).then(act);
   };

@@ -1,4 +1,5 @@
-import { CLUSTER, Operation, OPERATIONS_OF, ResourceType } from '../access.ts';
+import { REGISTRY_KINDS } from '../../catalog/rows.ts';
+import { CLUSTER, Operation, ResourceType } from '../access.ts';
 import type { Access, Asker, Tenancy } from '../access.ts';
 import type { Registry } from '../registry.ts';
 import { GATEWAY } from '../session.ts';
@@ -26,9 +27,7 @@ export class Authorizer implements Access {
 
   constructor(parts: AuthorizerParts) {
     this.#parts = parts;
-    for (const kind of ['acl', 'user', 'tenant', 'namespace'] as const) {
-      parts.registry.of(kind).watch(() => this.#revision++);
-    }
+    for (const kind of REGISTRY_KINDS) parts.registry.of(kind).watch(() => this.#revision++);
     parts.registry.of('acl').watch((name, entry = {}) => {
       const subject = subjectOf(name);
       const rules = rulesOf(entry);
@@ -43,13 +42,9 @@ export class Authorizer implements Access {
   }
 
   allows(asker: Asker, operation: Operation, type: ResourceType, name: string): boolean {
-    if (this.#allowed(asker, type, name) & (1 << operation)) return true;
+    if (this.operations(asker, type, name) & (1 << operation)) return true;
     this.#parts.denials.add(asker, operation, type, name);
     return false;
-  }
-
-  operations(asker: Asker, type: ResourceType, name: string): number {
-    return this.#allowed(asker, type, name) & OPERATIONS_OF[type];
   }
 
   allowsSomeTopic({ principal, host }: Asker, operation: Operation): boolean {
@@ -67,10 +62,10 @@ export class Authorizer implements Access {
   }
 
   standing({ principal, host }: Asker): string {
-    return `${this.#revision} ${this.#tellsHostsApart ? host : ''} ${principal}`;
+    return `${this.#revision + this.#parts.tenants.revision} ${this.#tellsHostsApart ? host : ''} ${principal}`;
   }
 
-  #allowed({ principal, host }: Asker, type: ResourceType, name: string): number {
+  operations({ principal, host }: Asker, type: ResourceType, name: string): number {
     if (principal === undefined) return 0;
     // Gateways ask each other where partitions end.
     if (principal === GATEWAY) return 1 << Operation.describe;

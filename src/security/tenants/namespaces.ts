@@ -15,6 +15,8 @@ export interface Namespace {
 
 /** The namespaces, in memory. Keeps the topics' defaults in step with them. */
 export class Namespaces {
+  /** Grows when a topic that was outside its namespace may be inside. */
+  revision = 0;
   readonly #catalog: Pick<Catalog, 'outsidersOf'>;
   readonly #topics: Topics;
   readonly #all = new Map<string, Namespace>();
@@ -42,6 +44,7 @@ export class Namespaces {
     const read = async (namespace: Namespace): Promise<void> => {
       const topics = await this.#catalog.outsidersOf(namespace.name);
       if (this.#unread.delete(namespace)) namespace.outsiders = new Map(topics.map(({ name, id }) => [name, id]));
+      this.revision++;
     };
     await Promise.all(Array.from(this.#unread, read));
   }
@@ -67,6 +70,6 @@ export class Namespaces {
     const outsiders = this.#around(name)?.outsiders;
     if (!deleted && namespace === undefined) outsiders?.set(name, id);
     // The news of a deletion may come after that of another topic with the same name.
-    else if (outsiders?.get(name) === id) outsiders.delete(name);
+    else if (outsiders?.get(name) === id && outsiders.delete(name)) this.revision++;
   }
 }

@@ -12,6 +12,10 @@ export class Tenants implements Tenancy {
     this.#namespaces = namespaces;
   }
 
+  get revision(): number {
+    return this.#namespaces.revision;
+  }
+
   tenantOf(principal: string): string | undefined {
     return this.#members.all.get(principal)?.tenant;
   }

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import test from 'ava';
+import { aclDifferences } from './acls/differences.ts';
 import { differences } from './differences.ts';
 import { served } from './sequence.ts';
 import { steps } from './steps/index.ts';
@@ -9,7 +10,7 @@ test('each difference that the test allows has its row on the compatibility page
   const section = page.split(/^## /m).find((part) => part.startsWith('Differences'))!;
   const rows = Array.from(section.matchAll(/^\| (.*?) +\|/gm), ([, subject]) => subject);
   t.deepEqual(
-    differences.map(({ row }) => row).filter((row) => !rows.includes(row)),
+    [...differences, ...aclDifferences].map(({ row }) => row).filter((row) => !rows.includes(row)),
     [],
   );
 });

@@ -50,6 +50,8 @@ async function patiently(
 export class Pair {
   readonly kafka: Side;
   readonly varve: Side;
+  /** What the replies may differ in. */
+  protected differences = differences;
   readonly #tally: Tally;
   readonly #ids = new Ids();
   readonly #history: string[] = [];
@@ -65,16 +67,21 @@ export class Pair {
     return this.land([this.send(api, version, request)], trim).then(([reply]) => reply);
   }
 
-  send<Input, Reply>(api: Api<unknown, Input, Reply>, version: number, request: Input): Flight<Reply> {
-    const own = differences.filter((difference) => difference.api === api);
+  send<Input, Reply>(
+    api: Api<unknown, Input, Reply>,
+    version: number,
+    request: Input,
+    sides: Pick<Pair, 'kafka' | 'varve'> = this,
+  ): Flight<Reply> {
+    const own = this.differences.filter((difference) => difference.api === api);
     const asked = own.reduce((sent, { askKafka }) => ({ ...sent, ...askKafka?.(sent) }), { version, request } as {
       version: number;
       request: unknown;
     });
     const isEarly = (kafka: object) => own.some(({ askAgain }) => askAgain?.({ version, request, kafka }));
-    const askKafka = () => patiently(this.kafka, api, asked.version, asked.request, isEarly);
+    const askKafka = () => patiently(sides.kafka, api, asked.version, asked.request, isEarly);
     const kafka = (request as Node).transactionalId && VERIFIED.includes(api) ? oneAtATime(askKafka) : askKafka();
-    const varve = patiently(this.varve, api, version, this.#ids.forVarve(request));
+    const varve = patiently(sides.varve, api, version, this.#ids.forVarve(request));
     // A step that fails elsewhere never lands its parked requests.
     void Promise.allSettled([kafka, varve]);
     return { api, version, request, kafka, varve };
@@ -101,7 +108,7 @@ export class Pair {
     if (kafka !== CLOSED) trim?.(exchange.kafka as Reply);
     if (varve !== CLOSED) trim?.(exchange.varve as Reply);
     this.#history.push(`${name} ${show(request)}\n  -> ${show(exchange.kafka).slice(0, 1500)}`);
-    for (const difference of differences) {
+    for (const difference of this.differences) {
       if (difference.api !== api || varve === CLOSED) continue;
       if (kafka !== CLOSED) difference.reconcile?.(exchange);
       else if (difference.kafkaHangsUp?.(exchange)) exchange.varve = CLOSED;

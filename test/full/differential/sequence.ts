@@ -38,7 +38,7 @@ function servedWhere(holds: (api: Api, version: number) => boolean) {
   return new Map(Array.from(served, ([api, versions]) => [api, versions.filter((version) => holds(api, version))]));
 }
 
-async function sharedWith(address: string) {
+export async function sharedWith(address: string) {
   const kafka = new Side('Kafka', address);
   const { apiKeys } = await kafka.call(api.ApiVersions, 0, {}).finally(() => kafka.close());
   return servedWhere(({ key }, version) =>
@@ -60,7 +60,7 @@ export async function consult(address: string, oldAddress: string): Promise<Orac
 }
 
 /** Every version that the oracle judges, and more turns for the requests that build up state, in a random order. */
-function deal(world: World, { judged, isOld }: Oracle) {
+export function deal(world: World, { judged, isOld }: Oracle) {
   const each = [...judged].flatMap(([api, versions]) => versions.map((version) => ({ api, version })));
   const extras = extraTurns(isOld).flatMap(([api, turns, lowest]) =>
     Array.from({ length: turns }, () => ({ api, version: world.version(api, lowest) })),
@@ -69,7 +69,7 @@ function deal(world: World, { judged, isOld }: Oracle) {
 }
 
 /** Leaves little behind on a Kafka that outlives the run. */
-async function tidy(world: World) {
+export async function tidy(world: World) {
   const {
     pair: { kafka },
     topicNames,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '../../../src/client/connection.ts';
+import type { Sasl } from '../../../src/client/sasl.ts';
 import type { Api } from '../../../src/protocol/codec.ts';
 import { Produce, type ProduceRequestInput } from '../../../src/protocol/generated/messages.ts';
 import { MalformedError } from '../../../src/protocol/reader.ts';
@@ -22,10 +23,12 @@ export async function poll(what: string, holds: () => Promise<unknown>) {
 export class Side {
   readonly name: string;
   readonly #address: string;
+  readonly #sasl: Sasl | undefined;
   readonly #idle: Connection[] = [];
   readonly #all: Connection[] = [];
 
-  constructor(name: string, address: string) {
+  constructor(name: string, address: string, sasl?: Sasl) {
+    this.#sasl = sasl;
     this.name = name;
     this.#address = address;
   }
@@ -62,7 +65,10 @@ export class Side {
 
   async #use<Result>(what: string, exchange: (connection: Connection) => Promise<Result>): Promise<Result> {
     let connection = this.#idle.pop();
-    if (!connection) this.#all.push((connection = await Connection.open(this.#address, 'differential')));
+    if (!connection) {
+      connection = await Connection.open(this.#address, 'differential', undefined, { sasl: this.#sasl });
+      this.#all.push(connection);
+    }
     let timer;
     const late = new Promise<never>((_, reject) => {
       timer = setTimeout(() => reject(new Error(`${this.name} did not answer ${what}`)), PATIENCE_MS);

@@ -96,6 +96,12 @@ test("creating a topic shows neither its configs nor a hidden topic's name witho
   t.like(hidden, { errorCode: ErrorCode.INVALID_TOPIC_EXCEPTION, errorMessage: 'This name is not available.' });
 });
 
+test('the rights to create and delete on the cluster cover every topic', async (t) => {
+  const { ann } = await setUp(t, 'allow ann create cluster', 'allow ann delete cluster');
+  await createTopic(ann, 'new');
+  t.deepEqual(errorCodesIn(await ann.call(api.DeleteTopics, 5, { topicNames: ['new'] })), []);
+});
+
 test('the allowed part of a write is stored, and with acks=0 the rest closes the connection', async (t) => {
   const { ann, admin } = await setUp(t, 'allow ann write topic a-open');
   const topicData = [writeOf('b-secret'), writeOf('a-open')];

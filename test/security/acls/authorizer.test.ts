@@ -26,7 +26,7 @@ function open(owns: Tenancy['owns'] = () => undefined) {
   const logs: { msg: string; unloggedDenials: number }[] = [];
   const denials = new DenialLog(pino({}, { write: (line) => void logs.push(JSON.parse(line)) }), clock);
   const users = { isAdministrator: (principal: string) => principal === 'User:root' };
-  const access = new Authorizer({ registry, users, tenants: { owns }, denials });
+  const access = new Authorizer({ registry, users, tenants: { owns, revision: 0 }, denials });
   /** Takes the same words as an ACL, less the first. */
   function may(words: string) {
     const { principal, host, operation, resourceType, resourceName } = acl(`allow ${words}`);

@@ -33,7 +33,7 @@ export const CLUSTER_ROWS: readonly Row[] = [
     api.ListPartitionReassignments,
     onCluster(
       describe,
-      refuse.outright,
+      ({ topics }, why) => ({ ...why, ...refuse.eachIndex({ topics: topics ?? [] }, why) }),
       edited(({ topics }, gate) => ({ topics: seen(topics, gate) })),
     ),
   ),

@@ -1,6 +1,8 @@
 import type { Viewer } from '../../../coordinator/consumer/viewers.ts';
+import { ErrorCode } from '../../../protocol/errors.ts';
 import * as api from '../../../protocol/generated/messages.ts';
 import { Operation, permits, ResourceType, type Access, type Asker } from '../../../security/access.ts';
+import { lacksProtocol } from '../../handlers/groups/sync-group.ts';
 import * as refuse from '../../refusals.ts';
 import { DENIED, type Gate, type Verdict } from '../gate.ts';
 import { byParts, edited, row, whole, type Row, type Rule } from '../row.ts';
@@ -46,6 +48,12 @@ function screenConsumers(group: api.ConsumerGroupDescribeResponseGroupsInput, ga
   return isHidden ? { groupId: group.groupId, ...DENIED[TOPIC] } : withOperations(group, gate);
 }
 
+/** As in Kafka, a missing protocol is the first fault. */
+function judgeSync(request: api.SyncGroupRequest, gate: Gate): Verdict {
+  if (!lacksProtocol(request, gate.call.version)) return readsGroup(request, gate);
+  return { errorCode: ErrorCode.INCONSISTENT_GROUP_PROTOCOL, errorMessage: 'The protocol is missing.' };
+}
+
 function judgeHeartbeat(request: api.ConsumerGroupHeartbeatRequest, gate: Gate): Verdict {
   const isHidden = (name: string): boolean => gate.onTopic(Operation.describe, name) !== undefined;
   return readsGroup(request, gate) ?? (request.subscribedTopicNames?.some(isHidden) ? DENIED[TOPIC] : undefined);
@@ -57,7 +65,7 @@ export const GROUP_ROWS: readonly Row[] = [
     api.JoinGroup,
     whole(readsGroup, (_, why) => ({ ...why, protocolName: null })),
   ),
-  row(api.SyncGroup, whole(readsGroup, refuse.outright)),
+  row(api.SyncGroup, whole(judgeSync, refuse.outright)),
   row(api.Heartbeat, whole(readsGroup, refuse.outright)),
   row(api.LeaveGroup, whole(readsGroup, refuse.outright)),
   row(

@@ -1,4 +1,4 @@
-import { Attribute, batchAttributes, BatchField } from '../../../protocol/batch.ts';
+import { Attribute, BATCH_HEADER_BYTES, batchAttributes, batchSize } from '../../../protocol/batch.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import * as api from '../../../protocol/generated/messages.ts';
 import { Operation, ResourceType } from '../../../security/access.ts';
@@ -11,7 +11,8 @@ const { NOT_LEADER_OR_FOLLOWER } = ErrorCode;
 const FIRST_TO_PRODUCE_BY_ID = 13;
 
 function isTransactional({ records }: api.ProduceRequestTopicDataPartitionData): boolean {
-  if (!records || records.length < BatchField.attributes + 2) return false;
+  // The handler refuses a batch that is cut short.
+  if (!records || records.length < BATCH_HEADER_BYTES || records.length < batchSize(records)) return false;
   return (batchAttributes(records) & Attribute.transactional) !== 0;
 }
 
@@ -45,10 +46,17 @@ const produce: typeof produceByTopic = (request, gate, next) => {
   if (gate.call.version >= FIRST_TO_PRODUCE_BY_ID && request.topicData.some(isUnknown)) {
     // The request's memory is reused while the name is looked up.
     for (const { partitionData } of request.topicData) {
-      for (const partition of partitionData) partition.records &&= Buffer.from(partition.records);
+      for (const partition of partitionData) {
+        partition.records &&= Buffer.from(partition.records);
+        gate.call.memory.hold(partition.records?.length ?? 0);
+      }
     }
   }
-  return produceByTopic(request, gate, next);
+  return produceByTopic(request, gate, (allowed) => {
+    // The rest closes the connection, and the producer's next request must not get in first.
+    if (allowed !== request && request.acks === 0) gate.call.hangUp();
+    return next(allowed);
+  });
 };
 
 export const RECORD_ROWS: readonly Row[] = [

@@ -1,8 +1,8 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
 import * as api from '../../../protocol/generated/messages.ts';
-import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import { Operation, ResourceType } from '../../../security/access.ts';
 import { topicNameFault } from '../../../storage/topic-name.ts';
+import { isUnclear } from '../../handlers/topics/delete-topics.ts';
 import { unknownTopic } from '../../handlers/topics/rules.ts';
 import * as refuse from '../../refusals.ts';
 import { DENIED, outage, type Gate, type Verdict } from '../gate.ts';
@@ -10,7 +10,7 @@ import { byParts, edited, row, type Row, type Rule } from '../row.ts';
 import { metadata } from './metadata.ts';
 
 const { TOPIC_AUTHORIZATION_FAILED, REQUEST_TIMED_OUT, INVALID_REQUEST } = ErrorCode;
-const UNKNOWN = outage(REQUEST_TIMED_OUT, unknownTopic());
+const UNKNOWN = refuse.whyOf(unknownTopic());
 
 type Created = api.CreateTopicsResponseTopicsInput;
 
@@ -39,16 +39,18 @@ type DeleteRule = Rule<api.DeleteTopicsRequest, api.DeleteTopicsResponseInput>;
 
 const deleteByNames: DeleteRule = byParts({
   lists: ['topicNames', 'responses'],
+  topicOf: (name) => name,
   judge: judgeDeletion,
   refuse: refuse.deleteTopics,
 });
 
 const deleteByNamesOrIds: DeleteRule = byParts({
   lists: ['topics', 'responses'],
+  topicOf: (topic) => (isUnclear(topic) ? topic : `${topic.topicId}:${topic.name}`),
   judge({ name, topicId }, gate) {
-    // The handler refuses an entry with both, or neither.
-    if (topicId === ZERO_UUID) return name === null ? undefined : judgeDeletion(name, gate);
-    return name === null ? gate.onTopicId(Operation.delete, topicId, REQUEST_TIMED_OUT) : undefined;
+    // The handler refuses it.
+    if (isUnclear({ name, topicId })) return undefined;
+    return name === null ? gate.onTopicId(Operation.delete, topicId, REQUEST_TIMED_OUT) : judgeDeletion(name, gate);
   },
   refuse: refuse.deleteTopics,
 });
@@ -75,6 +77,7 @@ export const TOPIC_ROWS: readonly Row[] = [
       async ({ topics = [] }, gate) => ({ topics: await Promise.all(topics.map((each) => screenCreated(each, gate))) }),
       byParts({
         lists: ['topics', 'topics'],
+        topicOf: ({ name }) => name,
         judge: ({ name }, gate) =>
           gate.may(ResourceType.cluster, Operation.create) ? undefined : gate.onTopic(Operation.create, name),
         refuse: refuse.createTopics,
@@ -85,6 +88,7 @@ export const TOPIC_ROWS: readonly Row[] = [
     api.CreatePartitions,
     byParts({
       lists: ['topics', 'results'],
+      topicOf: ({ name }) => name,
       judge: ({ name }, gate) => gate.onTopic(Operation.alter, name),
       refuse: refuse.createPartitions,
     }),

@@ -34,7 +34,7 @@ export const deleteTopics = defineHandler(DeleteTopics, [0, 6], async (request, 
 });
 
 /** Kafka refuses each such entry, even one that repeats another. */
-function isUnclear({ name, topicId }: Wanted): boolean {
+export function isUnclear({ name, topicId }: Wanted): boolean {
   return (name === null) === (topicId === ZERO_UUID);
 }
 
