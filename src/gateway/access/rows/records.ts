@@ -1,4 +1,11 @@
-import { Attribute, BATCH_HEADER_BYTES, batchAttributes, batchSize } from '../../../protocol/batch.ts';
+import {
+  Attribute,
+  BATCH_HEADER_BYTES,
+  BATCH_MAGIC,
+  batchAttributes,
+  BatchField,
+  batchSize,
+} from '../../../protocol/batch.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import * as api from '../../../protocol/generated/messages.ts';
 import { Operation, ResourceType } from '../../../security/access.ts';
@@ -11,9 +18,9 @@ const { NOT_LEADER_OR_FOLLOWER } = ErrorCode;
 const FIRST_TO_PRODUCE_BY_ID = 13;
 
 function isTransactional({ records }: api.ProduceRequestTopicDataPartitionData): boolean {
-  // The handler refuses a batch that is cut short.
+  // The handler refuses a batch that is cut short, or in another format.
   if (!records || records.length < BATCH_HEADER_BYTES || records.length < batchSize(records)) return false;
-  return (batchAttributes(records) & Attribute.transactional) !== 0;
+  return records[BatchField.magic] === BATCH_MAGIC && (batchAttributes(records) & Attribute.transactional) !== 0;
 }
 
 function judgeTransaction({ transactionalId, topicData }: api.ProduceRequest, gate: Gate): Verdict {
