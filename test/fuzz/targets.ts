@@ -7,8 +7,8 @@ import { fuzzSegments } from './segments.ts';
 
 /** Each with its share of a run's inputs. */
 export const TARGETS = {
-  requests: { fuzz: fuzzRequests, share: 0.2 },
-  batches: { fuzz: fuzzBatches, share: 0.65 },
+  requests: { fuzz: fuzzRequests, share: 0.12 },
+  batches: { fuzz: fuzzBatches, share: 0.73 },
   segments: { fuzz: fuzzSegments, share: 0.1 },
   journals: { fuzz: fuzzJournals, share: 0.035 },
   manifests: { fuzz: fuzzManifests, share: 0.015 },

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { eventually } from '../../compat/support/eventually.ts';
-import { temporaryFolder } from '../../support/broker.ts';
+import { startTestBroker, temporaryFolder } from '../../support/broker.ts';
 import { clientOf, programs } from '../clients/programs.ts';
 import { endsOf, observe, samples, sortedLines } from '../clients/support/observer.ts';
 import { java, linesOf, run } from '../clients/support/run.ts';
@@ -132,7 +132,9 @@ test.serial('the tools for features, log folders and transactions read the broke
 });
 
 test.serial('kafka-configs sets, describes and removes client quotas', async (t) => {
-  const configs = (await setUp(t)).tool('ConfigCommand');
+  const { address } = await startTestBroker(t);
+  const configs = (line: string) =>
+    callTool([`${TOOLS}.ConfigCommand`, '--bootstrap-server', address, ...line.split(' ')]);
   await configs('--alter --user alice --client-defaults --add-config producer_byte_rate=1024,request_percentage=2.5');
   await configs('--alter --ip 127.0.0.9 --add-config connection_creation_rate=20');
   await configs('--alter --user alice --client-defaults --delete-config request_percentage');
