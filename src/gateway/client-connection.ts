@@ -76,6 +76,10 @@ export class ClientConnection implements Peer, Guest {
     if (services.security.quotas.isOn) this.#openThrottle().connected();
   }
 
+  get isGateway(): boolean {
+    return this.services.peerSessions.of(this.signal) !== undefined;
+  }
+
   get movedBytes(): number {
     return this.#intake.receivedBytes + this.#writtenBytes - unsentBytesOf(this.socket);
   }

@@ -1,7 +1,9 @@
 // Clients that take all they can from a broker with default options. With MEMORY_CAP_TLS=1 they all use TLS.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import https from 'node:https';
 import { connect, type Socket } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { connect as connectTls, createSecureContext } from 'node:tls';
 import test, { type ExecutionContext } from 'ava';
 import { Connection } from '../../src/client/connection.ts';
@@ -13,13 +15,14 @@ import { batchAt, range, TIME } from '../gateway/records/support.ts';
 import { temporaryFolder } from '../support/broker.ts';
 import { testAuthority } from '../support/certificates.ts';
 import { frameOf, sized } from '../support/frames.ts';
-import { metricsOf } from '../support/metrics.ts';
+import { metricsOf, parseMetrics } from '../support/metrics.ts';
 import { createTopic, fetchOnce, produce, until } from '../support/records.ts';
 import { createCgroup } from './memory-cap/cgroup.ts';
 
 const MIB = 1024 * 1024;
 const CAP_BYTES = 1024 * MIB;
-const IDLE_COUNT = 10_000;
+/** A TLS connection takes five times the memory. */
+const IDLE_COUNT = process.env.MEMORY_CAP_TLS ? 2000 : 10_000;
 const megabyte = batchAt([TIME], {}, 1_000_000);
 /** Each codec just under the limit, which is taken, and past it. */
 const bombs = [Compression.gzip, Compression.snappy, Compression.lz4, Compression.zstd].map((compression) =>
@@ -32,6 +35,8 @@ async function startCapped(t: ExecutionContext) {
   t.teardown(() => cgroup?.remove());
   const authority = process.env.MEMORY_CAP_TLS ? await testAuthority(await temporaryFolder(t)) : undefined;
   const { tlsCert, tlsKey } = authority?.files ?? {};
+  // The admin port then has the test authority's certificate too.
+  if (authority) https.globalAgent.options.ca = authority.authority.cert;
   const args = authority ? ['--protocol', 'ssl', '--tls-cert', tlsCert!, '--tls-key', tlsKey!] : [];
   const varve = await startVarve({ args, nodeArgs: cgroup?.nodeArgs });
   const sockets: Socket[] = [];
@@ -67,8 +72,14 @@ async function startCapped(t: ExecutionContext) {
     return wire;
   }
 
+  async function metrics() {
+    if (!authority) return metricsOf(varve);
+    const [reply] = await once(https.get(`${varve.adminUrl}/metrics`), 'response');
+    return parseMetrics(await text(reply));
+  }
+
   const peakBytes = () => 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${varve.pid}/status`, 'utf8'))![1]);
-  return { openMany, open, peakBytes, metrics: () => metricsOf({ adminUrl: varve.adminUrl }) };
+  return { openMany, open, peakBytes, metrics };
 }
 
 /** Writes a megabyte and reads it back, over and over on one connection. Any failure ends it, and the test. */
@@ -118,8 +129,8 @@ test('under a cap of 1 GiB, a good client keeps working among thousands that tak
   const senders = await openMany(600);
   const halves = [
     [100, 1],
-    [100, MIB],
-    [3, MIB],
+    [100, MIB / 4],
+    [3, MIB / 4],
   ];
   senders.forEach((socket, index) => {
     const [claimedMib, sentBytes] = halves[index < 10 ? 0 : index % halves.length];

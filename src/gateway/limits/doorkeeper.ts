@@ -88,7 +88,7 @@ export class Doorkeeper {
         this.#close(visit, 'sign_in_time', `it did not sign in within ${Patience.signIn / SECOND} s`);
       } else if (visit.stalled > Patience.stalled && visit.waitsFor === 'client') {
         this.#close(visit, 'stalled', 'it stopped sending a request or reading a reply');
-      } else if (visit.idle > Patience.idle) this.#close(visit, 'idle');
+      } else if (visit.idle > Patience.idle && !visit.guest?.isGateway) this.#close(visit, 'idle');
     }
     if (this.#budget.waiterCount === 0) return;
     this.#free(this.#budget.wantedBytes, (visit) => blame(visit) === 1);

@@ -10,6 +10,8 @@ export interface Guest {
   readonly socket: Socket;
   readonly session: Session;
   readonly account: Account;
+  /** Another gateway keeps its connection however idle, or its next request would fail. */
+  readonly isGateway: boolean;
   /** Received and sent so far. */
   readonly movedBytes: number;
   /**
