@@ -112,7 +112,7 @@ export const GROUP_ROWS: readonly Row[] = [
     api.ListGroups,
     edited(({ groups }, gate) => {
       if (gate.may(ResourceType.cluster, Operation.describe)) return {};
-      return { groups: groups?.filter(({ groupId }) => gate.may(GROUP, Operation.describe, groupId!)) };
+      return { groups: groups?.filter(({ groupId }) => gate.may(GROUP, Operation.describe, groupId ?? '')) };
     }),
   ),
 ];

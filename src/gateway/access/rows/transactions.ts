@@ -85,7 +85,7 @@ export const TRANSACTION_ROWS: readonly Row[] = [
     api.ListTransactions,
     edited(({ transactionStates }, gate) => ({
       transactionStates: transactionStates?.filter(({ transactionalId }) =>
-        gate.may(TRANSACTIONAL_ID, Operation.describe, transactionalId!),
+        gate.may(TRANSACTIONAL_ID, Operation.describe, transactionalId ?? ''),
       ),
     })),
   ),
