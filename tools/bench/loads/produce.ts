@@ -57,6 +57,14 @@ function codecVariants(record: Codec): Load[] {
   return variants(record, difference, { record });
 }
 
+/** Shapes that nothing was tuned to. */
+const ODD_SHAPES: Record<string, Shape> = {
+  'tiny-records': { partitions: 7, connections: 3, batchesPerRequest: 2, recordsPerBatch: 3700, record: 9 },
+  'huge-records': { partitions: 3, connections: 2, batchesPerRequest: 1, recordsPerBatch: 1, record: 900_000 },
+  'many-clients': { partitions: 45, connections: 300, batchesPerRequest: 3, recordsPerBatch: 7, record: 333 },
+  'sparse-partitions': { partitions: 3000, connections: 5, batchesPerRequest: 120, recordsPerBatch: 1, record: 2500 },
+};
+
 export const PRODUCE_LOADS: Load[] = [
   ...Object.entries(SHAPES).map(([name, shape]) => ({ ...produceLoad(name, shape), meetsFsync: true })),
   ...variants('idempotent', 'with a producer id for each connection', { guarantee: 'idempotent' }),
@@ -65,4 +73,5 @@ export const PRODUCE_LOADS: Load[] = [
   }),
   ...variants('tls', 'over TLS 1.3, which also costs the generator', {}, true),
   ...(['gzip', 'snappy', 'lz4', 'zstd'] as const).flatMap(codecVariants),
+  ...Object.entries(ODD_SHAPES).map(([name, shape]) => ({ ...produceLoad(name, shape), family: 'odd' })),
 ];
