@@ -2,10 +2,10 @@
 import { removeRange, removeRanges, startOffsets, type Sized } from './extent-ranges.ts';
 import { termOf } from './fence.ts';
 import { raiseMeta } from './meta.ts';
-import { countExtents, uncountTopic } from './namespace-usage.ts';
+import { countExtents, uncountTopics } from './namespace-usage.ts';
 import type { Extent, PartitionId, Rewrite, RewrittenExtent, Seal, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
-import { chunks, ofPartition } from './statements.ts';
+import { among, chunks, ofPartition } from './statements.ts';
 import { putRows } from './tables.ts';
 import { together } from './together.ts';
 
@@ -152,14 +152,15 @@ export async function applyTrim(db: Database, id: PartitionId, startOffset: numb
   await db.deleteFrom('epochs').where(ofPartition(id)).where('startOffset', '<', kept).execute();
 }
 
-export async function removeTopic(db: Database, id: string): Promise<void> {
-  await uncountTopic(db, id);
-  await db.deleteFrom('topics').where('id', '=', id).execute();
+export async function removeTopics(db: Database, ids: string[]): Promise<void> {
+  await uncountTopics(db, ids);
+  await db
+    .deleteFrom('topics')
+    .where(among(db, 'id', ids))
+    .execute();
+  const isTheirs = among(db, 'topicId', ids);
   for (const table of ['partitions', 'producers', 'aborted', 'epochs'] as const) {
-    await db.deleteFrom(table).where('topicId', '=', id).execute();
+    await db.deleteFrom(table).where(isTheirs).execute();
   }
-  await release(
-    db,
-    await db.deleteFrom('extents').where('topicId', '=', id).returning(['segmentId', 'sizeBytes']).execute(),
-  );
+  await release(db, await db.deleteFrom('extents').where(isTheirs).returning(['segmentId', 'sizeBytes']).execute());
 }

@@ -1,27 +1,22 @@
 // What each change does to the catalog: on the broker that makes it, in a restore, and on a broker that follows.
 import { VarveError } from '../system/errors.ts';
-import { applyRewrite, applySeal, applyTrim, removeTopic } from './apply-extents.ts';
+import { applyRewrite, applySeal, applyTrim, removeTopics } from './apply-extents.ts';
 import { termOf } from './fence.ts';
 import { announce } from './notices.ts';
-import { logChange, raiseMeta, writeMeta } from './meta.ts';
-import { countTopic, recountUsage } from './namespace-usage.ts';
-import type { Change, Retirement, TableRows } from './rows.ts';
+import { drawMeta, raiseMeta, writeMeta } from './meta.ts';
+import { countTopics, recountUsage } from './namespace-usage.ts';
+import type { Change, Retirement, TableRows, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
-import { chunks, foldName } from './statements.ts';
+import { chunks, foldName, putNumbered } from './statements.ts';
 import { ARCHIVED_TABLES, indexExtents, putRows, type ArchivedTable } from './tables.ts';
 
 /** A change that this broker makes has its number in the change log. One from a manifest has 0. */
-export async function applyChange(db: Database, change: Change, number = 0): Promise<void> {
+async function applyChange(db: Database, change: Change, number = 0): Promise<void> {
   switch (change.type) {
-    case 'topic': {
-      const { topic } = change;
-      await countTopic(db, topic);
-      return putRows(db, 'topics', [
-        { ...topic, foldedName: foldName(topic.name), configs: JSON.stringify(topic.configs) },
-      ]);
-    }
+    case 'topic':
+      return putTopics(db, [change.topic]);
     case 'topic-deleted':
-      return removeTopic(db, change.topicId);
+      return removeTopics(db, [change.topicId]);
     case 'configs': {
       const { kind, name, configs } = change;
       await db.deleteFrom('configs').where('kind', '=', kind).where('name', '=', name).execute();
@@ -65,12 +60,46 @@ export async function applyChange(db: Database, change: Change, number = 0): Pro
   }
 }
 
-/** Makes a change, and logs it for the next manifest. Returns its number. */
-export async function recordChange(db: Database, change: Change): Promise<number> {
-  const number = await logChange(db, change);
-  if (termOf(db) !== undefined) await announce(db, change);
-  await applyChange(db, change, number);
-  return number;
+/** Neighbours that create, change or delete topics share their statements. `first` is the first one's number, or 0. */
+export async function applyChanges(db: Database, changes: Change[], first = 0): Promise<void> {
+  for (let at = 0, end = 1; at < changes.length; at = end++) {
+    const { type } = changes[at]!;
+    while ((type === 'topic' || type === 'topic-deleted') && changes[end]?.type === type) end++;
+    const run = changes.slice(at, end);
+    if (run.length === 1) await applyChange(db, run[0]!, first && first + at);
+    else if (type === 'topic')
+      await putTopics(
+        db,
+        run.map((each) => (each as { topic: TopicRow }).topic),
+      );
+    else
+      await removeTopics(
+        db,
+        run.map((each) => (each as { topicId: string }).topicId),
+      );
+  }
+}
+
+/** Makes changes, and logs them for the next manifest. Returns the number of the first, or 0 if there is none. */
+export async function recordChanges(db: Database, changes: Change[]): Promise<number> {
+  if (changes.length === 0) return 0;
+  const first = await drawMeta(db, 'nextChange', changes.length);
+  await putNumbered(db, 'changes', first, changes);
+  if (termOf(db) !== undefined) await announce(db, changes);
+  await applyChanges(db, changes, first);
+  return first;
+}
+
+export function recordChange(db: Database, change: Change): Promise<number> {
+  return recordChanges(db, [change]);
+}
+
+async function putTopics(db: Database, topics: TopicRow[]): Promise<void> {
+  await countTopics(db, topics);
+  const rows = topics.map(({ id, name, partitionCount, namespace, configs }) => {
+    return { id, name, foldedName: foldName(name), partitionCount, namespace, configs: JSON.stringify(configs) };
+  });
+  await putRows(db, 'topics', rows);
 }
 
 async function retire(db: Database, { segmentIds, keys }: Retirement, change: number): Promise<void> {

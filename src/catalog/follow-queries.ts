@@ -1,12 +1,12 @@
 // A read-only broker's catalog: another broker's topics, as manifests tell them, beside one topic of its own.
 import { liveTopicFilter } from './apply-extents.ts';
-import { applyChange } from './apply.ts';
+import { applyChanges } from './apply.ts';
 import { readMeta, writeMeta } from './meta.ts';
 import type { Change, FollowedManifest, PartitionId, TableRows, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
+import { chunks, topicsAmong } from './statements.ts';
 import { ARCHIVED_TABLES, type ArchivedTable } from './tables.ts';
-import { allTopics, topicById, topicLike } from './topic-queries.ts';
+import { allTopics, topicLike } from './topic-queries.ts';
 
 /** Far beyond any id that the source reaches, and still twelve digits. */
 const FIRST_OWN_SEGMENT_ID = 900_000_000_000;
@@ -29,9 +29,14 @@ async function ofKnownTopics(db: Database, { columns, rows }: TableRows): Promis
 }
 
 async function applyAll(db: Database, changes: Change[]): Promise<void> {
-  for (const change of changes) {
-    await applyChange(db, change.type === 'rows' ? { ...change, rows: await ofKnownTopics(db, change) } : change);
+  let start = 0;
+  for (const [at, change] of changes.entries()) {
+    if (change.type !== 'rows') continue;
+    await applyChanges(db, changes.slice(start, at));
+    await applyChanges(db, [{ ...change, rows: await ofKnownTopics(db, change) }]);
+    start = at + 1;
   }
+  await applyChanges(db, changes.slice(start));
 }
 
 async function compare(db: Database, before: TopicRow[], after: TopicRow[]): Promise<Followed> {
@@ -44,13 +49,11 @@ async function compare(db: Database, before: TopicRow[], after: TopicRow[]): Pro
   };
 }
 
-async function topicsNamedBy(db: Database, changes: Change[]): Promise<TopicRow[]> {
+function topicsNamedBy(db: Database, changes: Change[]): Promise<TopicRow[]> {
   const ids = changes.flatMap((each) =>
     each.type === 'topic' ? each.topic.id : each.type === 'topic-deleted' ? each.topicId : [],
   );
-  const topics = [];
-  for (const id of new Set(ids)) topics.push(await topicById(db, id));
-  return topics.filter((topic) => topic !== undefined);
+  return topicsAmong(db, 'id', ids);
 }
 
 async function recordManifests(db: Database, manifests: FollowedManifest[]): Promise<void> {

@@ -11,7 +11,7 @@ import { postNotice } from './notices.ts';
 import type { StoredArchive, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { clusterView, grantSlots } from './slot-queries.ts';
-import { chunks, parseTopic } from './statements.ts';
+import { topicsAmong } from './statements.ts';
 
 const NOTICES_PER_READ = 1000;
 
@@ -161,10 +161,8 @@ export async function newsAfter(db: Database, seen: number): Promise<News> {
   const later = db.selectFrom('notices').selectAll().where('number', '>', seen).orderBy('number');
   const rows = await later.limit(NOTICES_PER_READ).execute();
   const notices = rows.map(({ body }) => JSON.parse(body) as Notice);
-  const topics = [];
-  for (const ids of chunks(notices.flatMap((notice) => (notice.type === 'topic' ? [notice.topicId] : [])))) {
-    topics.push(...(await db.selectFrom('topics').selectAll().where('id', 'in', ids).execute()).map(parseTopic));
-  }
+  const topicIds = notices.flatMap((notice) => (notice.type === 'topic' ? notice.topicId : []));
+  const topics = await topicsAmong(db, 'id', topicIds);
   const view = notices.some(({ type }) => type === 'placement') ? await clusterView(db) : undefined;
   return { notices, seen: rows.at(-1)?.number ?? seen, hasMore: rows.length === NOTICES_PER_READ, view, topics };
 }

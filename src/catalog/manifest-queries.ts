@@ -1,13 +1,17 @@
 // Turns the change log into manifests. This runs beside the database so that their bytes are made off the main thread.
 import { gzipSync } from 'node:zlib';
 import { lastFinishedChange } from './checkpoint-queries.ts';
+import { sql } from './kysely.ts';
 import { hashOf, manifestText, weigh } from './manifest-format.ts';
 import { logChange, readMeta, writeMeta } from './meta.ts';
 import type { Change, Manifest, TableRows } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
 import { segmentPlace } from './segment-queries.ts';
 
-const MAX_CHANGES = 1000;
+const MAX_CHANGES = 10_000;
+/** Changes up to this size are read many at a time. */
+const SMALL_BYTES = 1024;
+const CHANGES_PER_READ = 1000;
 /** A manifest takes no further change once it holds this much JSON. */
 const FULL_BYTES = 4 * 1024 * 1024;
 
@@ -28,19 +32,34 @@ async function withKeys(db: Database, change: Change): Promise<Change | undefine
   return change;
 }
 
+async function* loggedChanges(db: Database, upTo: number): AsyncGenerator<Tables['changes']> {
+  const small = sql<string | null>`case when octet_length(body) <= ${sql.lit(SMALL_BYTES)} then body end`.as('body');
+  const log = db.selectFrom('changes');
+  for (let after = 0; ;) {
+    const later = log.select(['number', small]).where('number', '>', after).orderBy('number');
+    const rows = await later.limit(CHANGES_PER_READ).execute();
+    for (const { number, body } of rows) {
+      if (number > upTo) return;
+      yield body === null
+        ? await log.selectAll().where('number', '=', number).executeTakeFirstOrThrow()
+        : { number, body };
+      after = number;
+    }
+    if (rows.length < CHANGES_PER_READ) return;
+  }
+}
+
 async function publishableChanges(db: Database, upTo: number): Promise<{ changes: Change[]; lastChange: number }> {
   const changes: Change[] = [];
-  let lastChange = 0;
-  for (let sizeBytes = 0; changes.length < MAX_CHANGES && sizeBytes < FULL_BYTES;) {
-    const next = db.selectFrom('changes').selectAll().where('number', '>', lastChange).orderBy('number').limit(1);
-    const row = await next.executeTakeFirst();
-    const change = row && row.number <= upTo && (await withKeys(db, JSON.parse(row.body) as Change));
+  let [lastChange, sizeBytes] = [0, 0];
+  for await (const row of loggedChanges(db, upTo)) {
+    const change = await withKeys(db, JSON.parse(row.body) as Change);
     // A checkpoint starts a manifest, and ends one.
     if (!change || (change.type === 'checkpoint' && changes.length > 0)) break;
     changes.push(change);
     sizeBytes += row.body.length;
     lastChange = row.number;
-    if (change.type === 'checkpoint-end') break;
+    if (change.type === 'checkpoint-end' || changes.length === MAX_CHANGES || sizeBytes >= FULL_BYTES) break;
   }
   return { changes, lastChange };
 }
@@ -72,13 +91,15 @@ export async function finishManifest(db: Database, sequence: number, key: string
   const stored = db.updateTable('manifests').set({ key }).where('sequence', '=', sequence).returning('lastChange');
   const { lastChange } = await stored.executeTakeFirstOrThrow();
   const sizes = [];
-  for (const { body } of await db.deleteFrom('changes').where('number', '<=', lastChange).returning('body').execute()) {
+  const published = db.selectFrom('changes').select('body').where('number', '<=', lastChange);
+  for (const { body } of await published.where('body', 'like', '%"segments":%').orderBy('number').execute()) {
     const change = JSON.parse(body) as Change;
     for (const { id, sizeBytes } of 'segments' in change ? change.segments : []) {
       await db.updateTable('segments').set({ published: 1 }).where('id', '=', id).execute();
       if (change.type === 'seal') sizes.push(sizeBytes);
     }
   }
+  await db.deleteFrom('changes').where('number', '<=', lastChange).execute();
   const announced = db.updateTable('garbage').set({ publishedAtMs: nowMs }).where('publishedAtMs', '<', 0);
   await announced.where('change', '<=', lastChange).execute();
   await db.deleteFrom('uploads').where('key', '=', key).execute();

@@ -4,6 +4,7 @@ import { sql } from './kysely.ts';
 import type { BrokerState, Change, Weights } from './rows.ts';
 import type { Database } from './schema.ts';
 import type { Page } from './snapshot.ts';
+import { putNumbered } from './statements.ts';
 
 /** A checkpoint that is being logged: the numbers of its first and its next change, and what goes in that. */
 export interface OpenCheckpoint {
@@ -87,11 +88,8 @@ export async function logChange(db: Database, change: Change): Promise<number> {
   return number;
 }
 
-export async function putChange(db: Database, number: number, change: Change): Promise<void> {
-  await db
-    .insertInto('changes')
-    .values({ number, body: JSON.stringify(change) })
-    .execute();
+export function putChange(db: Database, number: number, change: Change): Promise<void> {
+  return putNumbered(db, 'changes', number, [change]);
 }
 
 export function updateBrokerState(db: Database, values: Partial<BrokerState>): Promise<void> {

@@ -1,14 +1,12 @@
 // A namespace's topics. A topic's own row says whether it is one, and is written in the transaction that checks it.
 import { isDeepStrictEqual } from 'node:util';
-import type { Expression, SqlBool } from 'kysely';
-import { recordChange } from './apply.ts';
+import { recordChanges } from './apply.ts';
 import { configsOf } from './config-queries.ts';
-import { sql } from './kysely.ts';
 import { exceeds, prefixOf, rangeUnder, type Refused } from './namespace-rules.ts';
-import type { TopicRow, Usage } from './rows.ts';
+import type { Change, TopicRow, Usage } from './rows.ts';
 import type { Database } from './schema.ts';
-import { chunks, parseTopic } from './statements.ts';
-import { createTopic, growTopic, sealedSizes, topicById, topicLike } from './topic-queries.ts';
+import { among, chunks, foldName, parseTopic } from './statements.ts';
+import { growTopic, sealedSizes, topicById, topicsByIds, topicsLike } from './topic-queries.ts';
 
 const NO_USAGE: Usage = { topicCount: 0, partitionCount: 0, sizeBytes: 0 };
 
@@ -32,27 +30,18 @@ export async function namespaceRefusal(
   return exceeds(name, await configsOf(db, { kind: 'namespace', name }), usage!, growth);
 }
 
-async function topicsUnder(db: Database, namespace: string, condition: Expression<SqlBool>): Promise<TopicRow[]> {
+/** The first topics after this name that were under a namespace's name before it, and have not been adopted. */
+export async function outsidersOf(db: Database, namespace: string, after: string, limit: number): Promise<TopicRow[]> {
   const [from, before] = rangeUnder(namespace);
-  const under = db.selectFrom('topics').selectAll().where('name', '>=', from).where('name', '<', before);
-  return (await under.where(condition).orderBy('name').execute()).map(parseTopic);
-}
-
-/** The topics under a namespace's name that were there before it, and have not been adopted. */
-export function outsidersOf(db: Database, namespace: string): Promise<TopicRow[]> {
-  return topicsUnder(db, namespace, sql`namespace is null`);
-}
-
-/**
- * A namespace's topics that may have something to expire: a partition that starts before `beforeMs` or without a time,
- * or holds more than `maxBytes`. Asking about each topic by itself would keep a thread busy in a large namespace.
- */
-export function expiringTopicsIn(db: Database, name: string, beforeMs: number, maxBytes: number): Promise<TopicRow[]> {
-  const extents = sql`extents where "topicId" = topics.id and "partition" = partitions."partition"`;
-  const isOld = sql`(select "maxTimestamp" from ${extents} order by "endOffset" limit 1) < ${Math.max(beforeMs, 0)}`;
-  const isLarge = maxBytes === Infinity ? sql`false` : sql`(select sum("sizeBytes") from ${extents}) > ${maxBytes}`;
-  const isDue = sql`exists (select 1 from partitions where "topicId" = topics.id and (${isOld} or ${isLarge}))`;
-  return topicsUnder(db, name, sql`namespace is not null and ${isDue}`);
+  const below = db.selectFrom('topics').where('name', '<', before);
+  const under = after ? below.where('name', '>', after) : below.where('name', '>=', from);
+  if (!after) {
+    // Counting takes only the index, and spares each start a look at every topic.
+    const { count } = await under.select(({ fn }) => fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
+    if (count === (await namespaceUsage(db, [namespace]))[0]!.topicCount) return [];
+  }
+  const outside = under.selectAll().where('namespace', 'is', null);
+  return (await outside.orderBy('name').limit(limit).execute()).map(parseTopic);
 }
 
 /** The configs come last, which is how a repair finds the end of a topic in a damaged file. */
@@ -60,22 +49,53 @@ function joined({ configs, ...topic }: TopicRow, namespace: string): TopicRow {
   return { ...topic, namespace, configs };
 }
 
+/** The entries and the usage of those that are namespaces. */
+async function namespacesAmong(db: Database, names: string[]): Promise<Map<string, [Record<string, string>, Usage]>> {
+  if (names.length === 0) return new Map();
+  const entries = db.selectFrom('configs').selectAll().where('kind', '=', 'namespace');
+  const rows = await entries.where(among(db, 'name', names)).execute();
+  const usages = await namespaceUsage(
+    db,
+    rows.map(({ name }) => name),
+  );
+  return new Map(
+    rows.map(({ name, body }, at) => [name, [JSON.parse(body) as Record<string, string>, { ...usages[at]! }]]),
+  );
+}
+
 /**
- * As `createTopic`, for a name that has a prefix. The topic joins the namespace of that name if there is one.
- * `isExpected` says that the caller's right to the name may rest on there being one.
+ * Judges the topics in turn. Returns for each null if it is stored as given, or else a refusal or the topic that holds
+ * its name afterwards. A topic joins the namespace that its name starts with, if there is one. One that is given with a
+ * `namespace` is refused if there is none, since the caller's right to the name may rest on it.
  */
-export async function createTopicUnder(
-  db: Database,
-  topic: TopicRow,
-  isExpected: boolean,
-): Promise<TopicRow | Refused> {
-  const name = prefixOf(topic.name)!;
-  const entry = await configsOf(db, { kind: 'namespace', name });
-  if (!entry.id)
-    return isExpected ? { refusal: `The namespace ${name} has just been deleted.` } : createTopic(db, topic);
-  const [usage] = await namespaceUsage(db, [name]);
-  const refused = exceeds(name, entry, usage!, { topicCount: 1, partitionCount: topic.partitionCount });
-  return refused ? ((await topicLike(db, topic.name)) ?? refused) : createTopic(db, joined(topic, name));
+export async function createTopics(db: Database, wanted: TopicRow[]): Promise<(TopicRow | Refused | null)[]> {
+  const rivals = await topicsLike(
+    db,
+    wanted.map(({ name }) => name),
+  );
+  const holders = new Map(rivals.map((topic) => [foldName(topic.name), topic]));
+  const namespaces = await namespacesAmong(db, [...new Set(wanted.flatMap(({ name }) => prefixOf(name) ?? []))]);
+  const changes: Change[] = [];
+  const results = wanted.map(({ id, name, partitionCount, namespace, configs }) => {
+    const prefix = prefixOf(name) ?? '';
+    const [entry, usage] = namespaces.get(prefix) ?? [];
+    if (namespace !== undefined && !entry) return { refusal: `The namespace ${namespace} has just been deleted.` };
+    const folded = foldName(name);
+    const obstacle =
+      holders.get(folded) ?? (entry && exceeds(prefix, entry, usage!, { topicCount: 1, partitionCount }));
+    if (obstacle) return obstacle;
+    let topic: TopicRow = { id, name, partitionCount, configs };
+    if (usage) {
+      topic = joined(topic, prefix);
+      usage.topicCount++;
+      usage.partitionCount += partitionCount;
+    }
+    holders.set(folded, topic);
+    changes.push({ type: 'topic', topic });
+    return topic.namespace === namespace ? null : topic;
+  });
+  await recordChanges(db, changes);
+  return results;
 }
 
 /** As `growTopic`, within the limits of the topic's namespace. */
@@ -98,11 +118,7 @@ export async function adoptTopics(
   if (!isDeepStrictEqual(await configsOf(db, { kind: 'namespace', name }), expected)) {
     return { refusal: `The namespace ${name} has just been changed. Run the command again.` };
   }
-  const topics: TopicRow[] = [];
-  for (const some of chunks(ids)) {
-    const rows = await db.selectFrom('topics').selectAll().where('id', 'in', some).execute();
-    topics.push(...rows.map(parseTopic).filter((topic) => prefixOf(topic.name) === name));
-  }
+  const topics = (await topicsByIds(db, ids)).filter((topic) => prefixOf(topic.name) === name);
   const fresh = topics.filter(({ namespace }) => namespace === undefined);
   const sizes = await sealedSizes(
     db,
@@ -114,6 +130,9 @@ export async function adoptTopics(
     sizeBytes: sizes.reduce((sum, size) => sum + size.sizeBytes, 0),
   });
   if (refused) return refused;
-  for (const topic of fresh) await recordChange(db, { type: 'topic', topic: joined(topic, name) });
+  await recordChanges(
+    db,
+    fresh.map((topic) => ({ type: 'topic', topic: joined(topic, name) })),
+  );
   return topics.map((topic) => joined(topic, name));
 }

@@ -1,8 +1,9 @@
 // Keeps count of what each namespace holds as changes are applied, so that no check has to add it up.
+import type { Expression, SqlBool } from 'kysely';
 import { sql } from './kysely.ts';
 import type { Extent, TopicRow, Usage } from './rows.ts';
 import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
+import { among, chunks } from './statements.ts';
 
 export type Weighed = Pick<Extent, 'topicId' | 'sizeBytes'>;
 
@@ -16,31 +17,55 @@ async function add(db: Database, name: string, change: Partial<Usage>): Promise<
       "sizeBytes" = usage."sizeBytes" + excluded."sizeBytes"`.execute(db);
 }
 
-/** What a stored topic counts for. Its extents are added up only if `withBytes`. */
-async function shareOf(db: Database, id: string, withBytes: boolean): Promise<Usage & { namespace: string | null }> {
-  const bytes = withBytes ? sql`select coalesce(sum("sizeBytes"), 0) from extents where "topicId" = ${id}` : sql`0`;
-  const { rows } = await sql<Usage & { namespace: string | null }>`
-    select namespace, 1 as "topicCount", "partitionCount", (${bytes}) as "sizeBytes"
-    from topics where id = ${id}`.execute(db);
-  return rows[0] ?? { namespace: null, topicCount: 0, partitionCount: 0, sizeBytes: 0 };
+interface Share extends Usage {
+  id: string;
+  namespace: string | null;
 }
 
-/** Comes before the row is written. A topic can join a namespace, but never leaves it. */
-export async function countTopic(db: Database, { id, namespace, partitionCount }: TopicRow): Promise<void> {
-  if (namespace === undefined) return;
-  const before = await shareOf(db, id, false);
-  if (before.namespace !== null) return add(db, namespace, { partitionCount: partitionCount - before.partitionCount });
-  const { sizeBytes } = before.topicCount > 0 ? await shareOf(db, id, true) : before;
-  await add(db, namespace, { topicCount: 1, partitionCount, sizeBytes });
+/** What stored topics count for. Extents are added up only for those that meet `withBytes`. */
+async function sharesOf(db: Database, ids: string[], withBytes: Expression<SqlBool>): Promise<Share[]> {
+  const bytes = sql`select coalesce(sum("sizeBytes"), 0) from extents where "topicId" = topics.id`;
+  const { rows } = await sql<Share>`
+    select id, namespace, 1 as "topicCount", "partitionCount", case when ${withBytes} then (${bytes}) else 0 end as "sizeBytes"
+    from topics where ${among(db, 'id', ids)}`.execute(db);
+  return rows;
 }
 
-/** Comes before the topic and its extents are removed. */
-export async function uncountTopic(db: Database, id: string): Promise<void> {
-  const { namespace, partitionCount } = await shareOf(db, id, false);
-  if (namespace === null) return;
-  const { sizeBytes } = await shareOf(db, id, true);
-  await add(db, namespace, { topicCount: -1, partitionCount: -partitionCount, sizeBytes: -sizeBytes });
-  await db.deleteFrom('usage').where('name', '=', namespace).where('topicCount', '=', 0).execute();
+/** Adds each share to its namespace, or takes it off. Returns the namespaces. */
+async function addShares(db: Database, shares: Omit<Share, 'id'>[], sign: 1 | -1): Promise<string[]> {
+  const sums = new Map<string, Usage>();
+  for (const share of shares) {
+    if (share.namespace === null) continue;
+    const sum = sums.get(share.namespace) ?? { topicCount: 0, partitionCount: 0, sizeBytes: 0 };
+    for (const field of ['topicCount', 'partitionCount', 'sizeBytes'] as const) sum[field] += sign * share[field];
+    sums.set(share.namespace, sum);
+  }
+  for (const [name, sum] of sums) await add(db, name, sum);
+  return [...sums.keys()];
+}
+
+/** Comes before the rows are written. A topic can join a namespace, but never leaves it. */
+export async function countTopics(db: Database, topics: TopicRow[]): Promise<void> {
+  const newest = new Map(topics.filter(({ namespace }) => namespace !== undefined).map((topic) => [topic.id, topic]));
+  if (newest.size === 0) return;
+  const stored = new Map((await sharesOf(db, [...newest.keys()], sql`namespace is null`)).map((row) => [row.id, row]));
+  const gains = Array.from(newest.values(), ({ id, namespace = null, partitionCount }) => {
+    const before = stored.get(id);
+    if (!before?.namespace) return { namespace, topicCount: 1, partitionCount, sizeBytes: before?.sizeBytes ?? 0 };
+    return { namespace, topicCount: 0, partitionCount: partitionCount - before.partitionCount, sizeBytes: 0 };
+  });
+  await addShares(db, gains, 1);
+}
+
+/** Comes before the topics and their extents are removed. */
+export async function uncountTopics(db: Database, ids: string[]): Promise<void> {
+  const names = await addShares(db, await sharesOf(db, ids, sql`namespace is not null`), -1);
+  if (names.length > 0)
+    await db
+      .deleteFrom('usage')
+      .where(among(db, 'name', names))
+      .where('topicCount', '=', 0)
+      .execute();
 }
 
 export async function countExtents(db: Database, added: Weighed[], removed: Weighed[]): Promise<void> {

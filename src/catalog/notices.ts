@@ -4,28 +4,25 @@ import { isPostgres, sql } from './kysely.ts';
 import { drawMeta } from './meta.ts';
 import type { Change } from './rows.ts';
 import type { Database } from './schema.ts';
-import { parseTopic } from './statements.ts';
+import { putNumbered, topicsAmong } from './statements.ts';
 
-/** Returns its number. */
-export async function postNotice(db: Database, notice: Notice): Promise<number> {
-  const number = (await drawMeta(db, 'lastNotice')) + 1;
-  await db
-    .insertInto('notices')
-    .values({ number, body: JSON.stringify(notice) })
-    .execute();
+/** Returns the number of the first. */
+export async function postNotices(db: Database, notices: Notice[]): Promise<number> {
+  const number = (await drawMeta(db, 'lastNotice', notices.length)) + 1;
+  await putNumbered(db, 'notices', number, notices);
   // This only spares the wait for the next heartbeat.
   if (isPostgres(db)) await sql`notify varve`.execute(db);
   return number;
 }
 
-async function noticeOf(db: Database, change: Change): Promise<Notice | undefined> {
+export function postNotice(db: Database, notice: Notice): Promise<number> {
+  return postNotices(db, [notice]);
+}
+
+function noticeOf(change: Change): Notice | undefined {
   switch (change.type) {
     case 'topic':
       return { type: 'topic', topicId: change.topic.id };
-    case 'topic-deleted': {
-      const row = await db.selectFrom('topics').selectAll().where('id', '=', change.topicId).executeTakeFirstOrThrow();
-      return { type: 'topic-deleted', topic: parseTopic(row) };
-    }
     case 'configs':
       return { type: 'configs', kind: change.kind, name: change.name };
     case 'trim':
@@ -41,8 +38,10 @@ async function noticeOf(db: Database, change: Change): Promise<Notice | undefine
   }
 }
 
-/** Comes before the change is applied. */
-export async function announce(db: Database, change: Change): Promise<void> {
-  const notice = await noticeOf(db, change);
-  if (notice) await postNotice(db, notice);
+/** Comes before the changes are applied. */
+export async function announce(db: Database, changes: Change[]): Promise<void> {
+  const notices = changes.flatMap((change) => noticeOf(change) ?? []);
+  const deletedIds = changes.flatMap((change) => (change.type === 'topic-deleted' ? change.topicId : []));
+  for (const topic of await topicsAmong(db, 'id', deletedIds)) notices.push({ type: 'topic-deleted', topic });
+  if (notices.length > 0) await postNotices(db, notices);
 }

@@ -11,6 +11,7 @@ export { brokerState, updateBrokerState } from './meta.ts';
 export * from './restore-queries.ts';
 export * from './segment-queries.ts';
 export * from './topic-queries.ts';
+export * from './cleanup-queries.ts';
 export * from './namespace-queries.ts';
 export * from './tenant-queries.ts';
 export * from './rewrite-queries.ts';

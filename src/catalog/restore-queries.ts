@@ -1,6 +1,6 @@
 // Builds a catalog from manifests.
 import { VarveError } from '../system/errors.ts';
-import { applyChange, recordChange } from './apply.ts';
+import { applyChanges, recordChange } from './apply.ts';
 import { isPostgres, sql } from './kysely.ts';
 import { weigh } from './manifest-format.ts';
 import { brokerState, readMeta, writeMeta } from './meta.ts';
@@ -35,7 +35,7 @@ export async function startRestore(db: Database): Promise<void> {
 /** Takes in the manifest that follows the catalog's newest. */
 export async function applyManifest(db: Database, manifest: ReadManifest): Promise<void> {
   const { clusterId, claim, sequence, base, key, hash, changes, textBytes } = manifest;
-  for (const change of changes) await applyChange(db, change);
+  await applyChanges(db, changes);
   await db
     .insertInto('manifests')
     .values({ sequence, lastChange: 0, hash, key, base, checkpointStart: base })

@@ -6,6 +6,7 @@ import { readMeta } from './meta.ts';
 import { postNotice } from './notices.ts';
 import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
+import { among } from './statements.ts';
 import { chunks, ofPartition } from './statements.ts';
 
 /** Every gateway holds all slots in memory, and reads them again at each move. */
@@ -96,13 +97,17 @@ export async function aimPartition(
  * For a topic that is deleted. Its successor's partitions go by their hashed slots again, so those are granted anew
  * wherever a moved partition had a higher leader epoch.
  */
-export async function outbidMoved(db: Database, { id: topicId, name }: TopicRow): Promise<void> {
+export async function outbidMoved(db: Database, topics: TopicRow[]): Promise<void> {
+  const names = new Map(topics.map(({ id, name }) => [id, name]));
   const slots = db.selectFrom('slots').selectAll();
-  const moved = await slots.where('id', '>=', SLOT_COUNT).where('topicId', '=', topicId).execute();
+  const moved = await slots
+    .where('id', '>=', SLOT_COUNT)
+    .where(among(db, 'topicId', [...names.keys()]))
+    .execute();
   if (moved.length === 0) return;
   const highest = new Map<number, number>();
-  for (const { partition, leaderEpoch } of moved) {
-    const id = (firstSlotOf(name) + partition) % SLOT_COUNT;
+  for (const { topicId, partition, leaderEpoch } of moved) {
+    const id = (firstSlotOf(names.get(topicId)!) + partition) % SLOT_COUNT;
     highest.set(id, Math.max(highest.get(id) ?? 0, leaderEpoch));
   }
   const resting = await slots.where('id', '<', SLOT_COUNT).where('target', '=', NOBODY).execute();

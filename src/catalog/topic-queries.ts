@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { recordChange } from './apply.ts';
+import { recordChange, recordChanges } from './apply.ts';
 import { termOf } from './fence.ts';
+import { sql } from './kysely.ts';
 import type { PartitionId, TopicRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { outbidMoved } from './slot-queries.ts';
-import { chunks, foldName, parseTopic } from './statements.ts';
+import { among, foldName, parseTopic, topicsAmong } from './statements.ts';
 
 async function findTopic(db: Database, column: 'id' | 'foldedName', value: string): Promise<TopicRow | undefined> {
   const row = await db.selectFrom('topics').selectAll().where(column, '=', value).executeTakeFirst();
@@ -18,6 +19,28 @@ export function topicById(db: Database, id: string): Promise<TopicRow | undefine
 /** The topic that has this name or collides with it. */
 export function topicLike(db: Database, name: string): Promise<TopicRow | undefined> {
   return findTopic(db, 'foldedName', foldName(name));
+}
+
+/** Those that exist, in any order. */
+export function topicsByIds(db: Database, ids: string[]): Promise<TopicRow[]> {
+  return topicsAmong(db, 'id', ids);
+}
+
+export function topicsLike(db: Database, names: string[]): Promise<TopicRow[]> {
+  return topicsAmong(db, 'foldedName', names.map(foldName));
+}
+
+/**
+ * The id, partition count and name of each of the first topics whose names come after this one, all parted by spaces.
+ * One text is far quicker than rows to make and to pass between threads.
+ */
+export async function topicListing(db: Database, after: string, limit: number): Promise<string> {
+  const { rows } = await sql<{ text: string | null }>`
+    select string_agg(id || ' ' || "partitionCount" || ' ' || name, ' ' order by name) as text
+    from (select id, "partitionCount", name from topics where name > ${after} order by name limit ${limit}) as page`.execute(
+    db,
+  );
+  return rows[0]!.text ?? '';
 }
 
 export async function allTopics(db: Database): Promise<TopicRow[]> {
@@ -41,7 +64,7 @@ export interface SealedSize extends PartitionId {
 }
 
 /** One row for each partition of these topics that has an extent. */
-export async function sealedSizes(db: Database, topicIds: string[]): Promise<SealedSize[]> {
+export function sealedSizes(db: Database, topicIds: string[]): Promise<SealedSize[]> {
   const sizes = db
     .selectFrom('extents')
     .select(({ fn }) => [
@@ -51,18 +74,7 @@ export async function sealedSizes(db: Database, topicIds: string[]): Promise<Sea
       fn.max('endOffset').as('endOffset'),
     ])
     .groupBy(['topicId', 'partition']);
-  const pages = [];
-  for (const ids of chunks(topicIds)) pages.push(await sizes.where('topicId', 'in', ids).execute());
-  return pages.flat();
-}
-
-/** The topics that may ask for retention or compaction. */
-export async function topicsWithCleanup(db: Database): Promise<TopicRow[]> {
-  const mentioning = db
-    .selectFrom('topics')
-    .selectAll()
-    .where((eb) => eb.or(['%"retention.%', '%compact%'].map((pattern) => eb('configs', 'like', pattern))));
-  return (await mentioning.execute()).map(parseTopic);
+  return sizes.where(among(db, 'topicId', topicIds)).execute();
 }
 
 export async function wasTopicDeleted(db: Database, id: string): Promise<boolean> {
@@ -99,12 +111,20 @@ export async function configureTopic(
   return true;
 }
 
+/** Returns the ids of those that were there. */
+export async function deleteTopics(db: Database, ids: string[]): Promise<string[]> {
+  const topics = await topicsByIds(db, ids);
+  if (topics.length === 0) return [];
+  if (termOf(db) !== undefined) await outbidMoved(db, topics);
+  await sql`insert into "deletedTopics" (id) select id from topics where ${among(db, 'id', ids)}`.execute(db);
+  await recordChanges(
+    db,
+    topics.map(({ id }) => ({ type: 'topic-deleted', topicId: id })),
+  );
+  return topics.map(({ id }) => id);
+}
+
 /** Returns whether the topic was there. */
 export async function deleteTopic(db: Database, id: string): Promise<boolean> {
-  const topic = await topicById(db, id);
-  if (!topic) return false;
-  if (termOf(db) !== undefined) await outbidMoved(db, topic);
-  await db.insertInto('deletedTopics').values({ id }).execute();
-  await recordChange(db, { type: 'topic-deleted', topicId: id });
-  return true;
+  return (await deleteTopics(db, [id])).length > 0;
 }

@@ -5,6 +5,7 @@ import { addressOf } from '../catalog/endpoints.ts';
 import type { Joined } from '../catalog/gateway-queries.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Leader, Move, Node, Placement } from '../storage/placement.ts';
+import type { ListedTopic } from '../storage/topic-listing.ts';
 import type { Topic } from '../storage/topics.ts';
 import type { Clock } from '../system/clock.ts';
 import { Signal } from '../system/signal.ts';
@@ -33,7 +34,7 @@ export class SlotPlacement implements Placement {
   readonly #changed = new Signal();
   /** The slots that it is handing over, with the leader epochs that it had them under. */
   readonly #leaving = new Map<number, number>();
-  readonly #firstSlots = new WeakMap<Topic, number>();
+  readonly #firstSlots = new WeakMap<ListedTopic, number>();
   #slots: Slot[] = [];
   #moved = new Map<string, Map<number, Slot>>();
   #isCutOff = false;
@@ -64,15 +65,15 @@ export class SlotPlacement implements Placement {
     return this.#isCutOff;
   }
 
-  slotOf(topic: Topic, partition: number): Slot {
+  slotOf(topic: ListedTopic, partition: number): Slot {
     return this.#moved.get(topic.id)?.get(partition) ?? this.#slots[this.#hashedSlot(topic, partition)]!;
   }
 
-  leaderOf(topic: Topic, partition: number): Leader {
+  leaderOf(topic: ListedTopic, partition: number): Leader {
     return this.slotOf(topic, partition).leader;
   }
 
-  leads(topic: Topic, partition: number): boolean {
+  leads(topic: ListedTopic, partition: number): boolean {
     return this.slotOf(topic, partition).isLed;
   }
 
@@ -129,7 +130,7 @@ export class SlotPlacement implements Placement {
     this.#update();
   }
 
-  #hashedSlot(topic: Topic, partition: number): number {
+  #hashedSlot(topic: ListedTopic, partition: number): number {
     let first = this.#firstSlots.get(topic);
     if (first === undefined) this.#firstSlots.set(topic, (first = firstSlotOf(topic.name)));
     return (first + partition) % SLOT_COUNT;

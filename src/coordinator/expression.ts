@@ -1,5 +1,6 @@
 // Compiles clients' regular expressions. Neither compiling nor one match can be interrupted, so their size is limited.
-import { RE2JS, RE2JSSyntaxException } from 're2js';
+import { createRequire } from 'node:module';
+import type { RE2JS as Program } from 're2js';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 
 /** A match costs the text's length times this at worst. */
@@ -45,7 +46,9 @@ export function programBytes(source: string): number {
 }
 
 /** The program, or what is wrong with the source. */
-function programOf(source: string): RE2JS | string {
+function programOf(source: string): Program | string {
+  // Most brokers never see a pattern, and need not load this.
+  const { RE2JS, RE2JSSyntaxException } = createRequire(import.meta.url)('re2js') as typeof import('re2js');
   const tooLarge = `more than ${MAX_INSTRUCTIONS} instructions`;
   if (wideClassCount(source) > MAX_WIDE_CLASSES) return `more than ${MAX_WIDE_CLASSES} Unicode classes`;
   // The compiler merges the common prefixes of alternatives, so a program may be shorter than its source.

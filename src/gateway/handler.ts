@@ -78,8 +78,9 @@ export interface Services {
 export interface Screen {
   /** For Fetch: why a topic may not be read, if it may not. */
   reading?: (ref: TopicRef) => Why | undefined | Promise<Why | undefined>;
-  /** For DescribeTopicPartitions. */
+  /** For the replies that list topics: whether to list this one, and its authorized operations. */
   sees?: (topic: string) => boolean;
+  operations?: (topic: string) => number;
   /** For ConsumerGroupHeartbeat. */
   viewer?: Viewer;
 }

@@ -1,4 +1,5 @@
 import type { GatewayAddress } from '../catalog/endpoints.ts';
+import type { ListedTopic } from './topic-listing.ts';
 import type { Topic } from './topics.ts';
 
 /** A gateway as clients see it. */
@@ -29,9 +30,9 @@ export interface Placement {
   readonly controllerId: number;
   /** What the gateways of a cluster know, and no client does. */
   readonly secret: string | undefined;
-  leaderOf(topic: Topic, index: number): Leader;
+  leaderOf(topic: ListedTopic, index: number): Leader;
   /** Whether this gateway may load the partition and append to it now. False from the start of a hand-over. */
-  leads(topic: Topic, index: number): boolean;
+  leads(topic: ListedTopic, index: number): boolean;
   /**
    * Learns of the moves that have been made until now, and waits a little for this gateway's hand-overs. It comes
    * before turning a client away, who may know better or will ask at once who leads now. It never fails.
@@ -53,7 +54,7 @@ export function isShared({ secret }: Placement): boolean {
   return secret !== undefined;
 }
 
-export function solePlacement(self: Node, epochOf: (topic: Topic, index: number) => number): Placement {
+export function solePlacement(self: Node, epochOf: (topic: ListedTopic, index: number) => number): Placement {
   return {
     ...{ self, nodes: [self], controllerId: self.id, secret: undefined, moves: [] },
     leaderOf: (topic, index) => ({ nodeId: self.id, epoch: epochOf(topic, index) }),

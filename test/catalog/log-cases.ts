@@ -1,5 +1,5 @@
 import type { Cases } from './contract.ts';
-import { extent, fill, FIRST, seal, topic } from './samples.ts';
+import { extent, fill, FIRST, publish, seal, topic } from './samples.ts';
 
 const PRODUCER = { ...FIRST, epoch: 0, writtenAtMs: 50, transactionStart: -1, coordinatorEpoch: -1, batches: [] };
 
@@ -10,13 +10,54 @@ export const logCases: Cases = {
     t.deepEqual(await catalog.createTopic(topic('4', 'a_b')), all[2]);
     t.deepEqual(await catalog.allTopics(), all);
     t.deepEqual(await catalog.topicsFrom('a', 1), [all[1]]);
-    t.deepEqual(await catalog.topicsWithCleanup(), [all[2]]);
     t.is(await catalog.topicLike('b'), undefined);
     t.is(await catalog.growTopic('1', 5), 2);
     t.true(await catalog.configureTopic('1', { x: 'y' }));
     t.like(await catalog.topicById('1'), { partitionCount: 5, configs: { x: 'y' } });
     t.deepEqual([await catalog.deleteTopic('1'), await catalog.deleteTopic('1')], [true, false]);
     t.true(await catalog.wasTopicDeleted('1'));
+  },
+
+  async 'topics are created, found, listed and deleted in bulk, with a change for each'(t, catalog) {
+    await catalog.brokerState();
+    const made = [topic('1', 'b'), topic('2', 'a.b', { x: '"\\\0é' }), topic('3', 'C')];
+    const results = await catalog.createTopics([...made, topic('4', 'a_b'), topic('5', 'b')]);
+    t.deepEqual(results, [null, null, null, made[1], made[0]]);
+    t.deepEqual(
+      [await catalog.topicsLike(['a_b', 'z']), await catalog.topicsByIds(['4', '3'])],
+      [[made[1]], [made[2]]],
+    );
+    const pages = await Promise.all(['', 'a.b', 'b'].map((after) => catalog.topicListing(after, 2)));
+    t.deepEqual(pages, ['3 2 C 2 2 a.b', '1 2 b', '']);
+    t.deepEqual((await catalog.deleteTopics(['1', '3', '3', '4'])).sort(), ['1', '3']);
+    const changes = (await publish(catalog)).flatMap((manifest) => manifest.changes);
+    t.deepEqual(
+      changes.slice(0, 3),
+      made.map((each) => ({ type: 'topic', topic: each })),
+    );
+    t.deepEqual([changes.length, await catalog.allTopics()], [5, [made[1]]]);
+  },
+
+  async 'the look for cleanup goes through the topics that hold records, in pages'(t, catalog) {
+    await catalog.brokerState();
+    const keyed = { 'cleanup.policy': 'compact' };
+    await catalog.createTopics([topic('a'), topic('b', 'b', keyed), topic('c'), topic('empty', 'empty', keyed)]);
+    const extents = ['a', 'b', 'c'].map((topicId, at) => extent(1, 0, 10 + at, { topicId }));
+    await catalog.commitSeal(seal(1, extents), 0);
+    const look = async (after: string, wanted) => {
+      const { found, next } = await catalog.topicsWithCleanup(after, 1, wanted);
+      return `${found
+        .map(({ topic }) => topic.id)
+        .sort()
+        .join()} then ${next}`;
+    };
+    const all = { compactAll: true };
+    t.is(await look('', { compactAll: false }), 'b then b');
+    t.deepEqual([await look('', all), await look('b', all)], ['a,b then b', 'c then undefined']);
+    t.is(await look('', { limits: undefined }), ' then b');
+    t.is(await look('', { limits: { oldestMs: 11, largestBytes: Infinity } }), 'a then b');
+    const { found } = await catalog.topicsWithCleanup('b', 1, { limits: { oldestMs: 0, largestBytes: 99 } });
+    t.deepEqual(found, [{ topic: topic('c'), oldestMs: 12, largestBytes: 100 }]);
   },
 
   async 'a name may hold any character'(t, catalog) {

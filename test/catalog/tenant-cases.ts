@@ -6,6 +6,8 @@ const TENANT = { kind: 'tenant', name: 'x' } as const;
 const NAMESPACE = { kind: 'namespace', name: 'x.y' } as const;
 const ROOM = { tenant: 'x', maxCount: 9 };
 
+const inside = (id: string) => ({ ...topic(id, `x.y.${id}`), namespace: 'x.y' });
+
 async function addNamespace(catalog: Catalog, limits = {}) {
   const entry = { id: 'n', ...limits };
   await catalog.addTenancyEntry(TENANT, { id: 't' }, { maxCount: 9 });
@@ -23,13 +25,13 @@ export const tenantCases: Cases = {
     t.is(await catalog.addTenancyEntry({ ...TENANT, name: 'z' }, { id: 'z' }, { maxCount: 1 }), 'too many');
     const joins = ['x', 'x', 'z'].map((tenant) => catalog.addTenancyEntry(member, { tenant }, ROOM));
     t.deepEqual(await Promise.all(joins), ['done', 'done', 'taken']);
-    await catalog.createTopicUnder(topic('a', 'x.y.a'), true);
+    await catalog.createTopics([inside('a')]);
     t.is(await catalog.removeIfEmpty(NAMESPACE), 'occupied');
     await catalog.deleteTopic('a');
     await catalog.replaceConfigs(member, {});
     t.is(await catalog.removeIfEmpty(TENANT), 'occupied');
     t.deepEqual([await catalog.removeIfEmpty(NAMESPACE), await catalog.removeIfEmpty(NAMESPACE)], ['done', 'missing']);
-    t.like(await catalog.createTopicUnder(topic('b', 'x.y.b'), true), {
+    t.like((await catalog.createTopics([inside('b')]))[0], {
       refusal: 'The namespace x.y has just been deleted.',
     });
     await catalog.addTenancyEntry(member, { tenant: 'x' }, ROOM);
@@ -39,12 +41,12 @@ export const tenantCases: Cases = {
   async "a namespace's limits hold against calls that share a transaction"(t, catalog) {
     const entry = await addNamespace(catalog, { maxTopics: '2', maxPartitions: '5' });
     await catalog.createTopic(topic('old', 'x.y.old'));
-    const made = await Promise.all(['a', 'b', 'c'].map((id) => catalog.createTopicUnder(topic(id, `x.y.${id}`), true)));
+    const made = (await Promise.all([['a'], ['b', 'c']].map((ids) => catalog.createTopics(ids.map(inside))))).flat();
     t.deepEqual(
-      made.map((each) => 'refusal' in each),
+      made.map((each) => each !== null && 'refusal' in each),
       [false, false, true],
     );
-    t.like(await catalog.createTopicUnder(topic('again', 'x.y.a'), true), { id: 'a' });
+    t.like(await catalog.createTopics([{ ...inside('a'), id: 'again' }]), [{ id: 'a' }]);
     const [first, second] = await Promise.all([catalog.growTopicUnder('a', 3), catalog.growTopicUnder('b', 3)]);
     t.is(first, 2);
     t.regex(second.refusal, /limits its partitions to 5: it has 5, and this adds 1/);
@@ -54,24 +56,22 @@ export const tenantCases: Cases = {
 
   async "a namespace's usage follows adoptions, seals, rewrites, trims and deletions"(t, catalog) {
     await catalog.brokerState();
-    await catalog.createTopicUnder(topic('a', 'x.y.a'), false);
-    await catalog.createTopicUnder(topic('near', 'x.y-.a'), false);
+    await catalog.createTopics([topic('a', 'x.y.a'), topic('near', 'x.y-.a')]);
     await catalog.commitSeal(seal(1, [extent(1, 0, 10)]), 0);
     const entry = await addNamespace(catalog);
-    t.deepEqual(await catalog.outsidersOf('x.y'), [topic('a', 'x.y.a')]);
-    t.deepEqual([await usageOf(catalog), await catalog.expiringTopicsIn('x.y', 11, Infinity)], [[0, 0, 0], []]);
+    t.deepEqual(await catalog.outsidersOf('x.y', '', 9), [topic('a', 'x.y.a')]);
+    t.deepEqual(await catalog.outsidersOf('x.y', 'x.y.a', 9), []);
+    t.deepEqual(await usageOf(catalog), [0, 0, 0]);
     t.regex((await catalog.adoptTopics('x.y', ['a'], { id: 'other' })).refusal, /has just been changed/);
     const adopted = [{ ...topic('a', 'x.y.a'), namespace: 'x.y' }];
     for (const ids of [['a', 'near', 'gone'], ['a']])
       t.deepEqual(await catalog.adoptTopics('x.y', ids, entry), adopted);
-    t.deepEqual([await catalog.outsidersOf('x.y'), await catalog.expiringTopicsIn('x.y', 11, Infinity)], [[], adopted]);
+    t.deepEqual(await catalog.outsidersOf('x.y', '', 9), []);
     t.deepEqual(await usageOf(catalog), [1, 2, 100]);
     await catalog.commitSeal(seal(2, [extent(2, 10, 20), extent(2, 0, 5, { topicId: 'near' })]), 0);
     await catalog.commitSeal(seal(3, [extent(3, 20, 30)]), 0);
     await catalog.configureTopic('a', { x: 'y' });
     t.deepEqual(await usageOf(catalog), [1, 2, 300]);
-    t.deepEqual(await catalog.expiringTopicsIn('x.y', 10, 300), []);
-    t.deepEqual(await catalog.expiringTopicsIn('x.y', -Infinity, 299), [{ ...adopted[0], configs: { x: 'y' } }]);
     await catalog.commitRewrite({ ...seal(4, [extent(4, 0, 20, { sizeBytes: 70 })]), cleanings: [] });
     t.deepEqual(await usageOf(catalog), [1, 2, 170]);
     await catalog.trimPartition(FIRST, 25);

@@ -5,6 +5,7 @@ import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
 import { GroupConfigs } from '../../src/storage/group-configs.ts';
 import { OFFSETS_TOPIC } from '../../src/storage/internal-topics.ts';
 import { Topics } from '../../src/storage/topics.ts';
+import { extent, seal } from '../catalog/samples.ts';
 import { temporaryFolder } from '../support/broker.ts';
 
 async function open(t: ExecutionContext) {
@@ -38,16 +39,21 @@ test('a change gives a topic new settings, and defaults never reach an internal 
 });
 
 test('a topic that sets nothing is looked at for cleanup only while a default asks for it', async (t) => {
-  const { topics } = await open(t);
-  await topics.create(ORDERS);
-  const cases: [Record<string, string>, number][] = [
-    [{ 'retention.bytes': '5' }, 1],
-    [{ 'cleanup.policy': 'compact' }, 1],
-    [{ 'max.message.bytes': '5' }, 0],
+  const { catalog, topics } = await open(t);
+  const { id: topicId } = await topics.create(ORDERS);
+  await catalog.commitSeal(seal(1, [extent(1, 0, 10, { topicId })]), 0);
+  const cases: [Record<string, string>, nowMs: number | undefined, string[]][] = [
+    [{ 'retention.bytes': '5' }, 0, ['orders']],
+    [{ 'retention.ms': '100' }, 100, []],
+    [{ 'retention.ms': '100' }, 200, ['orders']],
+    [{ 'cleanup.policy': 'compact' }, undefined, ['orders']],
+    [{ 'max.message.bytes': '5' }, 200, []],
   ];
-  for (const [defaults, count] of cases) {
+  for (const [defaults, nowMs, expected] of cases) {
     topics.setDefaults(defaults);
-    t.is((await topics.withCleanup()).length, count);
+    const names = [];
+    for await (const { name } of topics.withCleanup(nowMs)) names.push(name);
+    t.deepEqual(names, expected);
   }
 });
 
@@ -71,4 +77,17 @@ test('the manifest has each change of configs, and none that changed nothing', a
     { type: 'topic', topic: { ...ORDERS, id: topic.id, configs: { 'retention.ms': '5' } } },
     { type: 'configs', kind: 'group', name: 'readers', configs: { 'consumer.session.timeout.ms': '50000' } },
   ]);
+});
+
+test('only so many groups can have configs, also when they ask at once', async (t) => {
+  const groupConfigs = new GroupConfigs((await open(t)).catalog, 3);
+  const set = (groupId: string, value = '6000') =>
+    groupConfigs.alter(groupId, () => ({ 'consumer.heartbeat.interval.ms': value }));
+  await Promise.allSettled([...'abcde'].map((groupId) => set(groupId)));
+  t.deepEqual(await groupConfigs.groupIds(), [...'abc']);
+  await t.throwsAsync(set('f'), { message: /At most 3 groups/ });
+  await set('a', '7000');
+  await groupConfigs.alter('b', () => ({}));
+  await set('f');
+  t.deepEqual(await groupConfigs.groupIds(), [...'acf']);
 });

@@ -3,6 +3,15 @@ import { OPEN_END, type Field, type Message, type Versions } from './table.ts';
 // Clients may store any 64-bit value in these and expect it back. Every other int64 fits a number.
 const EXACT_FIELDS = /(committedOffset|^OffsetCommitValue\.offset)$/;
 
+// A reply may have these for a million topics. It can bring items that are encoded already, which follow the others.
+const LONG_LISTS = new Set([
+  'CreateTopicsResponseTopics.configs',
+  'DescribeLogDirsResponseResults.topics',
+  'ElectLeadersResponse.replicaElectionResults',
+  'ListConfigResourcesResponse.configResources',
+  'MetadataResponse.topics',
+]);
+
 const PRIMITIVES: Record<string, { type: string; zero: string }> = {
   bool: { type: 'boolean', zero: 'false' },
   bigint: { type: 'bigint', zero: '0n' },
@@ -31,11 +40,13 @@ function describe(field: Field, owner: string, message: Message) {
   else if (field.default) zero = field.default.toLowerCase() + (kind === 'bigint' ? 'n' : '');
 
   const nullable = field.nullable && within(field.nullable);
+  const encoded = LONG_LISTS.has(`${owner}.${field.name}`) && `encoded${capital(field.name)}`;
   let read = readOne;
   let write = `${writeOne('x')};`;
   if (field.array) {
     read = `r.array(${struct ? `read${struct}` : `(r) => ${readOne}`}, v)`;
-    write = `w.length(x.length); for (const each of x) ${writeOne('each')};`;
+    write = `w.length(x.length${encoded ? ` + (m.${encoded}?.length ?? 0)` : ''}); for (const each of x) ${writeOne('each')};`;
+    if (encoded) write += ` m.${encoded}?.writeTo(w);`;
   } else if (struct && nullable) {
     read = `(r.int8(), ${readOne})`;
     write = `w.int8(1); ${write}`;
@@ -48,7 +59,7 @@ function describe(field: Field, owner: string, message: Message) {
   const type = (struct ?? primitive.type) + (field.array ? '[]' : '') + (nullable ? ' | null' : '');
   let input = struct ? `${struct}Input` : kind === 'records' ? 'Buffer | readonly Buffer[]' : primitive.type;
   input = (field.array ? `readonly ${input}[]` : input) + (nullable ? ' | null' : '');
-  return { ...field, present: within(field.versions), struct, zero, read, write, type, input };
+  return { ...field, present: within(field.versions), struct, zero, read, write, type, input, encoded };
 }
 
 /** Emits the types, reader and writer of a struct and of the structs inside it. */
@@ -66,9 +77,15 @@ export function emitStruct(name: string, fields: Field[], message: Message): str
     (tags ??= []).push([${f.tag}, (w) => { ${f.write} }]);
   }`,
   );
+  const long = all.filter(({ encoded }) => encoded);
+  const itemCodecs = long.map(
+    ({ struct }) =>
+      `export const ${struct}Item: ItemCodec<${struct}Input> = { firstFlexible: ${message.firstFlexible}, write: write${struct} };\n`,
+  );
+  const encodedInputs = long.map((f) => ` ${f.encoded}?: EncodedList<${f.struct}Input>;`);
   return `${all.map((f) => (f.struct ? emitStruct(f.struct, f.fields!, message) : '')).join('')}
-export interface ${name} { ${all.map((f) => `${f.name}: ${f.type};`).join(' ')} }
-export interface ${name}Input { ${all.map((f) => `${f.name}?: ${f.input};`).join(' ')} }
+${itemCodecs.join('')}export interface ${name} { ${all.map((f) => `${f.name}: ${f.type};`).join(' ')} }
+export interface ${name}Input { ${all.map((f) => `${f.name}?: ${f.input};`).join(' ')}${encodedInputs.join('')} }
 function empty${name}(): ${name} {
   return { ${all.map((f) => `${f.name}: ${f.zero}`).join(', ')} };
 }

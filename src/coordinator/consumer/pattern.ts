@@ -13,7 +13,7 @@ export class Pattern {
   readonly #expression: Expression;
 
   /** `topics` may change during the scan. */
-  constructor(source: string, topics: ReadonlyMap<string, unknown>) {
+  constructor(source: string, topics: Iterable<string>) {
     this.#expression = compileExpression(source, `SubscribedTopicRegex \`${quoted(source)}\``);
     this.scanning = this.#scan(topics).then(() => (this.scanning = undefined));
   }
@@ -22,9 +22,9 @@ export class Pattern {
     if (this.#expression.matches(name)) this.names.add(name);
   }
 
-  async #scan(topics: ReadonlyMap<string, unknown>): Promise<void> {
+  async #scan(topics: Iterable<string>): Promise<void> {
     let turnEnd = performance.now() + TURN_MS;
-    for (const name of topics.keys()) {
+    for (const name of topics) {
       this.consider(name);
       if (performance.now() < turnEnd) continue;
       await setImmediate();

@@ -1,9 +1,10 @@
 import type { Topic, Topics } from '../../storage/topics.ts';
 import { Pattern } from './pattern.ts';
 import { TopicsPending } from './refusals.ts';
+import { TopicTable, type TopicShape } from './topic-table.ts';
 
-export type TopicShape = Readonly<Pick<Topic, 'id' | 'name' | 'partitionCount'>>;
-export type TopicSource = Pick<Topics, 'all' | 'onChanged' | 'onDeleted'>;
+export type { TopicShape };
+export type TopicSource = Pick<Topics, 'pages' | 'onChanged' | 'onDeleted'>;
 
 /**
  * Every topic's name, id and size, for steps, which cannot wait for the catalog. It is read once, when the first
@@ -13,8 +14,7 @@ export class TopicDirectory {
   /** Grows with each change. */
   version = 0;
   readonly #source: TopicSource;
-  readonly #byName = new Map<string, TopicShape>();
-  readonly #byId = new Map<string, TopicShape>();
+  #table: TopicTable | undefined;
   /** A pattern is kept up to date for as long as a group holds it. */
   readonly #patterns = new Map<string, WeakRef<Pattern>>();
   readonly #collected = new FinalizationRegistry<string>(
@@ -36,11 +36,11 @@ export class TopicDirectory {
   }
 
   byName(name: string): TopicShape | undefined {
-    return this.#byName.get(name);
+    return this.#table?.get('name', name);
   }
 
   byId(id: string): TopicShape | undefined {
-    return this.#byId.get(id);
+    return this.#table?.get('id', id);
   }
 
   /** The patterns, with all their matches. Throws `TopicsPending` until they and the directory are complete. */
@@ -55,7 +55,7 @@ export class TopicDirectory {
   #pattern(source: string): Pattern {
     let pattern = this.#patterns.get(source)?.deref();
     if (!pattern) {
-      pattern = new Pattern(source, this.#byName);
+      pattern = new Pattern(source, this.#table!.names());
       this.#patterns.set(source, new WeakRef(pattern));
       this.#collected.register(pattern, source);
     }
@@ -64,9 +64,10 @@ export class TopicDirectory {
 
   async #load(): Promise<void> {
     this.#changedMeanwhile = new Set();
+    this.#table = new TopicTable();
     try {
-      const listed = await this.#source.all();
-      for (const topic of [...listed, ...this.#changedMeanwhile]) this.#apply(topic);
+      for await (const page of this.#source.pages()) for (const topic of page) this.#apply(topic);
+      for (const topic of this.#changedMeanwhile) this.#apply(topic);
       this.#isLoaded = true;
     } finally {
       this.#loading = this.#changedMeanwhile = undefined;
@@ -78,18 +79,15 @@ export class TopicDirectory {
     else this.#changedMeanwhile?.add(topic);
   }
 
-  #apply({ id, name, partitionCount, deleted }: Topic): void {
-    const known = this.#byName.get(name);
+  #apply({ id, name, partitionCount, deleted }: TopicShape & { deleted?: boolean }): void {
+    const known = this.byName(name);
     if (deleted) {
-      this.#byId.delete(id);
       if (known?.id !== id) return;
-      this.#byName.delete(name);
+      this.#table!.delete(name);
       for (const pattern of this.#patterns.values()) pattern.deref()?.names.delete(name);
     } else {
       if (known?.id === id && known.partitionCount >= partitionCount) return;
-      const shape = { id, name, partitionCount };
-      this.#byName.set(name, shape);
-      this.#byId.set(id, shape);
+      this.#table!.set({ id, name, partitionCount });
       if (!known) for (const pattern of this.#patterns.values()) pattern.deref()?.consider(name);
     }
     this.version++;

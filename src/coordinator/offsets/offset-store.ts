@@ -77,13 +77,17 @@ export class OffsetStore {
   }
 
   /** Spares the offsets of a newer topic of the same name, pending ones too. */
-  *topicTombstones({ id, name: topic }: { id: string; name: string }): Generator<OffsetRecord> {
+  *topicTombstones(topics: { id: string; name: string }[]): Generator<OffsetRecord> {
+    const [ids, names] = [new Set(topics.map(({ id }) => id)), new Set(topics.map(({ name }) => name))];
     for (const table of [this.#committed, this.#pending]) {
       for (const group of table.groupIds) {
-        for (const partition of table.of(group).get(topic)?.keys() ?? []) {
-          const key = { group, topic, partition };
-          const offsets = [this.#committed.get(key), ...(this.#pending.get(key)?.values() ?? [])];
-          if (offsets.every((offset) => !offset || offset.topicId === id)) yield tombstone(key);
+        const byTopic = table.of(group);
+        for (const topic of byTopic.size < names.size ? byTopic.keys() : names) {
+          for (const partition of (names.has(topic) && byTopic.get(topic)?.keys()) || []) {
+            const key = { group, topic, partition };
+            const offsets = [this.#committed.get(key), ...(this.#pending.get(key)?.values() ?? [])];
+            if (offsets.every((offset) => !offset || ids.has(offset.topicId))) yield tombstone(key);
+          }
         }
       }
     }

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Marker } from '../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import type { Topics } from '../../storage/topics.ts';
+import { batched } from '../../system/batches.ts';
 import type { GroupMemory } from '../group-memory.ts';
 import type { Producer } from '../runtime/machine.ts';
 import type { Shards } from '../runtime/runtime.ts';
@@ -22,6 +23,11 @@ export class Offsets {
   readonly #topics: Pick<Topics, 'byName' | 'byId'>;
   readonly #logger: Logger;
   readonly #memory: GroupMemory | undefined;
+  /** Topics that are deleted together cost one look at each group. */
+  readonly #forgetEverywhere = batched((topics: { id: string; name: string }[]) => {
+    for (const partition of this.#shards.activePartitions) this.#inBackground(this.#forget(partition, topics));
+    return Promise.resolve([]);
+  });
 
   constructor(
     shards: Shards<OffsetHost>,
@@ -77,7 +83,7 @@ export class Offsets {
   }
 
   onTopicDeleted(topic: { id: string; name: string }): void {
-    for (const partition of this.#shards.activePartitions) this.#inBackground(this.#forget(partition, topic));
+    void this.#forgetEverywhere(topic);
   }
 
   /** Catches up with the topics that were deleted while the shard was not loaded. */
@@ -87,14 +93,14 @@ export class Offsets {
 
   async #forgetDeleted(partition: number): Promise<void> {
     for (const [id, name] of await this.#shards.runOn(partition, ({ offsets }) => offsets.topicNames())) {
-      if (!(await this.#topics.byId(id))) await this.#forget(partition, { id, name });
+      if (!(await this.#topics.byId(id))) await this.#forget(partition, [{ id, name }]);
     }
   }
 
-  #forget(partition: number, topic: { id: string; name: string }): Promise<void> {
+  #forget(partition: number, topics: { id: string; name: string }[]): Promise<void> {
     return this.#shards.runOn(partition, ({ offsets, context }) => {
       // Tombstones need not be stored together, so any number of them fits.
-      for (const tombstone of offsets.topicTombstones(topic)) context.emit([tombstone]);
+      for (const tombstone of offsets.topicTombstones(topics)) context.emit([tombstone]);
     });
   }
 

@@ -59,6 +59,14 @@ export function edited<Request, Response>(
   };
 }
 
+/** Has the handler leave out of its list of topics those that the client may not know of. */
+export function screened<Request, Response>(sees: (topic: string, gate: Gate) => boolean): Rule<Request, Response> {
+  return (request, gate, next) => {
+    gate.call.screen = { sees: (topic) => sees(topic, gate) };
+    return next(request);
+  };
+}
+
 type ListKey<Message> = { [Key in keyof Message]-?: Message[Key] extends List ? Key : never }[keyof Message];
 type List = readonly unknown[] | null | undefined;
 type ItemOf<Items> = Items extends readonly (infer Item)[] ? Item : never;

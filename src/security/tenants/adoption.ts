@@ -10,6 +10,7 @@ import type { Clock } from '../../system/clock.ts';
 import { VarveError } from '../../system/errors.ts';
 import { formatCount } from '../../system/format.ts';
 import type { Entry } from '../registry.ts';
+import { readOutsiders } from './outsiders.ts';
 
 const MAX_LISTED = 100;
 
@@ -46,8 +47,8 @@ export interface AdoptionParts {
 }
 
 async function choose({ catalog, topics }: AdoptionParts, namespace: string, names?: string[]): Promise<TopicRow[]> {
-  if (!names) return catalog.outsidersOf(namespace);
-  const rows = [];
+  const rows: TopicRow[] = [];
+  if (!names) await readOutsiders(catalog, namespace, (row) => rows.push(row));
   for (const name of new Set(names)) {
     if (!name.startsWith(`${namespace}.`)) {
       const rule = `Give a topic's whole name, which must start with "${namespace}.".`;
@@ -85,21 +86,25 @@ async function judge(parts: AdoptionParts, namespace: string, row: TopicRow, siz
 }
 
 async function preview(parts: AdoptionParts, namespace: string, rows: TopicRow[]): Promise<Adoption> {
-  const all: Candidate[] = [];
+  const adoption: Adoption = {
+    ...{ topicCount: rows.length, partitionCount: 0, sizeBytes: 0 },
+    ...{ shortenedCount: 0, expiringCount: 0, topics: [] },
+  };
   for (const some of chunks(rows)) {
     const sizes = new Map<string, number>();
     for (const { topicId, sizeBytes } of await parts.catalog.sealedSizes(some.map(({ id }) => id))) {
       sizes.set(topicId, (sizes.get(topicId) ?? 0) + sizeBytes);
     }
-    all.push(...(await Promise.all(some.map((row) => judge(parts, namespace, row, sizes.get(row.id) ?? 0)))));
+    const judged = await Promise.all(some.map((row) => judge(parts, namespace, row, sizes.get(row.id) ?? 0)));
+    for (const each of judged) {
+      for (const field of ['partitionCount', 'sizeBytes', 'expiringCount'] as const) adoption[field] += each[field];
+      if (each.isShortened) adoption.shortenedCount++;
+    }
+    adoption.topics = [...adoption.topics, ...judged]
+      .sort((a, b) => b.expiringCount - a.expiringCount || Number(b.isShortened) - Number(a.isShortened))
+      .slice(0, MAX_LISTED);
   }
-  const sum = (field: 'partitionCount' | 'sizeBytes' | 'isShortened' | 'expiringCount'): number =>
-    all.reduce((total, each) => total + Number(each[field]), 0);
-  all.sort((a, b) => b.expiringCount - a.expiringCount || Number(b.isShortened) - Number(a.isShortened));
-  return {
-    ...{ topicCount: all.length, partitionCount: sum('partitionCount'), sizeBytes: sum('sizeBytes') },
-    ...{ shortenedCount: sum('isShortened'), expiringCount: sum('expiringCount'), topics: all.slice(0, MAX_LISTED) },
-  };
+  return adoption;
 }
 
 function shortens({ shortenedCount, expiringCount, topics }: Adoption): VarveError {
@@ -113,11 +118,11 @@ function shortens({ shortenedCount, expiringCount, topics }: Adoption): VarveErr
 /** A transaction takes some hundred topics, so that other writes to the catalog get their turn. */
 async function commit({ catalog, topics }: AdoptionParts, name: string, entry: Entry, rows: TopicRow[]): Promise<void> {
   let count = 0;
-  for (const ids of chunks(rows.map(({ id }) => id))) {
+  for (const some of chunks(rows)) {
+    const ids = some.map(({ id }) => id);
     const adopted = await catalog.adoptTopics(name, ids, entry).catch(async (error: unknown) => {
       // It may have been committed all the same.
-      const read = await Promise.all(ids.map((id) => catalog.topicById(id)));
-      topics.takeIn({ changed: read.filter((row) => row !== undefined), deleted: [] });
+      topics.takeIn({ changed: await catalog.topicsByIds(ids), deleted: [] });
       throw error;
     });
     if ('refusal' in adopted) {

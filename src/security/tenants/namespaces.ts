@@ -2,6 +2,7 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import { prefixOf } from '../../catalog/namespace-rules.ts';
 import type { Topic, Topics } from '../../storage/topics.ts';
 import type { Entries, Entry } from '../registry.ts';
+import { readOutsiders } from './outsiders.ts';
 import { settingsOf, topicDefaultsOf, type Settings } from './settings.ts';
 
 export interface Namespace {
@@ -21,6 +22,8 @@ export class Namespaces {
   readonly #topics: Topics;
   readonly #all = new Map<string, Namespace>();
   readonly #unread = new Set<Namespace>();
+  /** Outsiders that are being read, which follow the changes meanwhile. */
+  readonly #partial = new Map<Map<string, string>, Namespace>();
 
   constructor(catalog: Pick<Catalog, 'outsidersOf'>, entries: Entries, topics: Topics) {
     this.#catalog = catalog;
@@ -42,8 +45,14 @@ export class Namespaces {
   /** The catalog answers in order, so what happens to these topics later is heard of later. */
   async readOutsiders(): Promise<void> {
     const read = async (namespace: Namespace): Promise<void> => {
-      const topics = await this.#catalog.outsidersOf(namespace.name);
-      if (this.#unread.delete(namespace)) namespace.outsiders = new Map(topics.map(({ name, id }) => [name, id]));
+      const outsiders = new Map<string, string>();
+      this.#partial.set(outsiders, namespace);
+      try {
+        await readOutsiders(this.#catalog, namespace.name, ({ name, id }) => outsiders.set(name, id));
+      } finally {
+        this.#partial.delete(outsiders);
+      }
+      if (this.#unread.delete(namespace)) namespace.outsiders = outsiders;
       this.revision++;
     };
     await Promise.all(Array.from(this.#unread, read));
@@ -66,8 +75,13 @@ export class Namespaces {
     this.#topics.setNamespaceDefaults(name, entry && topicDefaultsOf(entry));
   }
 
-  #note({ id, name, namespace, deleted }: Topic): void {
-    const outsiders = this.#around(name)?.outsiders;
+  #note(topic: Topic): void {
+    const around = this.#around(topic.name);
+    this.#noteIn(around?.outsiders, topic);
+    for (const [outsiders, namespace] of this.#partial) if (namespace === around) this.#noteIn(outsiders, topic);
+  }
+
+  #noteIn(outsiders: Map<string, string> | undefined, { id, name, namespace, deleted }: Topic): void {
     if (!deleted && namespace === undefined) outsiders?.set(name, id);
     // The news of a deletion may come after that of another topic with the same name.
     else if (outsiders?.get(name) === id && outsiders.delete(name)) this.revision++;

@@ -93,10 +93,10 @@ test('a pattern on which backtracking would never end is answered', async (t) =>
 
 test('a topic that changes while the topics are being listed is seen as it ends up', async (t) => {
   const { rig, topic, consumer } = setUp();
-  rig.topics.all = async () => {
+  rig.topics.pages = async function* () {
     rig.topics.delete(topic);
     rig.topics.create('t', 1);
-    return [{ ...topic, deleted: false }];
+    yield [{ ...topic, deleted: false }];
   };
   const a = consumer('a');
   await a.beat();
@@ -105,9 +105,14 @@ test('a topic that changes while the topics are being listed is seen as it ends 
 
 test('a failed listing is a retriable error, and is tried again', async (t) => {
   const { rig, topic, consumer } = setUp();
-  rig.topics.all = () => Promise.reject(new Error('the catalog is away'));
+  rig.topics.pages = async function* () {
+    yield [topic];
+    throw new Error('the catalog is away');
+  };
   await t.throwsAsync(consumer('a').beat(), UNAVAILABLE);
-  rig.topics.all = async () => [topic];
+  rig.topics.pages = async function* () {
+    yield [topic];
+  };
   t.like(await consumer('a').beat(), { memberEpoch: 2 });
 });
 

@@ -8,9 +8,9 @@ export class MemoryTopics {
   readonly #changeListeners: ((topic: Topic) => void)[] = [];
   listingCount = 0;
 
-  async all(): Promise<Topic[]> {
+  async *pages(): AsyncGenerator<Topic[]> {
     this.listingCount++;
-    return [...this.live.values()];
+    yield [...this.live.values()];
   }
 
   async byName(name: string): Promise<Topic | undefined> {

@@ -65,9 +65,9 @@ test('of clients that race to delete a topic, one succeeds', async (t) => {
 test('a retry ends a topic whose deletion was committed but reported as failed', async (t) => {
   async function openCatalog(path: string) {
     const catalog = await openSqliteCatalog(path);
-    const deleteTopic = async (id: string) =>
-      (await catalog.deleteTopic(id)) && Promise.reject(new VarveError('unavailable', 'In doubt.'));
-    return { ...catalog, deleteTopic };
+    const deleteTopics = async (ids: string[]) =>
+      (await catalog.deleteTopics(ids)).length > 0 ? Promise.reject(new VarveError('unavailable', 'In doubt.')) : [];
+    return { ...catalog, deleteTopics };
   }
   const broker = await startTestBroker(t, {}, { openCatalog });
   const [first, second] = [await broker.connect(), await broker.connect()];

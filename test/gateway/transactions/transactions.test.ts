@@ -198,11 +198,11 @@ test('offsets that wait for their topic to be created still get their marker', a
   let isHeld = false;
   async function openCatalog(path) {
     const catalog = await openSqliteCatalog(path);
-    async function createTopic(row) {
-      if (row.name === '__consumer_offsets') await ((isHeld = true), gate.promise);
-      return catalog.createTopic(row);
+    async function createTopics(rows) {
+      if (rows[0].name === '__consumer_offsets') await ((isHeld = true), gate.promise);
+      return catalog.createTopics(rows);
     }
-    return new Proxy(catalog, { get: (_, name) => (name === 'createTopic' ? createTopic : catalog[name]) });
+    return new Proxy(catalog, { get: (_, name) => (name === 'createTopics' ? createTopics : catalog[name]) });
   }
   const { broker, wire } = await startWithTopic(t, {}, { openCatalog });
   const producer = await Transactor.start(wire);

@@ -2,7 +2,7 @@ import * as api from '../../../protocol/generated/messages.ts';
 import { Operation } from '../../../security/access.ts';
 import * as refuse from '../../refusals.ts';
 import type { Gate } from '../gate.ts';
-import { edited, onCluster, OPEN, row, type Row } from '../row.ts';
+import { edited, onCluster, OPEN, row, screened, type Row } from '../row.ts';
 
 const { alter, describe } = Operation;
 
@@ -26,7 +26,7 @@ export const CLUSTER_ROWS: readonly Row[] = [
     onCluster(
       describe,
       refuse.outright,
-      edited(({ results }, gate) => ({ results: results?.map((dir) => ({ ...dir, topics: seen(dir.topics, gate) })) })),
+      screened((name, gate) => gate.sees(name)),
     ),
   ),
   row(

@@ -3,7 +3,7 @@ import { Operation, ResourceType } from '../../../security/access.ts';
 import { RESOURCE_TYPES, ResourceType as Configured, type Resource } from '../../handlers/configs/resources.ts';
 import * as refuse from '../../refusals.ts';
 import type { Gate, Verdict } from '../gate.ts';
-import { byParts, edited, onCluster, row, type Row } from '../row.ts';
+import { byParts, onCluster, row, screened, type Row } from '../row.ts';
 
 /** The handlers refuse a type that they do not know. */
 function onResource(operation: Operation): (resource: Resource, gate: Gate) => Verdict {
@@ -16,9 +16,8 @@ function onResource(operation: Operation): (resource: Resource, gate: Gate) => V
 
 const altering = { judge: onResource(Operation.alterConfigs), refuse: refuse.alterConfigs };
 
-function isListed({ resourceType, resourceName }: Partial<Resource>, gate: Gate): boolean {
-  if (resourceType !== Configured.topic) return true;
-  return gate.sees(resourceName!) || gate.may(ResourceType.topic, Operation.describeConfigs, resourceName);
+function isListed(topic: string, gate: Gate): boolean {
+  return gate.sees(topic) || gate.may(ResourceType.topic, Operation.describeConfigs, topic);
 }
 
 export const CONFIG_ROWS: readonly Row[] = [
@@ -32,14 +31,5 @@ export const CONFIG_ROWS: readonly Row[] = [
   ),
   row(api.AlterConfigs, byParts({ lists: ['resources', 'responses'], ...altering })),
   row(api.IncrementalAlterConfigs, byParts({ lists: ['resources', 'responses'], ...altering })),
-  row(
-    api.ListConfigResources,
-    onCluster(
-      Operation.describeConfigs,
-      refuse.outright,
-      edited(({ configResources }, gate) => ({
-        configResources: configResources?.filter((resource) => isListed(resource, gate)),
-      })),
-    ),
-  ),
+  row(api.ListConfigResources, onCluster(Operation.describeConfigs, refuse.outright, screened(isListed))),
 ];

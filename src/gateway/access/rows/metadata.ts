@@ -45,23 +45,28 @@ const byNames: MetadataRule = async (request, gate, next) => {
   return { ...reply, topics: [...[...created, ...judged].map((topic) => withOperations(topic, gate)), ...hidden] };
 };
 
-const byIdsOrAll: MetadataRule = async (request, gate, next) => {
+const byIds: MetadataRule = async (request, gate, next) => {
   const reply = (await next(request))!;
-  const isListing = lookupOf(request, gate.call.version) === 'all';
-  const topics = reply.topics!.flatMap((topic) => {
+  const topics = reply.topics!.map((topic) => {
     if (topic.name === null) return topic;
-    if (isListing ? gate.sees(topic.name!) : !gate.onTopic(Operation.describe, topic.name!)) {
-      return withOperations(topic, gate);
-    }
-    return isListing ? [] : { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId: topic.topicId };
+    if (!gate.onTopic(Operation.describe, topic.name!)) return withOperations(topic, gate);
+    return { errorCode: ErrorCode.UNKNOWN_TOPIC_ID, name: null, topicId: topic.topicId };
   });
   return { ...reply, topics };
+};
+
+const all: MetadataRule = (request, gate, next) => {
+  gate.call.screen = {
+    sees: (name) => gate.sees(name),
+    operations: (name) => gate.operations(ResourceType.topic, name),
+  };
+  return next(request);
 };
 
 export const metadata: MetadataRule = async (request, gate, next) => {
   const lookup = lookupOf(request, gate.call.version);
   if (lookup === 'invalid') return next(request);
-  const reply = await (lookup === 'names' ? byNames : byIdsOrAll)(request, gate, next);
+  const reply = await { names: byNames, ids: byIds, all }[lookup](request, gate, next);
   return request.includeClusterAuthorizedOperations
     ? { ...reply, clusterAuthorizedOperations: gate.clusterOperations }
     : reply;

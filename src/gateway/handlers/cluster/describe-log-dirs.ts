@@ -1,50 +1,67 @@
 import { statfs } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { SealedSize } from '../../../catalog/topic-queries.ts';
-import { DescribeLogDirs, type DescribeLogDirsRequestTopics as Wanted } from '../../../protocol/generated/messages.ts';
+import {
+  DescribeLogDirs,
+  DescribeLogDirsResponseResultsTopicsItem,
+  type DescribeLogDirsRequestTopics as Wanted,
+  type DescribeLogDirsResponseResultsTopicsInput as TopicReply,
+} from '../../../protocol/generated/messages.ts';
 import type { Partition } from '../../../storage/partition.ts';
+import type { ListedTopic } from '../../../storage/topic-listing.ts';
 import { hasPartition, type Topic, type Topics } from '../../../storage/topics.ts';
-import { defineHandler } from '../../handler.ts';
+import { mapInBatches } from '../../../system/batches.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+import { listAll } from '../topics/list-all.ts';
+
+type Found = [topic: ListedTopic, indexes: Iterable<number>];
 
 /**
  * Lists the partitions that are led here. A size counts the records in every tier, once each, so it does not fall when
  * they are evicted.
  */
-export const describeLogDirs = defineHandler(DescribeLogDirs, [0, 5], async (request, { topics, log, settings }) => {
-  const logDir = resolve(settings.dataDir);
-  const [{ bsize, blocks, bavail }, found] = await Promise.all([
-    statfs(logDir),
-    findPartitions(request.topics, topics),
-  ]);
-  for (const [topic, indexes] of found) {
-    const led = [...indexes].filter((index) => log.placement.leads(topic, index));
-    if (led.length > 0) found.set(topic, led);
-    else found.delete(topic);
+export const describeLogDirs = defineHandler(DescribeLogDirs, [0, 5], async ({ topics: wanted }, services, call) => {
+  const logDir = resolve(services.settings.dataDir);
+  const { bsize, blocks, bavail } = await statfs(logDir);
+  const folder = { logDir, totalBytes: blocks * bsize, usableBytes: bavail * bsize };
+  if (wanted) {
+    const seen = wanted.filter(({ topic }) => call.screen?.sees?.(topic) !== false);
+    return { results: [{ ...folder, topics: await describe(await findPartitions(seen, services.topics), services) }] };
   }
-  const rows = await topics.sealedSizes([...found.keys()]);
-  const sealed = new Map(rows.map((row) => [`${row.topicId} ${row.partition}`, row]));
-  const described = Array.from(found, ([topic, indexes]) => ({
-    name: topic.name,
-    partitions: Array.from(indexes, (partitionIndex) => ({
-      partitionIndex,
-      partitionSize: sizeOf(sealed.get(`${topic.id} ${partitionIndex}`), log.partitions.loaded(topic, partitionIndex)),
-    })),
-  }));
-  return { results: [{ logDir, topics: described, totalBytes: blocks * bsize, usableBytes: bavail * bsize }] };
+  const whole = (topic: ListedTopic): Found => [topic, Array(topic.partitionCount).keys()];
+  const codec = DescribeLogDirsResponseResultsTopicsItem;
+  const encodedTopics = await listAll(codec, (some) => describe(some.map(whole), services), services, call);
+  return { results: [{ ...folder, encodedTopics }] };
 });
 
-/** Null means all. What does not exist is left out. */
-async function findPartitions(wanted: Wanted[] | null, topics: Topics): Promise<Map<Topic, Iterable<number>>> {
-  if (!wanted) return new Map((await topics.all()).map((topic) => [topic, Array(topic.partitionCount).keys()]));
+async function describe(found: Found[], { topics, log }: Services): Promise<TopicReply[]> {
+  const led = found
+    .map(([topic, indexes]) => ({ topic, indexes: [...indexes].filter((index) => log.placement.leads(topic, index)) }))
+    .filter(({ indexes }) => indexes.length > 0);
+  const sealed = new Map<string, Map<number, SealedSize>>();
+  for (const row of await topics.sealedSizes(led.map(({ topic }) => topic))) {
+    sealed.set(row.topicId, (sealed.get(row.topicId) ?? new Map<number, SealedSize>()).set(row.partition, row));
+  }
+  return led.map(({ topic: { id, name }, indexes }) => {
+    const [rows, held] = [sealed.get(id), topics.cachedById(id)];
+    const partitions = indexes.map((partitionIndex) => ({
+      partitionIndex,
+      partitionSize: sizeOf(rows?.get(partitionIndex), held && log.partitions.loaded(held, partitionIndex)),
+    }));
+    return { name, partitions };
+  });
+}
+
+/** What does not exist is left out. */
+async function findPartitions(wanted: Wanted[], topics: Topics): Promise<Found[]> {
   const found = new Map<Topic, Set<number>>();
-  const lookups = wanted.map(async ({ topic: name, partitions }) => {
+  await mapInBatches(wanted, async ({ topic: name, partitions }) => {
     const topic = await topics.byName(name);
     for (const index of partitions) {
       if (hasPartition(topic, index)) found.set(topic, (found.get(topic) ?? new Set()).add(index));
     }
   });
-  await Promise.all(lookups);
-  return found;
+  return [...found];
 }
 
 function sizeOf(sealed: SealedSize | undefined, partition: Partition | undefined): number {

@@ -3,12 +3,14 @@ import { ErrorCode } from '../../../protocol/errors.ts';
 import {
   AlterPartitionReassignments,
   ElectLeaders,
+  ElectLeadersResponseReplicaElectionResultsItem,
   ListPartitionReassignments,
   type ListPartitionReassignmentsResponseTopicsPartitions as Reassignment,
 } from '../../../protocol/generated/messages.ts';
 import type { Placement } from '../../../storage/placement.ts';
 import { hasPartition, type Topic } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
+import { listAll } from '../topics/list-all.ts';
 import { refused, type Outcome } from '../topics/outcome.ts';
 import { checkReplicas } from '../topics/rules.ts';
 
@@ -87,15 +89,18 @@ function elect(topic: Topic | undefined, index: number, placement: Placement): O
 export const electLeaders = defineHandler(
   ElectLeaders,
   [0, 2],
-  async ({ electionType, topicPartitions }, { topics, log }) => {
+  async ({ electionType, topicPartitions }, services, call) => {
+    const { topics, log } = services;
     const isKnown = electionType === ElectionType.preferred || electionType === ElectionType.unclean;
     const fault = isKnown
       ? undefined
       : { errorCode: ErrorCode.INVALID_REQUEST, errorMessage: `There is no election type ${electionType}.` };
     if (topicPartitions === null) {
       // Asked about everything, Kafka names each topic and leaves out the partitions that need no election.
-      const all = fault ? [] : await topics.all();
-      return { errorCode: fault?.errorCode, replicaElectionResults: all.map(({ name }) => ({ topic: name })) };
+      if (fault) return { errorCode: fault.errorCode };
+      const codec = ElectLeadersResponseReplicaElectionResultsItem;
+      const all = await listAll(codec, (some) => some.map(({ name }) => ({ topic: name })), services, call);
+      return { encodedReplicaElectionResults: all };
     }
     const results = topicPartitions.map(async ({ topic: name, partitions }) => {
       const topic = await topics.byName(name);

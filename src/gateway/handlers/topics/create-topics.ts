@@ -1,11 +1,15 @@
+import { EncodedList } from '../../../protocol/encoded-list.ts';
 import { ErrorCode, KafkaError } from '../../../protocol/errors.ts';
 import {
   CreateTopics,
+  CreateTopicsResponseTopicsConfigsItem,
+  type CreateTopicsResponseTopicsConfigsInput as ConfigEntry,
   type CreateTopicsRequestTopics as Wanted,
   type CreateTopicsResponseTopicsInput as TopicReply,
 } from '../../../protocol/generated/messages.ts';
 import { randomUuid } from '../../../protocol/uuid.ts';
 import { validateTopicConfigs } from '../../../storage/topic-config.ts';
+import type { TopicSpec } from '../../../storage/topics.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { topicConfigEntries } from '../configs/config-entries.ts';
 import { assign } from './assign.ts';
@@ -21,11 +25,15 @@ import {
 } from './rules.ts';
 
 const USE_DEFAULT = -1;
+const FIRST_WITH_CONFIGS = 5;
 const FIRST_WITH_QUOTA_ERROR = 6;
+
+type Report = (topic: Omit<TopicSpec, 'partitionCount'>) => Pick<TopicReply, 'configs' | 'encodedConfigs'>;
 
 /** Accepts any replication factor, so that scripts written for a cluster run, and reports the one replica there is. */
 export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics, validateOnly }, services, call) => {
   const mutate = mutator(call, FIRST_WITH_QUOTA_ERROR);
+  const report = reporter(services, call.version);
   // A topic with a bad count still costs a lookup, so it counts as one.
   const total = topics.reduce((sum, wanted) => sum + Math.max(partitionCountOf(wanted, services), 1), 0);
   if (total > MAX_NEW_PARTITIONS_PER_REQUEST) {
@@ -40,22 +48,27 @@ export const createTopics = defineHandler(CreateTopics, [0, 7], async ({ topics,
         name: wanted.name,
         ...(isRepeated
           ? refused(repeatedTopic())
-          : await create(wanted, validateOnly, services, mutate).catch(refused)),
+          : await create(wanted, validateOnly, services, mutate, report).catch(refused)),
       }),
     ),
   };
 });
 
 /** The checks come in Kafka's order, which decides the code when several would fail. */
-async function create(wanted: Wanted, validateOnly: boolean, services: Services, mutate: Mutate): Promise<TopicReply> {
+async function create(
+  wanted: Wanted,
+  validateOnly: boolean,
+  services: Services,
+  mutate: Mutate,
+  report: Report,
+): Promise<TopicReply> {
   const { name } = wanted;
   const { topics } = services;
   const namespace = topics.namespaceFor(name);
-  if (await topics.byName(name))
-    throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
+  const holder = await topics.like(name);
+  if (holder?.name === name) throw new KafkaError(ErrorCode.TOPIC_ALREADY_EXISTS, `Topic '${name}' already exists.`);
   checkNewTopicName(name);
-  const other = /[._]/.test(name) && (await topics.colliding(name));
-  if (other && other !== name) throw collision(name, other);
+  if (holder) throw collision(name, holder.name);
   // Only the last value of a repeated config counts.
   const configs = validateTopicConfigs(new Map(wanted.configs.map((config) => [config.name, config])).values());
   if (wanted.assignments.length > 0) checkAssignments(wanted, services);
@@ -64,14 +77,29 @@ async function create(wanted: Wanted, validateOnly: boolean, services: Services,
   const partitionCount = partitionCountOf(wanted, services);
   await mutate(partitionCount);
   if (validateOnly) await topics.checkRoom(namespace, { topicCount: 1, partitionCount });
-  const topic = validateOnly ? undefined : await topics.create({ name, partitionCount, namespace, configs });
-  if (topic) await assign(topic, wanted.assignments, services);
+  const topic = validateOnly ? undefined : await topics.add({ name, partitionCount, namespace, configs });
+  if (topic && wanted.assignments.length > 0) await assign(topic, wanted.assignments, services);
   return {
     topicId: topic?.id ?? randomUuid(),
     errorMessage: null,
     numPartitions: partitionCount,
     replicationFactor: 1,
-    configs: topicConfigEntries(topic ?? { name, namespace, configs }, services),
+    ...report(topic ?? { name, namespace, configs }),
+  };
+}
+
+/** A topic's configs take a kilobyte of the reply, so topics that have the same share one encoding. */
+function reporter(services: Services, version: number): Report {
+  const lists = new Map<string, EncodedList<ConfigEntry>>();
+  return (topic) => {
+    if (version < FIRST_WITH_CONFIGS) return { configs: [] };
+    const key = JSON.stringify([topic.namespace, topic.configs]);
+    let list = lists.get(key);
+    if (!list) {
+      lists.set(key, (list = new EncodedList<ConfigEntry>(CreateTopicsResponseTopicsConfigsItem, version)));
+      for (const entry of topicConfigEntries(topic, services)) list.push(entry);
+    }
+    return { configs: [], encodedConfigs: list };
   };
 }
 

@@ -1,4 +1,5 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
+import { mapInBatches } from '../../../system/batches.ts';
 import { refusalOr } from '../../outage.ts';
 
 export interface Outcome {
@@ -13,7 +14,7 @@ export function refused(error: unknown): Outcome {
 }
 
 /**
- * Acts once on each distinct key, all at the same time so that the catalog commits them together. `action` is told
+ * Acts once on each distinct key, many at the same time so that the catalog commits them together. `action` is told
  * whether the request gave that key more than once, which Kafka answers with a single refusal.
  */
 export function forEachDistinct<Item, Result>(
@@ -26,5 +27,5 @@ export function forEachDistinct<Item, Result>(
     const key = keyOf(item);
     distinct.set(key, [item, distinct.has(key)]);
   }
-  return Promise.all(Array.from(distinct.values(), (entry) => action(...entry)));
+  return mapInBatches([...distinct.values()], (entry) => action(...entry));
 }
