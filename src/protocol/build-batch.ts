@@ -10,8 +10,8 @@ import {
 import { updateBatchCrc } from './batch.ts';
 import { deflate } from './compression.ts';
 import { writeInt64 } from './int64.ts';
+import { NO_BYTES } from './reader.ts';
 import type { RecordHeader } from './record-cursor.ts';
-import { Writer } from './writer.ts';
 
 export interface RecordInput {
   key?: Buffer | null;
@@ -29,55 +29,123 @@ export interface BatchOptions {
   baseSequence?: number;
 }
 
-function writeVarint(writer: Writer, value: number): void {
-  let rest = value < 0 ? -2 * value - 1 : 2 * value;
-  for (; rest > 0x7f; rest = Math.floor(rest / 128)) writer.int8((rest % 128) | 0x80);
-  writer.int8(rest);
+/** Of its memory, between two batches. */
+const MAX_KEPT_BYTES = 16 * 1024;
+const NO_HEADERS: readonly RecordHeader[] = [];
+
+const zigzag = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
+
+function varintBytes(value: number): number {
+  let sizeBytes = 1;
+  for (let limit = 0x80, rest = zigzag(value); rest >= limit; limit *= 0x80) sizeBytes++;
+  return sizeBytes;
 }
 
-function writeField(writer: Writer, bytes: Buffer | null | undefined): void {
-  writeVarint(writer, bytes?.length ?? -1);
-  if (bytes) writer.raw(bytes);
+function fieldBytes(bytes: Buffer | null | undefined): number {
+  return bytes ? varintBytes(bytes.length) + bytes.length : 1;
 }
 
-function encodeRecord(record: RecordInput, offsetDelta: number, baseTimestamp: number): Buffer {
-  const writer = new Writer();
-  writer.int8(0);
-  writeVarint(writer, record.timestamp - baseTimestamp);
-  writeVarint(writer, offsetDelta);
-  writeField(writer, record.key);
-  writeField(writer, record.value);
-  writeVarint(writer, record.headers?.length ?? 0);
-  for (const { key, value } of record.headers ?? []) {
-    writeField(writer, Buffer.from(key));
-    writeField(writer, value);
+/** This and the next return the position after what they wrote. */
+function writeVarint(into: Buffer, at: number, value: number): number {
+  let rest = zigzag(value);
+  for (; rest >= 0x80; rest = Math.floor(rest / 128)) into[at++] = (rest & 0x7f) | 0x80;
+  into[at] = rest;
+  return at + 1;
+}
+
+function writeField(into: Buffer, at: number, bytes: Buffer | null | undefined): number {
+  if (!bytes) return writeVarint(into, at, -1);
+  at = writeVarint(into, at, bytes.length);
+  into.set(bytes, at);
+  return at + bytes.length;
+}
+
+/** Takes records one at a time, and copies their bytes at once. It can be used again for the next batch. */
+export class BatchBuilder {
+  #memory = NO_BYTES;
+  #at = BATCH_HEADER_BYTES;
+  #count = 0;
+  #baseTimestamp = -1;
+  #maxTimestamp = -1;
+
+  get count(): number {
+    return this.#count;
   }
-  return writer.toBuffer();
+
+  add(record: Omit<RecordInput, 'timestamp'>, timestamp: number): void {
+    if (this.#count === 0) this.#baseTimestamp = timestamp;
+    const { headers = NO_HEADERS } = record;
+    const timestampDelta = timestamp - this.#baseTimestamp;
+    let sizeBytes = 1 + varintBytes(timestampDelta) + varintBytes(this.#count) + varintBytes(headers.length);
+    sizeBytes += fieldBytes(record.key) + fieldBytes(record.value);
+    for (const { key, value } of headers) sizeBytes += fieldBytes(Buffer.from(key)) + fieldBytes(value);
+
+    const into = this.#memoryFor(varintBytes(sizeBytes) + sizeBytes);
+    let at = writeVarint(into, this.#at, sizeBytes);
+    into[at++] = 0;
+    at = writeVarint(into, at, timestampDelta);
+    at = writeVarint(into, at, this.#count++);
+    at = writeField(into, at, record.key);
+    at = writeField(into, at, record.value);
+    at = writeVarint(into, at, headers.length);
+    for (const { key, value } of headers) at = writeField(into, writeField(into, at, Buffer.from(key)), value);
+    this.#at = at;
+    this.#maxTimestamp = Math.max(this.#maxTimestamp, timestamp);
+  }
+
+  /** Returns what takes back the records that are added from now on. */
+  mark(): () => void {
+    const at = this.#at;
+    const count = this.#count;
+    const maxTimestamp = this.#maxTimestamp;
+    return () => {
+      [this.#at, this.#count, this.#maxTimestamp] = [at, count, maxTimestamp];
+      if (count === 0) this.#memory = NO_BYTES;
+    };
+  }
+
+  /** One batch, with base offset 0. */
+  finish(options: BatchOptions = {}): Buffer {
+    const { compression = Compression.none, attributes = 0 } = options;
+    const memory = this.#memoryFor(0);
+    const batch =
+      compression === Compression.none
+        ? Buffer.from(memory.subarray(0, this.#at))
+        : withRecords(memory, memory.subarray(BATCH_HEADER_BYTES, this.#at), compression);
+    writeInt64(batch, 0, BatchField.baseOffset);
+    batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BatchField.length);
+    batch.writeInt32BE(-1, BatchField.leaderEpoch);
+    batch.writeInt8(BATCH_MAGIC, BatchField.magic);
+    batch.writeInt16BE(attributes | compression, BatchField.attributes);
+    batch.writeInt32BE(this.#count - 1, BatchField.lastOffsetDelta);
+    writeInt64(batch, this.#count > 0 ? this.#baseTimestamp : -1, BatchField.baseTimestamp);
+    writeInt64(batch, this.#maxTimestamp, BatchField.maxTimestamp);
+    writeInt64(batch, options.producerId ?? -1, BatchField.producerId);
+    batch.writeInt16BE(options.producerEpoch ?? -1, BatchField.producerEpoch);
+    batch.writeInt32BE(options.baseSequence ?? -1, BatchField.baseSequence);
+    batch.writeInt32BE(this.#count, BatchField.recordCount);
+    updateBatchCrc(batch);
+    if (memory.length > MAX_KEPT_BYTES) this.#memory = NO_BYTES;
+    this.#at = BATCH_HEADER_BYTES;
+    this.#count = 0;
+    this.#maxTimestamp = -1;
+    return batch;
+  }
+
+  #memoryFor(moreBytes: number): Buffer {
+    const former = this.#memory;
+    if (this.#at + moreBytes <= former.length) return former;
+    this.#memory = Buffer.allocUnsafe(Math.max(this.#at + moreBytes, 2 * former.length)).fill(0, 0, BATCH_HEADER_BYTES);
+    former.copy(this.#memory);
+    return this.#memory;
+  }
 }
 
-/** Encodes records as a producer would: one batch, with base offset 0. */
-export function buildBatch(records: readonly RecordInput[], options: BatchOptions = {}): Buffer {
-  const { compression = Compression.none, attributes = 0 } = options;
-  const baseTimestamp = records[0]?.timestamp ?? -1;
-  const maxTimestamp = records.reduce((max, { timestamp }) => Math.max(max, timestamp), -1);
-  const body = new Writer();
-  records.forEach((record, index) => writeField(body, encodeRecord(record, index, baseTimestamp)));
-  const stored = compression === Compression.none ? body.toChunks() : [deflate(compression, body.toBuffer())];
-
-  const batch = Buffer.concat([Buffer.alloc(BATCH_HEADER_BYTES), ...stored]);
-  batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, BatchField.length);
-  batch.writeInt32BE(-1, BatchField.leaderEpoch);
-  batch.writeInt8(BATCH_MAGIC, BatchField.magic);
-  batch.writeInt16BE(attributes | compression, BatchField.attributes);
-  batch.writeInt32BE(records.length - 1, BatchField.lastOffsetDelta);
-  writeInt64(batch, baseTimestamp, BatchField.baseTimestamp);
-  writeInt64(batch, maxTimestamp, BatchField.maxTimestamp);
-  writeInt64(batch, options.producerId ?? -1, BatchField.producerId);
-  batch.writeInt16BE(options.producerEpoch ?? -1, BatchField.producerEpoch);
-  batch.writeInt32BE(options.baseSequence ?? -1, BatchField.baseSequence);
-  batch.writeInt32BE(records.length, BatchField.recordCount);
-  updateBatchCrc(batch);
-  return batch;
+/** Encodes records as a producer would. */
+export function buildBatch(records: readonly RecordInput[], options?: BatchOptions): Buffer {
+  const builder = new BatchBuilder();
+  for (const record of records) builder.add(record, record.timestamp);
+  return builder.finish(options);
 }
 
 /** A batch with the header of another, around these encoded records. The caller brings its CRC up to date. */

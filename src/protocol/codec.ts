@@ -16,6 +16,9 @@ export interface Api<Request = unknown, RequestInput = unknown, Response = unkno
   readonly response: Codec<Response, ResponseInput>;
 }
 
+/** Such messages are small and many, so they share a writer. One that has failed halfway does not come back. */
+let spareWriter: Writer | undefined;
+
 /** Encodes a message that stands outside a frame, such as a record's key, after a 16-bit prefix. */
 export function encodePrefixed<Input>(
   codec: Codec<unknown, Input>,
@@ -23,11 +26,13 @@ export function encodePrefixed<Input>(
   version: number,
   prefix = version,
 ): Buffer {
-  const writer = new Writer();
+  const writer = spareWriter ?? new Writer();
+  spareWriter = undefined;
   writer.int16(prefix);
   writer.flexible = version >= codec.firstFlexible;
   codec.write(writer, value, version);
-  return writer.toBuffer();
+  spareWriter = writer;
+  return writer.takeBuffer();
 }
 
 /** The reverse of `encodePrefixed`. The prefix is the version unless one is given; newer ones only add fields. */

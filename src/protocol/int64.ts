@@ -11,3 +11,10 @@ export function writeInt64(bytes: Buffer, value: number, at: number): void {
   bytes.writeInt32BE(isMax ? 0x7fffffff : Math.floor(value / WORD), at);
   bytes.writeInt32BE(isMax ? -1 : value | 0, at + 4);
 }
+
+/** Node's own way makes several more bigints. */
+export function writeBigInt64(bytes: Buffer, value: bigint, at: number): void {
+  const near = Number(value);
+  if (Number.isSafeInteger(near)) writeInt64(bytes, near, at);
+  else bytes.writeBigInt64BE(value, at);
+}

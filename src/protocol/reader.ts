@@ -55,7 +55,8 @@ export class Reader {
   }
 
   bigint(): bigint {
-    return this.#bytes.readBigInt64BE(this.#take(8));
+    const near = this.int64();
+    return Number.isSafeInteger(near) ? BigInt(near) : this.#bytes.readBigInt64BE(this.#at - 8);
   }
 
   uuid(): string {

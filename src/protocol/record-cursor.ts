@@ -21,15 +21,16 @@ export class RecordCursor {
   /** -1 for null, as is `valueSize`. */
   keySize = -1;
   valueSize = -1;
+  keyStart = 0;
   valueStart = 0;
-  /** The memory that `valueStart` points into. */
+  /** Of the whole record. */
+  start = 0;
+  /** The memory that the positions point into. */
   readonly bytes: Buffer;
   readonly #batch: Buffer;
   readonly #baseTimestamp: number;
   #left: number;
   #at: number;
-  #start = 0;
-  #keyStart = 0;
 
   /** A caller that is done with the records before anything else is inflated may pass `inflateBriefly`. */
   constructor(batch: Buffer, inflateWith = inflate) {
@@ -52,16 +53,20 @@ export class RecordCursor {
   }
 
   get key(): Buffer | null {
-    return this.#slice(this.#keyStart, this.keySize);
+    return this.#slice(this.keyStart, this.keySize);
   }
 
   get value(): Buffer | null {
     return this.#slice(this.valueStart, this.valueSize);
   }
 
+  get end(): number {
+    return this.#at;
+  }
+
   /** The whole record as it is encoded. */
   get encoded(): Buffer {
-    return this.bytes.subarray(this.#start, this.#at);
+    return this.bytes.subarray(this.start, this.#at);
   }
 
   get headers(): RecordHeader[] {
@@ -78,14 +83,14 @@ export class RecordCursor {
       return false;
     }
     this.#left--;
-    this.#start = this.#at;
+    this.start = this.#at;
     const size = this.#varint();
     const end = this.#at++ + size;
     if (end > this.bytes.length) throw invalid('it runs past the end of its batch');
     this.createTime = this.#baseTimestamp + this.#varint(64);
     this.offsetDelta = this.#varint();
     this.keySize = this.#varint();
-    this.#keyStart = this.#skip(this.keySize);
+    this.keyStart = this.#skip(this.keySize);
     this.valueSize = this.#varint();
     this.valueStart = this.#skip(this.valueSize);
     this.#walkHeaders();

@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import { writeInt64 } from './int64.ts';
+import { writeBigInt64, writeInt64 } from './int64.ts';
 import { NO_BYTES } from './reader.ts';
 import { UUID_BYTES } from './uuid.ts';
 
@@ -8,6 +8,15 @@ export type Tag = [tag: number, write: (writer: Writer) => void];
 /** Larger values are passed on by reference; smaller ones cost less to copy than to send apart. */
 const COPY_BELOW_BYTES = 4096;
 const MAX_SLAB_BYTES = 64 * 1024;
+/** Up to this length, a loop over ASCII text costs less than the two calls into Node that measure and write it. */
+const SHORT_TEXT_LENGTH = 48;
+
+function isShortAscii(text: string): boolean {
+  if (text.length > SHORT_TEXT_LENGTH) return false;
+  let bits = 0;
+  for (let index = 0; index < text.length; index++) bits |= text.charCodeAt(index);
+  return bits < 0x80;
+}
 
 export function totalLength(buffers: readonly Buffer[]): number {
   let total = 0;
@@ -60,7 +69,7 @@ export class Writer {
 
   bigint(value: bigint): void {
     const at = this.#take(8);
-    this.#slab.writeBigInt64BE(value, at);
+    writeBigInt64(this.#slab, value, at);
   }
 
   uuid(value: string): void {
@@ -69,12 +78,15 @@ export class Writer {
   }
 
   string(value: string): void {
-    const size = Buffer.byteLength(value);
+    const isShort = isShortAscii(value);
+    const size = isShort ? value.length : Buffer.byteLength(value);
     if (size > 0x7fff) throw new RangeError(`a string of ${size} bytes is over the limit of 32767`);
     if (this.flexible) this.#varint(size + 1);
     else this.int16(size);
     const at = this.#take(size);
-    this.#slab.write(value, at);
+    const slab = this.#slab;
+    if (!isShort) slab.write(value, at);
+    else for (let index = 0; index < size; index++) slab[at + index] = value.charCodeAt(index);
   }
 
   bytes(value: Buffer): void {
@@ -143,6 +155,15 @@ export class Writer {
   toBuffer(): Buffer {
     const chunks = this.toChunks();
     return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+  }
+
+  /** As `toBuffer`, and then starts afresh in what is left of its memory. */
+  takeBuffer(): Buffer {
+    const start = this.#start;
+    if (this.#chunks.length === 0) return this.#slab.subarray(start, (this.#start = this.#at));
+    const whole = this.toBuffer();
+    this.#chunks.length = this.#chunkedBytes = 0;
+    return whole;
   }
 
   /** Hands everything to a stream as one write. `onSent` is called once the stream has done with the memory. */
