@@ -23,7 +23,7 @@ function sum<Item>(items: Iterable<Item>, weigh: (item: Item) => number): number
   return total;
 }
 
-const textBytes = (...texts: Text[]): number => sum(texts, (text) => 2 * (text?.length ?? 0));
+const textBytes = (text: Text, other?: Text): number => 2 * ((text?.length ?? 0) + (other?.length ?? 0));
 const protocolBytes = (name: string, metadata: Buffer): number => Cost.entry + textBytes(name) + metadata.length;
 const groupBytes = (groupId: string): number => Cost.group + textBytes(groupId);
 /** A member's id starts with one of these. */
@@ -31,7 +31,9 @@ const memberBytes = (clientId: Text, instanceId: Text): number => Cost.member + 
 const namesBytes = (names: readonly string[]): number => sum(names, (name) => Cost.partition + 2 * textBytes(name));
 
 function classicBytes({ clientId, instanceId, protocols }: Member): number {
-  return memberBytes(clientId, instanceId) + sum(protocols, (protocol) => protocolBytes(...protocol));
+  let total = memberBytes(clientId, instanceId);
+  for (const [name, metadata] of protocols) total += protocolBytes(name, metadata);
+  return total;
 }
 
 type Traits = Omit<Profile, 'clientHost' | 'rebalanceTimeoutMs' | 'serverAssignor'>;
@@ -40,7 +42,8 @@ function profileBytes(memberId: string, profile: Traits): number {
   const { clientId, instanceId, rackId, subscribedTopicRegex, classicMemberMetadata: classic } = profile;
   return (
     memberBytes(clientId, instanceId) +
-    textBytes(memberId, rackId, subscribedTopicRegex, subscribedTopicRegex) +
+    textBytes(memberId, rackId) +
+    2 * textBytes(subscribedTopicRegex) +
     namesBytes(profile.subscribedTopicNames) +
     sum(classic?.supportedProtocols ?? [], ({ name, metadata }) => protocolBytes(name, metadata))
   );
@@ -64,9 +67,10 @@ function membersBytes(group: Group): number {
 export function* weighGroups(machines: Iterable<GroupMachine>): Generator<[string, number]> {
   for (const { groups, offsets } of machines) {
     for (const [id, group] of groups) {
-      const committed = sum(offsets.of(id).values(), (partitions) =>
-        sum(partitions.values(), ({ metadata }) => Cost.offset + textBytes(metadata)),
-      );
+      let committed = 0;
+      for (const partitions of offsets.of(id).values()) {
+        for (const { metadata } of partitions.values()) committed += Cost.offset + textBytes(metadata);
+      }
       const pending = sum(offsets.pendingOf(id).values(), ({ size }) => size * Cost.pending);
       yield [id, groupBytes(id) + membersBytes(group) + committed + pending + offsets.of(id).size * 2 * Cost.entry];
     }
@@ -132,13 +136,15 @@ export class GroupMemory {
   /** An offset that only moves on costs nothing, and so is never refused. */
   admitsCommit(host: OffsetHost, commit: Commit): boolean {
     const { groupId: key, principal } = commit;
-    const [committed, pending] = [host.offsets.of(key), host.offsets.pendingOf(key)];
+    const committed = host.offsets.of(key);
+    const pending = host.offsets.pendingOf(key);
     const isNew = committed.size + pending.size === 0 && !host.ownerOf(key);
-    const sizeBytes = sum(commit.offsets, ({ topic, partition: { partitionIndex, committedMetadata } }) => {
-      const isPending = commit.transaction && pending.get(topic.name)?.has(partitionIndex);
-      const known = isPending ? undefined : committed.get(topic.name)?.get(partitionIndex);
-      return textBytes(committedMetadata) + (known ? -textBytes(known.metadata) : Cost.offset);
-    });
+    let sizeBytes = 0;
+    for (const { topic, partition } of commit.offsets) {
+      const isPending = commit.transaction && pending.get(topic.name)?.has(partition.partitionIndex);
+      const known = isPending ? undefined : committed.get(topic.name)?.get(partition.partitionIndex);
+      sizeBytes += textBytes(partition.committedMetadata) + (known ? -textBytes(known.metadata) : Cost.offset);
+    }
     return this.#allowance.admits({ key, principal, isNew, sizeBytes: sizeBytes + (isNew ? groupBytes(key) : 0) });
   }
 

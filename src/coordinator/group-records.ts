@@ -4,7 +4,8 @@ import { GroupMetadataKey, GroupMetadataValue } from '../protocol/generated/mess
 import { OffsetCommitKey } from '../protocol/generated/messages.ts';
 import { decodeConsumerRecord, encodeConsumerRecord, type ConsumerRecord } from './consumer/records.ts';
 import { decodeOffset, encodeOffset, type OffsetRecord } from './offsets/offset-record.ts';
-import type { Context, RecordFormat } from './runtime/machine.ts';
+import { OffsetStencil } from './offsets/offset-stencil.ts';
+import type { Context, EncodedRecord, RecordFormat } from './runtime/machine.ts';
 
 type ClassicRecord = { type: 'group'; key: GroupMetadataKey; value: GroupMetadataValue | null };
 export type GroupRecord = OffsetRecord | ClassicRecord | ConsumerRecord;
@@ -21,6 +22,8 @@ export function fitsRecord(text: string | null): boolean {
   return text === null || text.length * 3 <= MAX_STRING_BYTES || Buffer.byteLength(text) <= MAX_STRING_BYTES;
 }
 
+const offsetStencil = new OffsetStencil((record): EncodedRecord => groupRecordFormat.encode(record));
+
 export const groupRecordFormat: RecordFormat<GroupRecord> = {
   encode(record) {
     if (record.type === 'consumer') return encodeConsumerRecord(record);
@@ -35,6 +38,8 @@ export const groupRecordFormat: RecordFormat<GroupRecord> = {
       value: record.value && encodePrefixed(GroupMetadataValue, record.value, GROUP_VERSION),
     };
   },
+
+  encodeBriefly: (record) => (record.type === 'offset' ? offsetStencil.encode(record) : undefined),
 
   decode({ key, value }) {
     switch (key.readInt16BE(0)) {

@@ -1,6 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { SWEEP_INTERVAL_MS } from '../../src/coordinator/group-machine.ts';
+import { groupRecordFormat } from '../../src/coordinator/group-records.ts';
 import { refusal } from '../../src/protocol/errors.ts';
 import { MemoryStateLog } from './support/memory-state-log.ts';
 import { GROUP, isPending, NON_MEMBER, offset, protocols, Rig, type Sender, unlessNotFound } from './support/rig.ts';
@@ -111,3 +112,27 @@ test('whatever clients do, the log replays to the live state and every request i
   await fc.assert(property, { seed: 848, numRuns: 150 });
   t.deepEqual(statesCompared, new Set([undefined, 'Empty', 'Stable']));
 });
+
+test('an offset that is written over the one before has the bytes that it would have by itself', (t) => {
+  const record = fc.record({
+    type: fc.constant('offset' as const),
+    key: fc.record({ group: mostly('g', 'other'), topic: mostly('t', 'ü'), partition: fc.integer() }),
+    value: fc.option(
+      fc.record({
+        offset: fc.oneof(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.bigInt(-1n, 2n ** 40n)),
+        leaderEpoch: fc.integer(),
+        metadata: mostly('', 'note'),
+        commitTimestamp: mostly(1, 2),
+        expireTimestamp: mostly(-1, 5),
+        topicId: mostly('A'.repeat(22), `${'B'.repeat(21)}A`),
+      }),
+    ),
+  });
+  for (const each of fc.sample(record, { seed: 7, numRuns: 1000 })) {
+    t.deepEqual(groupRecordFormat.encodeBriefly!(each), groupRecordFormat.encode(each));
+  }
+});
+
+function mostly<Value>(usual: Value, rare: Value) {
+  return fc.constantFrom(...Array<Value>(9).fill(usual), rare);
+}

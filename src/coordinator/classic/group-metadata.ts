@@ -1,7 +1,7 @@
 // A classic group to its record, and back.
 import type { GroupMetadataValue } from '../../protocol/generated/messages.ts';
 import type { ClassicGroup } from './group.ts';
-import type { Member } from './members.ts';
+import type { Member, Protocols } from './members.ts';
 import { Timer } from './timer.ts';
 
 /** Makes the group `Stable` with these assignments, or `Empty`. Returns false if the record would be too large. */
@@ -39,8 +39,9 @@ export function replayGroup(group: ClassicGroup, value: GroupMetadataValue): voi
   group.recordedAtMs = value.currentStateTimestamp;
 
   const protocol = value.protocol ?? '';
-  for (const { memberId, subscription, sessionTimeout, rebalanceTimeout, ...recorded } of value.members) {
-    const protocols = new Map([[protocol, subscription]]);
+  for (const recorded of value.members) {
+    const { memberId, subscription, sessionTimeout, rebalanceTimeout } = recorded;
+    const recordedProtocols = (): Protocols => new Map([[protocol, subscription]]);
     const changeable = {
       sessionTimeoutMs: sessionTimeout,
       rebalanceTimeoutMs: rebalanceTimeout === -1 ? sessionTimeout : rebalanceTimeout,
@@ -49,7 +50,8 @@ export function replayGroup(group: ClassicGroup, value: GroupMetadataValue): voi
     const member = group.members.get(memberId);
     if (member) {
       Object.assign(member, changeable);
-      if (!member.protocols.get(protocol)?.equals(subscription)) group.members.setProtocols(member, protocols);
+      const held = member.protocols.get(protocol);
+      if (held !== subscription && !held?.equals(subscription)) group.members.setProtocols(member, recordedProtocols());
     } else {
       const { groupInstanceId: instanceId, clientId, clientHost } = recorded;
       const session = new Timer(group.context);
@@ -59,7 +61,7 @@ export function replayGroup(group: ClassicGroup, value: GroupMetadataValue): voi
         clientId,
         clientHost,
         session,
-        protocols,
+        protocols: recordedProtocols(),
         isNew: false,
         ...changeable,
       });

@@ -44,6 +44,7 @@ export function checkJoin(join: Join): ErrorCode {
 }
 
 function spareBytes(join: Join): number {
+  if (join.protocols.length < 2) return join.reason?.length ?? 0;
   const kept = protocolsOfJoin(join);
   const repeated = join.protocols.filter(({ name, metadata }) => kept.get(name) !== metadata);
   return repeated.reduce(

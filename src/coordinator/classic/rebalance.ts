@@ -22,7 +22,7 @@ export function joinReply(group: ClassicGroup, member: Member, leaderId = group.
     protocolName: group.protocol,
     leader: leaderId ?? '',
     memberId: member.id,
-    members: Array.from(member.id === leaderId ? group.members : [], (each) => ({
+    members: (member.id === leaderId ? [...group.members] : []).map((each) => ({
       memberId: each.id,
       groupInstanceId: each.instanceId,
       metadata: group.metadataOf(each),

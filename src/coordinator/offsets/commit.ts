@@ -37,9 +37,10 @@ export function commitOffsets(host: OffsetHost, commit: Commit, hasRoom: () => b
   const refused = commit.transaction?.verify() || admit(host, commit);
   if (refused) return commit.offsets.map(() => refused);
   const outcomes = commit.offsets.map(check);
+  const now = host.context.now();
   const records = commit.offsets
     .filter((_, index) => outcomes[index] === ErrorCode.NONE)
-    .map((offset) => offsetRecord(commit, offset, host.context.now()));
+    .map((offset) => offsetRecord(commit, offset, now));
   const fits = hasRoom() && host.context.emit(records, commit.transaction);
   return fits ? outcomes : outcomes.map(() => ErrorCode.INVALID_COMMIT_OFFSET_SIZE);
 }

@@ -36,13 +36,13 @@ export function expireOffsets(host: OffsetHost, group: string): void {
   const owner = offsets.of(group).size > 0 ? host.ownerOf(group) : undefined;
   const subscribed = owner?.subscribedTopics();
   if (!owner || !subscribed) return;
+  const nowMs = context.now();
   for (const [topic, partitions] of offsets.of(group)) {
     if (subscribed.has(topic)) continue;
     for (const [partition, { commitTimestamp, expireTimestamp }] of partitions) {
       const usualMs = Math.max(commitTimestamp, owner.emptySinceMs ?? -Infinity) + OFFSET_RETENTION_MS;
-      const isDue = context.now() >= (expireTimestamp === -1 ? usualMs : expireTimestamp);
-      const isPending = offsets.pendingOf(group).get(topic)?.has(partition);
-      if (isDue && !isPending) context.emit([tombstone({ group, topic, partition })]);
+      if (nowMs < (expireTimestamp === -1 ? usualMs : expireTimestamp)) continue;
+      if (!offsets.pendingOf(group).get(topic)?.has(partition)) context.emit([tombstone({ group, topic, partition })]);
     }
   }
 }

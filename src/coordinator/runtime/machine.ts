@@ -40,6 +40,8 @@ export interface EncodedRecord {
 
 export interface RecordFormat<Record> {
   encode(record: Record): EncodedRecord;
+  /** A quicker way for some records, into memory that the next call may change. */
+  encodeBriefly?(record: Record): EncodedRecord | undefined;
   /** Undefined for a type of record that this release does not know. */
   decode(encoded: EncodedRecord): Record | undefined;
 }

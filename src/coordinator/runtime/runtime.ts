@@ -1,6 +1,7 @@
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { partitionFor } from '../../protocol/partition-for.ts';
 import { isFailure } from '../../system/errors.ts';
+import { LoadPace } from './load-pace.ts';
 import type { Machine, RuntimeOptions, Step } from './machine.ts';
 import { notAvailable, notCoordinator, Shard, type Progress } from './shard.ts';
 
@@ -18,6 +19,7 @@ export type Shards<State> = Pick<Runtime<unknown, Machine<unknown>>, 'activePart
 export class Runtime<Record, State extends Machine<Record>> {
   readonly #options: RuntimeOptions<Record, State>;
   readonly #shards = new Map<number, Shard<Record, State>>();
+  readonly #loadPace = new LoadPace();
   #stoppedBy: KafkaError | undefined;
   #keepsLoaded = false;
 
@@ -113,7 +115,7 @@ export class Runtime<Record, State extends Machine<Record>> {
         if (isSettled) return Promise.reject(notCoordinator());
         return this.#settle(partition).then(() => this.#run(partition, step, until, true));
       }
-      shard = new Shard(this.#options, partition, shard);
+      shard = new Shard(this.#options, partition, this.#loadPace, shard);
       this.#shards.set(partition, shard);
     }
     return shard.run(step, until);

@@ -1,7 +1,7 @@
 import { Attribute } from '../../protocol/batch.ts';
-import { buildBatch, type RecordInput } from '../../protocol/build-batch.ts';
+import { BatchBuilder } from '../../protocol/build-batch.ts';
 import { deferred } from '../../system/signal.ts';
-import type { EncodedRecord, Producer } from './machine.ts';
+import type { Producer, RecordFormat } from './machine.ts';
 
 /** Leaves room below 8 MiB for the batch's header. */
 const MAX_RECORDS_BYTES = 8 * 1024 * 1024 - 1024;
@@ -10,11 +10,29 @@ const RECORD_OVERHEAD_BYTES = 32;
 
 type Append = (batch: Buffer, onPlaced: () => void) => Promise<void>;
 
+/** Adds all the records or none, and returns the batch's new size if it took them. */
+function fill<Record>(
+  batch: BatchBuilder,
+  sizeBytes: number,
+  records: readonly Record[],
+  format: RecordFormat<Record>,
+  timestamp: number,
+): number | undefined {
+  const takeBack = batch.mark();
+  for (const record of records) {
+    const encoded = format.encodeBriefly?.(record) ?? format.encode(record);
+    sizeBytes += RECORD_OVERHEAD_BYTES + encoded.key.length + (encoded.value?.length ?? 0);
+    if (sizeBytes > MAX_RECORDS_BYTES) return void takeBack();
+    batch.add(encoded, timestamp);
+  }
+  return sizeBytes;
+}
+
 /** Gathers a step's records into a batch, and knows when all that was written so far is durable. */
 export class ShardWriter {
   readonly #append: Append;
   readonly #onFailure: (error: unknown) => void;
-  #records: RecordInput[] = [];
+  #batch = new BatchBuilder();
   #sizeBytes = 0;
   #settled = Promise.resolve(true);
   #placed = Promise.resolve(true);
@@ -42,35 +60,35 @@ export class ShardWriter {
   /** Adds all the records or, if no batch can hold them, none. Stops encoding as soon as that is plain. */
   add<Record>(
     records: readonly Record[],
-    encode: (record: Record) => EncodedRecord,
+    format: RecordFormat<Record>,
     timestamp: number,
     producer?: Producer,
   ): boolean {
-    const encoded: RecordInput[] = [];
-    let sizeBytes = 0;
-    for (const record of records) {
-      const { key, value } = encode(record);
-      sizeBytes += RECORD_OVERHEAD_BYTES + key.length + (value?.length ?? 0);
-      if (sizeBytes > MAX_RECORDS_BYTES) return false;
-      encoded.push({ key, value, timestamp });
+    if (records.length === 0) return true;
+    if (!producer) {
+      const sizeBytes = fill(this.#batch, this.#sizeBytes, records, format, timestamp);
+      this.#sizeBytes = sizeBytes ?? this.#sizeBytes;
+      if (sizeBytes !== undefined) return true;
+      if (this.#batch.count === 0) return false;
     }
-    if (producer && encoded.length > 0) {
+    const own = new BatchBuilder();
+    const sizeBytes = fill(own, 0, records, format, timestamp);
+    if (sizeBytes === undefined) return false;
+    if (producer) {
       const { producerId, producerEpoch } = producer;
-      this.write(buildBatch(encoded, { producerId, producerEpoch, attributes: Attribute.transactional }));
-      return true;
+      this.write(own.finish({ producerId, producerEpoch, attributes: Attribute.transactional }));
+    } else {
+      this.flush();
+      this.#batch = own;
+      this.#sizeBytes = sizeBytes;
     }
-    if (this.#sizeBytes + sizeBytes > MAX_RECORDS_BYTES) this.flush();
-    for (const record of encoded) this.#records.push(record);
-    this.#sizeBytes += sizeBytes;
     return true;
   }
 
   flush(): void {
-    if (this.#records.length === 0) return;
-    const batch = buildBatch(this.#records);
-    this.#records = [];
+    if (this.#batch.count === 0) return;
     this.#sizeBytes = 0;
-    this.write(batch);
+    this.write(this.#batch.finish());
   }
 
   /** Writes a whole batch, after the records added so far. */

@@ -4,6 +4,7 @@ import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { RecordCursor } from '../../protocol/record-cursor.ts';
 import type { Cancel } from '../../system/clock.ts';
 import { VarveError } from '../../system/errors.ts';
+import type { LoadPace } from './load-pace.ts';
 import type { Machine, Producer, RuntimeOptions, Step } from './machine.ts';
 import { ShardWriter } from './shard-writer.ts';
 
@@ -34,7 +35,12 @@ export class Shard<Record, State extends Machine<Record>> {
   #closedBy: KafkaError | undefined;
 
   /** Reads the log only once the writes of the shard that it replaces have settled, so that it misses none. */
-  constructor(options: RuntimeOptions<Record, State>, partition: number, replaced?: Shard<Record, State>) {
+  constructor(
+    options: RuntimeOptions<Record, State>,
+    partition: number,
+    pace: LoadPace,
+    replaced?: Shard<Record, State>,
+  ) {
     this.#options = options;
     this.#partition = partition;
     this.epoch = options.stateLog.ledEpoch(partition);
@@ -52,7 +58,7 @@ export class Shard<Record, State extends Machine<Record>> {
         this.#replayBatch(batch);
       },
     });
-    this.#loading = this.#load(replaced && replaced.#writer.settled);
+    this.#loading = this.#load(pace, replaced && replaced.#writer.settled);
   }
 
   /** Whether a new shard may take over. */
@@ -86,10 +92,11 @@ export class Shard<Record, State extends Machine<Record>> {
     this.#waiting.clear();
   }
 
-  async #load(earlierWrites: Promise<unknown> | undefined): Promise<void> {
+  async #load(pace: LoadPace, earlierWrites: Promise<unknown> | undefined): Promise<void> {
     try {
       await earlierWrites;
       for await (const batch of this.#options.stateLog.batches(this.#partition)) {
+        for (let pause; (pause = pace.take(batch.length));) await pause;
         if (this.#closedBy) return;
         this.#replayBatch(batch);
       }
@@ -128,7 +135,7 @@ export class Shard<Record, State extends Machine<Record>> {
 
   #emit(records: readonly Record[], producer: Producer | undefined): boolean {
     const { format, clock } = this.#options;
-    if (!this.#writer.add(records, (record) => format.encode(record), clock.now(), producer)) return false;
+    if (!this.#writer.add(records, format, clock.now(), producer)) return false;
     for (const record of records) this.#state.replay(record, producer?.producerId);
     return true;
   }

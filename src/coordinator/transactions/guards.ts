@@ -48,6 +48,7 @@ export class Guards {
 
   /** Comes in the tick of a marker, which ends what the producer began with an epoch up to this one. */
   end(partition: Partition, producerId: number, epoch: number): void {
+    if (!this.#guards.has(partition)) return;
     for (const guard of this.#remove(partition, producerId, (each) => each.producerEpoch <= epoch)) {
       guard.state = 'ended';
     }

@@ -1,4 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.ts';
+import { buildMarker } from '../../protocol/control-batch.ts';
 import { ErrorCode, KafkaError, refusal } from '../../protocol/errors.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../storage/internal-topics.ts';
 import type { Topic, Topics } from '../../storage/topics.ts';
@@ -59,7 +60,7 @@ export class MarkerDelivery {
 
   /** Returns whether none is owed any more. */
   async #round(order: MarkerOrder, owed: Owed): Promise<boolean> {
-    const { log } = this.#parts;
+    const { log, clock } = this.#parts;
     const remote = new Map<number, Map<Topic, number[]>>();
     for (const [name, indexes] of owed) {
       const topic = await this.#existing(name, indexes);
@@ -76,7 +77,8 @@ export class MarkerDelivery {
         if (!places.get(topic)?.push(index)) remote.set(nodeId, places.set(topic, [index]));
       }
       await log.partitions.load(topic, local);
-      for (const index of local) if (await this.#writeHere([topic, index], order)) indexes.delete(index);
+      const batch = buildMarker(order, order, clock.now());
+      for (const index of local) if (await this.#writeHere([topic, index], order, batch)) indexes.delete(index);
     }
     if (remote.size > 0) {
       // No other journal may hold a marker before this one holds the decision.
@@ -98,9 +100,9 @@ export class MarkerDelivery {
     return topic;
   }
 
-  async #writeHere(place: [Topic, number], order: MarkerOrder): Promise<boolean> {
+  async #writeHere(place: [Topic, number], order: MarkerOrder, batch: Buffer): Promise<boolean> {
     try {
-      await writeMarker(this.#parts, place, order);
+      await writeMarker(this.#parts, place, order, batch);
       return true;
     } catch (error) {
       const { code } = refusal(error);

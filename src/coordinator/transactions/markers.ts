@@ -41,17 +41,19 @@ function admit(guards: Guards, partition: Partition | undefined, order: MarkerOr
   return ErrorCode.NONE;
 }
 
-/** Resolves once the marker has its place in the journal. INVALID_PRODUCER_EPOCH says that the producer is past it. */
+/**
+ * Resolves once the marker has its place in the journal. INVALID_PRODUCER_EPOCH says that the producer is past it.
+ * One `batch` can serve all the partitions of a topic.
+ */
 export async function writeMarker(
   parts: MarkerParts,
   [topic, index]: [Topic, number],
   order: MarkerOrder,
+  batch = buildMarker(order, order, parts.clock.now()),
 ): Promise<void> {
-  const { log, groups, guards, clock } = parts;
+  const { log, groups, guards } = parts;
   const mayAppend = (partition: Partition | undefined): ErrorCode => admit(guards, partition, order);
-  if (topic.name !== OFFSETS_TOPIC.name) {
-    return log.append(topic, index, buildMarker(order, order, clock.now()), mayAppend);
-  }
+  if (topic.name !== OFFSETS_TOPIC.name) return await log.append(topic, index, batch, mayAppend);
   // The group coordinator has to see its markers, in order with its own writes.
   const loaded = (): Partition | undefined => log.partitions.loaded(topic, index);
   if (!loaded()) await log.partitions.load(topic, [index]);

@@ -3,6 +3,7 @@ import test from 'ava';
 import { pino } from 'pino';
 import type { Context } from '../../../src/coordinator/runtime/machine.ts';
 import { Runtime } from '../../../src/coordinator/runtime/runtime.ts';
+import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { partitionFor } from '../../../src/protocol/partition-for.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
@@ -84,4 +85,14 @@ test('a runtime that keeps its shards loaded reads one again under each new epoc
   await nextTurn();
   t.deepEqual(stateLog.reads, [0, 0]);
   t.truthy(runtime.peek(''));
+});
+
+test('a long load lets the event loop turn', async (t) => {
+  const { runtime, stateLog, words } = wordList();
+  const batch = buildBatch([{ key: Buffer.alloc(100_000, 'w'), timestamp: 0 }]);
+  for (let count = 0; count < 20; count++) stateLog.stored.push({ partition: 0, batch });
+  const loading = words();
+  await nextTurn();
+  t.is(runtime.peek(''), undefined);
+  t.is((await loading).length, 20);
 });
