@@ -6,6 +6,7 @@ import { KAFKA_VERSION, startKafka } from '../services/kafka.ts';
 import { freePort, type Service } from '../services/process.ts';
 import { startVarve } from '../services/varve.ts';
 import type { Endpoint } from './generator/wire.ts';
+import type { Load } from './loads/load.ts';
 
 export interface Running extends Service {
   address: string;
@@ -23,7 +24,7 @@ export interface Contender {
   /** Whether it is frozen during the others' rounds, in which it would catch up on its background work. */
   isFrozen?: boolean;
   /** Starts a broker on an empty temporary folder, which its `stop` removes. */
-  start(setup: { usesTls?: boolean; profileDir?: string }): Promise<Running>;
+  start(setup: Pick<Load, 'usesTls' | 'varveArgs' | 'kafkaSettings'> & { profileDir?: string }): Promise<Running>;
 }
 
 async function prepareTls() {
@@ -36,12 +37,20 @@ async function prepareTls() {
 
 const varve: Contender = {
   ...{ name: 'varve', label: 'Varve', isFrozen: true },
-  async start({ usesTls, profileDir }) {
+  async start({ usesTls, varveArgs = [], profileDir }) {
     const tls = usesTls ? await prepareTls() : undefined;
     const broker = await startVarve({
       args: tls
-        ? ['--listen', `tls=ssl://${tls.endpoint.address}`, '--tls-cert', tls.tlsCert, '--tls-key', tls.tlsKey]
-        : [],
+        ? [
+            '--listen',
+            `tls=ssl://${tls.endpoint.address}`,
+            '--tls-cert',
+            tls.tlsCert,
+            '--tls-key',
+            tls.tlsKey,
+            ...varveArgs,
+          ]
+        : varveArgs,
       nodeArgs: profileDir ? ['--cpu-prof', `--cpu-prof-dir=${profileDir}`] : [],
     });
     // Node writes a profile only on a clean exit.
@@ -49,8 +58,9 @@ const varve: Contender = {
   },
 };
 
-function kafka(settings: Record<string, number>): Contender['start'] {
-  return async ({ usesTls }) => {
+function kafka(own: Record<string, number>): Contender['start'] {
+  return async ({ usesTls, kafkaSettings }) => {
+    const settings = { ...own, ...kafkaSettings };
     if (!usesTls) return startKafka(settings);
     const { both, endpoint } = await prepareTls();
     const keys = {

@@ -62,11 +62,13 @@ async function unlessStalled<T>(work: Promise<T>, expectedSeconds: number): Prom
 async function warmUp(session: Session, seconds: number): Promise<void> {
   const endMs = performance.now() + seconds * 1000;
   for (let second = 0; second < seconds && performance.now() < endMs; second++) {
+    await session.prepare?.();
     await Promise.all([session.run(WARM_SECOND, new Tally()), sleep(1000)]);
   }
 }
 
 async function runRound(session: Session, pid: number, limits: Limits): Promise<Figures> {
+  await session.prepare?.().then(() => cpuOnceQuiet(pid));
   await syncDisk();
 
   const tally = new Tally();
@@ -88,10 +90,10 @@ export class Entrant {
   #session: Session | undefined;
   #rounds: Figures[] = [];
 
-  static async start(contender: Contender, { name, family, usesTls }: Load, { profile }: Options): Promise<Entrant> {
+  static async start(contender: Contender, load: Load, { profile }: Options): Promise<Entrant> {
     // The last broker's dirty pages and deletions are not this one's to pay for.
     await syncDisk();
-    const broker = await contender.start({ usesTls, profileDir: profile && join(profile, family ?? name) });
+    const broker = await contender.start({ ...load, profileDir: profile && join(profile, load.family ?? load.name) });
     const entrant = new Entrant(contender, broker);
     await entrant.#take(() => sleep(IDLE_MS), 0);
     entrant.#idleMib = residentMib(broker.pid).now;
@@ -111,7 +113,7 @@ export class Entrant {
 
   /** Sets a load up, and warms it. */
   prepare(load: Load, { warm, roundMb }: Options): Promise<void> {
-    const seconds = this.#session ? Math.ceil(warm * LATER_WARM_SHARE) : warm;
+    const seconds = Math.min(this.#session ? Math.ceil(warm * LATER_WARM_SHARE) : warm, load.maxWarmSeconds ?? warm);
     this.#session?.close?.();
     this.#rounds = [];
     return this.#take(async () => {

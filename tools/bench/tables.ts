@@ -44,6 +44,10 @@ const LAYOUTS: Record<Kind, Layout> = {
     main: { head: 'Transactions/s', figure: 'timedPerSecond' },
     after: { 'Commit p50 ms': 'p50Ms', 'Commit p99 ms': 'p99Ms', ...CPU_EACH },
   },
+  compaction: {
+    main: { head: 'Records/s', figure: 'recordsPerSecond' },
+    after: { 'MB/s': 'mbPerSecond', 'CPU s/GB': 'brokerCpuSecondsPerGb' },
+  },
   rebalances: {
     main: { head: 'Mean ms', figure: 'meanMs', lessIsBetter: true },
     after: { 'p99 ms': 'p99Ms', ...CPU_EACH, 'Rebalances a round': 'timed' },

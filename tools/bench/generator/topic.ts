@@ -36,8 +36,14 @@ export async function readEndOffsets(
 }
 
 /** Returns once every partition answers, which on Kafka is some time after the topic exists. */
-export async function createTopic(address: string, partitionCount: number, name = TOPIC): Promise<void> {
-  const topics = [{ name, numPartitions: partitionCount, replicationFactor: 1 }];
+export async function createTopic(
+  address: string,
+  partitionCount: number,
+  name = TOPIC,
+  settings: Record<string, string> = {},
+): Promise<void> {
+  const configs = Object.entries(settings).map(([name, value]) => ({ name, value }));
+  const topics = [{ name, numPartitions: partitionCount, replicationFactor: 1, configs }];
   const request = { topics, timeoutMs: TIMEOUT_MS };
   const reply = await withConnection(address, (connection) => connection.call(CreateTopics, 4, request));
   for (const { errorCode } of reply.topics) checkCode(errorCode, 'CreateTopics');

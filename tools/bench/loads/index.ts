@@ -3,6 +3,7 @@ import type { Load } from './load.ts';
 import { PRODUCE_LOADS, SHAPES } from './produce.ts';
 import { classicRebalanceLoad, heartbeatRebalanceLoad } from './rebalance.ts';
 import { catchUpLoad } from './catch-up.ts';
+import { compactionLoad } from './compaction.ts';
 import { commitsLoad, METADATA_LOADS } from './requests.ts';
 import { tailLoad } from './tail.ts';
 import { transactionsLoad } from './transactions.ts';
@@ -20,4 +21,5 @@ export const LOADS: readonly Load[] = [
   ...METADATA_LOADS,
   classicRebalanceLoad,
   heartbeatRebalanceLoad,
+  compactionLoad,
 ];

@@ -4,6 +4,8 @@ import type { Tally } from '../stats.ts';
 
 /** A load, set up on one broker. */
 export interface Session {
+  /** Comes before each `run`. Not measured. */
+  prepare?(): Promise<void>;
   /** One round, or one second of the warm-up. */
   run(limits: Limits, tally: Tally): Promise<void>;
   /** Throws unless the broker holds what it acknowledged. Not measured. */
@@ -12,7 +14,7 @@ export interface Session {
 }
 
 /** What a load is measured in. */
-export type Kind = 'bytes' | 'latency' | 'requests' | 'transactions' | 'rebalances';
+export type Kind = 'bytes' | 'latency' | 'requests' | 'transactions' | 'rebalances' | 'compaction';
 
 export interface Load {
   name: string;
@@ -24,6 +26,11 @@ export interface Load {
   /** The aim, as a multiple of stock Kafka's speed. */
   target?: number;
   usesTls?: boolean;
+  /** Departures from the brokers' defaults, which the description names. */
+  varveArgs?: string[];
+  kafkaSettings?: Record<string, number>;
+  /** For a load whose first runs already warm a broker. */
+  maxWarmSeconds?: number;
   /** Whether Kafka with fsync runs it too. */
   meetsFsync?: boolean;
   open(broker: Running, roundBytes: number): Promise<Session>;
