@@ -1,4 +1,4 @@
-// Looks at many partitions at once. On PostgreSQL a round trip for each would hold the cluster's lock for seconds.
+// Looks at many partitions at once. A statement for each would hold the catalog for seconds.
 import { isPostgres, sql } from './kysely.ts';
 import type { Extent, PartitionId } from './rows.ts';
 import type { Database } from './schema.ts';
@@ -16,12 +16,11 @@ export async function startOffsets(db: Database, ids: PartitionId[]): Promise<(n
       with ordinality as given (topic, index, place) order by place`.execute(db);
     return rows.map(({ start }) => start);
   }
-  const starts = [];
-  for (const id of ids) {
-    const row = await db.selectFrom('partitions').select('startOffset').where(ofPartition(id)).executeTakeFirst();
-    starts.push(row?.startOffset);
-  }
-  return starts;
+  const given = JSON.stringify(ids.map(({ topicId, partition }) => [topicId, partition]));
+  const { rows } = await sql<{ start: number | null }>`
+    select (select "startOffset" from partitions where "topicId" = value ->> 0 and "partition" = value ->> 1) as start
+    from json_each(${given}) order by key`.execute(db);
+  return rows.map(({ start }) => start);
 }
 
 /** Removes the extents that end after `from` and by `to`. */
@@ -44,7 +43,12 @@ export async function removeRanges(db: Database, extents: Extent[]): Promise<Rem
       returning "topicId", "segmentId", "sizeBytes"`.execute(db);
     return rows;
   }
-  const removed = [];
-  for (const extent of extents) removed.push(await removeRange(db, extent, extent.baseOffset, extent.endOffset));
-  return removed.flat();
+  const given = JSON.stringify(extents.map((each) => [each.topicId, each.partition, each.baseOffset, each.endOffset]));
+  const { rows } = await sql<Removed>`
+    delete from extents where ("topicId", "partition", "endOffset") in (
+      select "topicId", "partition", "endOffset" from json_each(${given}) cross join extents
+      where "topicId" = value ->> 0 and "partition" = value ->> 1
+        and "endOffset" > value ->> 2 and "endOffset" <= value ->> 3)
+    returning "topicId", "segmentId", "sizeBytes"`.execute(db);
+  return rows;
 }

@@ -1,7 +1,8 @@
 // Finds the segments to merge or to empty. All of it goes by indexes of segments, so idle partitions cost nothing.
 import type { SelectQueryBuilder } from 'kysely';
-import { SETTLED, UNDATED } from './apply-extents.ts';
-import { sql } from './kysely.ts';
+import { UNDATED } from './apply-extents.ts';
+import { SETTLED } from './plain.ts';
+import { isPostgres, sql } from './kysely.ts';
 import type { Cleaning, Extent, PartitionId, PlacedExtent } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
 import { chunks, parseCleaning } from './statements.ts';
@@ -94,6 +95,33 @@ export type HeldExtent = PlacedExtent & Cleaning & { startOffset: number };
 
 export type ExtentKey = PartitionId & Pick<Extent, 'endOffset'>;
 
+const HELD_COLUMNS = sql`page."topicId", page."partition", page."endOffset", "baseOffset", "maxTimestamp", "segmentId",
+  "position", "sizeBytes", "indexPosition", "indexBytes", "key", "local", "writtenAtMs", "startOffset", "cleaning"`;
+
+function parseHeld(text: string): HeldExtent {
+  const row = JSON.parse(text) as unknown[];
+  const number = (index: number): number => row[index] as number;
+  const { passes, dueAtMs } = parseCleaning(row[14] as string | null);
+  return {
+    topicId: row[0] as string,
+    partition: number(1),
+    endOffset: number(2),
+    baseOffset: number(3),
+    maxTimestamp: number(4),
+    segmentId: number(5),
+    position: number(6),
+    sizeBytes: number(7),
+    indexPosition: number(8),
+    indexBytes: number(9),
+    key: row[10] as string | null,
+    local: row[11] === 1,
+    writtenAtMs: number(12),
+    startOffset: number(13),
+    passes,
+    dueAtMs,
+  };
+}
+
 /** The first extents after a key that these segments hold, by partition and offset. */
 export async function extentsHeldBy(
   db: Database,
@@ -102,28 +130,21 @@ export async function extentsHeldBy(
   limit: number,
 ): Promise<HeldExtent[]> {
   if (ids.length === 0) return [];
-  const key = ['topicId', 'partition', 'endOffset'] as const;
+  const key = sql`"topicId", "partition", "endOffset"`;
   // A cross join fixes the order of the loops. With the extents innermost, SQLite leaves each segment as soon as its
   // rows are past the limit, so a page costs the same however many follow.
-  let page = db
-    .selectFrom('segments')
-    .crossJoin('extents')
-    .selectAll('extents')
-    .select(['key', 'local', 'writtenAtMs'])
-    .where('segments.id', 'in', ids)
-    .whereRef('segmentId', '=', 'segments.id')
-    .where((eb) => eb(eb.refTuple(...key), '>', eb.tuple(after.topicId, after.partition, after.endOffset)));
-  for (const column of key) page = page.orderBy(column);
-  const rows = await db
-    .selectFrom(page.limit(limit).as('page'))
-    .innerJoin('partitions', (join) =>
-      join.onRef('partitions.topicId', '=', 'page.topicId').onRef('partitions.partition', '=', 'page.partition'),
-    )
-    .selectAll('page')
-    .select(['startOffset', 'cleaning'])
-    .orderBy('page.topicId')
-    .orderBy('page.partition')
-    .orderBy('page.endOffset')
-    .execute();
-  return rows.map(({ cleaning, ...row }) => ({ ...row, ...parseCleaning(cleaning), local: row.local === 1 }));
+  const later = sql`segments cross join extents where segments.id in (${sql.join(ids)}) and "segmentId" = segments.id
+    and (${key}) > (${after.topicId}, ${after.partition}, ${after.endOffset})`;
+  // SQLite finds the page's last key in the index alone, and so need not carry whole rows through that sort.
+  const onPage = isPostgres(db)
+    ? sql`order by ${key} limit ${limit}`
+    : sql`and (${key}) <= (select * from (select ${key} from ${later} order by ${key} limit ${limit})
+        order by 1 desc, 2 desc, 3 desc limit 1)`;
+  // The driver takes longer over each column of a row than JSON takes over all.
+  const asText = isPostgres(db) ? sql`json_build_array(${HELD_COLUMNS})::text` : sql`json_array(${HELD_COLUMNS})`;
+  const { rows } = await sql<{ held: string }>`
+    select ${asText} as held from (select extents.*, "key", "local", "writtenAtMs" from ${later} ${onPage}) as page
+    cross join partitions where partitions."topicId" = page."topicId" and partitions."partition" = page."partition"
+    order by page."topicId", page."partition", page."endOffset"`.execute(db);
+  return rows.map(({ held }) => parseHeld(held));
 }

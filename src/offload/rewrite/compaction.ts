@@ -1,23 +1,16 @@
 // One pass of compaction over one partition. It does no I/O.
 import type { AbortedRange } from '../../catalog/rows.ts';
-import {
-  Attribute,
-  batchAttributes,
-  batchBaseOffset,
-  batchEndOffset,
-  BatchField,
-  batchProducerId,
-} from '../../protocol/batch.ts';
-import { Compression, splitBatches, updateBatchCrc } from '../../protocol/batch.ts';
-import { withRecords } from '../../protocol/build-batch.ts';
+import { batchBaseOffset, batchEndOffset, batchProducerId, splitBatches } from '../../protocol/batch.ts';
 import { isControl, isTransactional } from '../../protocol/control-batch.ts';
-import { writeInt64 } from '../../protocol/int64.ts';
 import { RecordCursor } from '../../protocol/record-cursor.ts';
 import { KeyMap } from './key-map.ts';
+import { emptied, sieve } from './sieve.ts';
 
 export interface PassSettings {
   /** Where the records start that no pass has seen. */
   dirtyOffset: number;
+  /** Where the pass is to end. */
+  endOffset: number;
   maxKeys: number;
   /** Tombstones and spent markers below this have been kept for long enough. */
   expiredBelow: number;
@@ -37,26 +30,9 @@ function abortedTest(ranges: AbortedRange[]): (batch: Buffer) => boolean {
   };
 }
 
-/** The header keeps its base offset, last offset delta and sequence, so that a consumer steps over what is gone. */
-function keepOnly(batch: Buffer, records: Buffer[], maxTimestamp: number): Buffer {
-  const codec = records.length > 0 ? batchAttributes(batch) & Attribute.compression : Compression.none;
-  const kept = withRecords(batch, Buffer.concat(records), codec as Compression);
-  kept.writeInt32BE(records.length, BatchField.recordCount);
-  writeInt64(kept, maxTimestamp, BatchField.maxTimestamp);
-  updateBatchCrc(kept);
-  return kept;
-}
-
 /** What a batch holds from `offset` on. It ends after that offset. */
 export function withoutFront(batch: Buffer, offset: number): Buffer {
-  const records: Buffer[] = [];
-  let maxTimestamp = -1;
-  for (const record = new RecordCursor(batch); record.next();) {
-    if (record.offset < offset) continue;
-    records.push(record.encoded);
-    maxTimestamp = Math.max(maxTimestamp, record.timestamp);
-  }
-  return keepOnly(batch, records, maxTimestamp);
+  return sieve(batch, (record) => record.offset >= offset) ?? emptied(batch);
 }
 
 export class Compaction {
@@ -70,7 +46,7 @@ export class Compaction {
 
   constructor(settings: PassSettings) {
     this.#settings = settings;
-    this.#keys = new KeyMap(settings.maxKeys, settings.dirtyOffset);
+    this.#keys = new KeyMap(settings.maxKeys, settings.dirtyOffset, settings.endOffset - settings.dirtyOffset);
   }
 
   /** Learns the keys of the dirty records. Returns the offset at which its memory ran out, if it did. */
@@ -78,9 +54,11 @@ export class Compaction {
     const isAborted = abortedTest(aborted);
     for (const batch of splitBatches(bytes)) {
       if (isControl(batch) || isAborted(batch)) continue;
+      const baseOffset = batchBaseOffset(batch);
       for (const record = new RecordCursor(batch); record.next();) {
-        const { key, offset } = record;
-        if (key && offset >= this.#settings.dirtyOffset && !this.#keys.set(key, offset)) return offset;
+        const offset = baseOffset + record.offsetDelta;
+        const isNew = record.keySize >= 0 && offset >= this.#settings.dirtyOffset;
+        if (isNew && !this.#keys.set(record, offset)) return offset;
       }
     }
     return undefined;
@@ -99,7 +77,7 @@ export class Compaction {
       const producerId = batchProducerId(batch);
       if (isTransactional(batch))
         this.#inTransaction.set(producerId, Boolean(kept) || !!this.#inTransaction.get(producerId));
-      if (kept || isLast) yield kept ?? keepOnly(batch, [], -1);
+      if (kept || isLast) yield kept ?? emptied(batch);
     }
   }
 
@@ -110,7 +88,12 @@ export class Compaction {
 
   /** Stands in for `filter` while that would change nothing. Once it would, the extent is to be filtered from its start. */
   wouldChange(bytes: Buffer, aborted: AbortedRange[], extentEnd: number): boolean {
-    const changes = !Buffer.concat([...this.filter(bytes, aborted, extentEnd)]).equals(bytes);
+    let sameBytes = 0;
+    for (const kept of this.filter(bytes, aborted, extentEnd)) {
+      if (!kept.equals(bytes.subarray(sameBytes, sameBytes + kept.length))) break;
+      sameBytes += kept.length;
+    }
+    const changes = sameBytes < bytes.length;
     if (changes) this.#inTransaction = this.#beforeTrial;
     return changes;
   }
@@ -127,20 +110,15 @@ export class Compaction {
   }
 
   #filterRecords(batch: Buffer): Buffer | undefined {
-    const records: Buffer[] = [];
-    let maxTimestamp = -1;
-    for (const record = new RecordCursor(batch); record.next();) {
-      const { key, offset } = record;
+    const baseOffset = batchBaseOffset(batch);
+    if (this.#keys.areReplaced(baseOffset, batchEndOffset(batch))) return undefined;
+    return sieve(batch, (record) => {
+      const offset = baseOffset + record.offsetDelta;
       // As in Kafka, a record without a key, from before the topic was compacted, does not survive.
-      if (!key || this.#keys.get(key) > offset) continue;
-      if (record.valueSize < 0 && offset < this.#settings.expiredBelow) continue;
+      if (record.keySize < 0 || this.#keys.isReplaced(record, offset)) return false;
+      if (record.valueSize < 0 && offset < this.#settings.expiredBelow) return false;
       this.keptExpirable ||= record.valueSize < 0;
-      records.push(record.encoded);
-      maxTimestamp = Math.max(maxTimestamp, record.timestamp);
-    }
-    if (records.length === 0) return undefined;
-    return records.length === batch.readInt32BE(BatchField.recordCount)
-      ? batch
-      : keepOnly(batch, records, maxTimestamp);
+      return true;
+    });
   }
 }

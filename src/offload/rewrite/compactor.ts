@@ -1,4 +1,4 @@
-import type { AbortedRange, PartitionId, RewrittenExtent } from '../../catalog/rows.ts';
+import type { AbortedRange, Extent, PartitionId, RewrittenExtent } from '../../catalog/rows.ts';
 import { batchBaseOffset, batchEndOffset, splitBatches } from '../../protocol/batch.ts';
 import { CHECKSUM_BYTES, decodeBlock } from '../../storage/segment/format.ts';
 import { createSegment } from '../../storage/segment/segment-files.ts';
@@ -7,7 +7,7 @@ import { alignedMemory, type Disk } from '../../system/disk.ts';
 import { messageOf } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
 import { Compaction, withoutFront, type PassSettings } from './compaction.ts';
-import { blocksOf, bytesOf, type Piece } from './piece.ts';
+import { blocksOf, bytesOf, unpack, type PackedPieces, type Piece } from './piece.ts';
 
 const STAGING_BYTES = 2 * 1024 * 1024;
 
@@ -16,6 +16,14 @@ interface OpenSegment {
   staging: Buffer;
   /** For each extent so far. */
   cutOffsets: (number | undefined)[];
+}
+
+function* batchesOf(memory: Buffer, pieces: Piece<Extent>[]): Generator<Buffer> {
+  for (const piece of pieces) {
+    for (const block of blocksOf(memory, piece)) {
+      yield* splitBatches(bytesOf(memory, piece, block).subarray(0, -CHECKSUM_BYTES));
+    }
+  }
 }
 
 /** The heavy half of a rewrite: checking blocks, hashing keys, filtering batches and writing them. It runs on a thread of its own. */
@@ -64,10 +72,10 @@ export class Compactor {
   }
 
   /** Returns the place in the list, and the fault, of each piece that fails a checksum. */
-  check(shared: Uint8Array, pieces: Piece[]): Promise<[number, string][]> {
+  check(shared: Uint8Array, pieces: PackedPieces): Promise<[number, string][]> {
     const memory = asBuffer(shared);
     const faults: [number, string][] = [];
-    pieces.forEach((piece, index) => {
+    unpack(pieces).forEach((piece, index) => {
       try {
         // A piece that is only an index holds none of the blocks that it lists.
         const held = blocksOf(memory, piece).filter(({ position }) => position >= piece.position);
@@ -80,22 +88,24 @@ export class Compactor {
   }
 
   /** Takes every batch of a piece that has been checked. */
-  async copyPiece(shared: Uint8Array, piece: Piece): Promise<void> {
-    const memory = asBuffer(shared);
-    for (const block of blocksOf(memory, piece)) {
-      await this.#add(splitBatches(bytesOf(memory, piece, block).subarray(0, -CHECKSUM_BYTES)));
-    }
+  copyPiece(shared: Uint8Array, piece: Piece): Promise<void> {
+    return this.#add(batchesOf(asBuffer(shared), [piece]));
   }
 
-  /** Makes one extent of each run. */
+  /** Makes one extent of each run, which takes the next so many pieces. */
   async copyRuns(
     segmentId: number,
     shared: Uint8Array,
-    runs: { baseOffset: number; pieces: Piece[] }[],
+    packed: PackedPieces,
+    runs: { baseOffset: number; pieceCount: number }[],
   ): Promise<void> {
-    for (const { baseOffset, pieces } of runs) {
+    const memory = asBuffer(shared);
+    const all = unpack(packed);
+    let next = 0;
+    for (const { baseOffset, pieceCount } of runs) {
+      const pieces = all.slice(next, (next += pieceCount));
       await this.startExtent(segmentId, pieces[0]!.extent, baseOffset);
-      for (const piece of pieces) await this.copyPiece(shared, piece);
+      await this.#add(batchesOf(memory, pieces));
       await this.endExtent(pieces.at(-1)!.extent.endOffset);
     }
   }

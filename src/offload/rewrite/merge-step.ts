@@ -3,7 +3,7 @@ import type { Topic } from '../../storage/topics.ts';
 import type { Drafts, Purpose } from './drafts.ts';
 import { groupsOf, mergeSpans, shelfOf, type MergeSpan } from './merge-policy.ts';
 import type { RewriteParts } from './parts.ts';
-import { blocksOf, storedBytes, type Piece } from './piece.ts';
+import { blocksOf, pack, storedBytes, type Piece } from './piece.ts';
 import type { Faults, SourceReader } from './source-reader.ts';
 
 const EXTENTS_PER_PAGE = 4096;
@@ -104,19 +104,17 @@ export class MergeStep {
     }
     const faults = await reader.load([...pieces.values()], drafts.compactor);
     await this.#report(faults);
-    const good = [...pieces].filter(([, piece]) => !faults.has(piece)).map(([extent]) => extent);
+    const good = (): HeldExtent[] => [...pieces].filter(([, piece]) => !faults.has(piece)).map(([extent]) => extent);
     const shelves = new Map<string, MergeSpan[]>();
-    for (const span of faults.size > 0 ? mergeSpans(good, this.#topics, largeBytes) : planned) {
+    for (const span of faults.size > 0 ? mergeSpans(good(), this.#topics, largeBytes) : planned) {
       const { shelf } = this.#purposeOf(span);
       if (!shelves.get(shelf)?.push(span)) shelves.set(shelf, [span]);
     }
     for (const spans of shelves.values()) {
       const segmentId = await drafts.segmentFor(this.#purposeOf(spans[0]!), spans);
-      const runs = spans.map(({ baseOffset, extents }) => ({
-        baseOffset,
-        pieces: extents.map((each) => pieces.get(each)!),
-      }));
-      await drafts.compactor.copyRuns(segmentId, reader.memory, runs);
+      const packed = pack(spans.flatMap(({ extents }) => extents).map((each) => pieces.get(each)!));
+      const runs = spans.map(({ baseOffset, extents }) => ({ baseOffset, pieceCount: extents.length }));
+      await drafts.compactor.copyRuns(segmentId, reader.memory, packed, runs);
     }
   }
 

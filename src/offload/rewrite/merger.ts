@@ -1,4 +1,4 @@
-import { SETTLED } from '../../catalog/apply-extents.ts';
+import { SETTLED } from '../../catalog/plain.ts';
 import type { Sources } from '../../catalog/merge-queries.ts';
 import type { ColdStore } from '../../storage/read/tiers.ts';
 import type { Drafts } from './drafts.ts';

@@ -1,16 +1,17 @@
 import type { SealedPartition } from '../../catalog/rewrite-queries.ts';
 import type { AbortedRange, Rewrite } from '../../catalog/rows.ts';
 import type { Partition } from '../../storage/partition.ts';
-import { giveBack } from '../../system/buffer-pool.ts';
 import { VarveError } from '../../system/errors.ts';
 import type { Compactor } from './compactor.ts';
 import type { Drafts } from './drafts.ts';
 import type { RewriteParts } from './parts.ts';
 import { dirtyOffset, expiredBelow, spansOf, withPass, type Span } from './policy.ts';
+import { CHUNK_BYTES, type Tray } from './tray.ts';
 
-const CHUNK_BYTES = 1024 * 1024;
 /** 32 MiB of digests. More keys than this take more passes. */
 export const MAX_KEYS = 1_500_000;
+
+type Use<Result> = (bytes: Buffer, aborted: AbortedRange[]) => Promise<Result>;
 
 /** Compacts partitions one after another into segments that they share, and swaps each segment's extents in at once. */
 export class RewriteJob {
@@ -20,12 +21,14 @@ export class RewriteJob {
   readonly #compactor: Compactor;
   readonly #cleanings: Rewrite['cleanings'] = [];
   readonly #drafts: Drafts;
+  readonly #tray: Tray;
   /** How much more it may write before it asks for room again. */
   #roomBytes = 0;
 
-  constructor(parts: RewriteParts, drafts: Drafts, segmentSize: number, signal: AbortSignal) {
+  constructor(parts: RewriteParts, drafts: Drafts, tray: Tray, segmentSize: number, signal: AbortSignal) {
     this.#parts = parts;
     this.#drafts = drafts;
+    this.#tray = tray;
     this.#compactor = drafts.compactor;
     this.#segmentSize = segmentSize;
     this.#signal = signal;
@@ -37,11 +40,8 @@ export class RewriteJob {
     const { catalog, clock, maxKeys = MAX_KEYS } = this.#parts;
     const dirty = dirtyOffset(row);
     const settings = { dirtyOffset: dirty, expiredBelow: expiredBelow(row, topic, clock.now()) };
-    await this.#compactor.startPass({ ...settings, maxKeys: Math.min(Math.max(endOffset - dirty, 1), maxKeys) });
-    let full: number | undefined;
-    for await (const [bytes, aborted] of this.#read(partition, dirty, endOffset)) {
-      if ((full = await this.#compactor.learn(bytes, aborted)) !== undefined) break;
-    }
+    await this.#compactor.startPass({ ...settings, endOffset, maxKeys });
+    const full = await this.#feed(partition, dirty, endOffset, (...chunk) => this.#compactor.learn(...chunk));
 
     const reached = full ?? endOffset;
     let cleanedTo = 0;
@@ -64,10 +64,9 @@ export class RewriteJob {
 
   async #wouldChange(partition: Partition, { baseOffset, endOffset }: Span): Promise<boolean> {
     await this.#compactor.startTrial();
-    for await (const [bytes, aborted] of this.#read(partition, baseOffset, endOffset)) {
-      if (await this.#compactor.wouldChange(bytes, aborted, endOffset)) return true;
-    }
-    return false;
+    const tryOut: Use<true | undefined> = async (...chunk) =>
+      (await this.#compactor.wouldChange(...chunk, endOffset)) || undefined;
+    return (await this.#feed(partition, baseOffset, endOffset, tryOut)) ?? false;
   }
 
   async #writeExtent(partition: Partition, span: Span): Promise<void> {
@@ -76,8 +75,7 @@ export class RewriteJob {
     const pinned = partition.topic.internal;
     const segmentId = await this.#drafts.segmentFor({ kind: 'compaction', shelf: String(pinned), pinned }, [span]);
     await this.#compactor.startExtent(segmentId, partition.id, baseOffset);
-    for await (const [bytes, aborted] of this.#read(partition, baseOffset, endOffset))
-      await this.#compactor.copy(bytes, aborted, endOffset);
+    await this.#feed(partition, baseOffset, endOffset, (...chunk) => this.#compactor.copy(...chunk, endOffset));
     if ((await this.#compactor.endExtent(endOffset)) >= this.#segmentSize) await this.commit();
   }
 
@@ -93,13 +91,22 @@ export class RewriteJob {
     throw new VarveError('unavailable', room.explain());
   }
 
-  async *#read(partition: Partition, from: number, to: number): AsyncGenerator<[Buffer, AbortedRange[]]> {
+  /** Hands chunks to the compactor until one has a result. It reads the next while the compactor works on one. */
+  async #feed<Result>(partition: Partition, from: number, to: number, use: Use<Result>): Promise<Result | undefined> {
     const { log } = this.#parts.storage;
-    for await (const { bytes, nextOffset } of log.chunks(partition, from, to, CHUNK_BYTES)) {
-      this.#signal.throwIfAborted();
-      yield [bytes, await log.abortedWithin(partition, from, nextOffset)];
-      giveBack(bytes);
-      from = nextOffset;
+    let working: Promise<Result> | undefined;
+    try {
+      for await (const { bytes, nextOffset } of log.chunks(partition, from, to, CHUNK_BYTES)) {
+        this.#signal.throwIfAborted();
+        const aborted = await log.abortedWithin(partition, from, nextOffset);
+        if ((await working) !== undefined) break;
+        working = use(this.#tray.hold(bytes), aborted);
+        working.catch(() => {}); // Its failure is met at the next await of it.
+        from = nextOffset;
+      }
+      return await working;
+    } finally {
+      await working?.catch(() => {});
     }
   }
 }

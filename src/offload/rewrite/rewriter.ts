@@ -10,6 +10,7 @@ import { ArchiveAway, type RewriteParts, type RewriteSettings } from './parts.ts
 import { cleanableEnd, expiredBefore } from './policy.ts';
 import { RewriteJob } from './rewrite-job.ts';
 import { Swapper } from './swapper.ts';
+import { Tray } from './tray.ts';
 
 /** As Kafka's `log.cleaner.backoff.ms`. */
 const INTERVAL_MS = 15_000;
@@ -32,6 +33,7 @@ export class Rewriter {
   readonly #stopping = new AbortController();
   readonly #swapper: Swapper;
   readonly #merger: Merger | undefined;
+  readonly #tray = new Tray();
   readonly #restingUntilMs = new Map<string, number>();
   /** Kept from step to step while there is work, with its thread. */
   #drafts: Drafts | undefined;
@@ -125,8 +127,9 @@ export class Rewriter {
     expiringAtMs?: number,
   ): Promise<void> {
     const { catalog, storage, mayRewrite = () => true } = this.#parts;
-    for (const topic of (await storage.topics.withCleanup(expiringAtMs)).filter(mayRewrite).filter(applies)) {
+    for await (const topic of storage.topics.withCleanup(expiringAtMs)) {
       this.#stopping.signal.throwIfAborted();
+      if (!mayRewrite(topic) || !applies(topic)) continue;
       await Promise.all((await catalog.sealedPartitions(topic.id)).map((row) => look(topic, row)));
     }
   }
@@ -155,7 +158,7 @@ export class Rewriter {
     due.sort((a, b) => Number(b.topic.internal) - Number(a.topic.internal));
     if (due.length === 0) return false;
 
-    const job = new RewriteJob(this.#parts, drafts, this.#settings.segmentSize, this.#stopping.signal);
+    const job = new RewriteJob(this.#parts, drafts, this.#tray, this.#settings.segmentSize, this.#stopping.signal);
     let hasMore = false;
     for (const [index, { topic, row, endOffset }] of due.entries()) {
       if (due[index - 1]?.topic.internal && !topic.internal) await job.commit();

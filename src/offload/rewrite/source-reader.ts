@@ -6,7 +6,7 @@ import { isFailure, messageOf } from '../../system/errors.ts';
 import { copyInto } from '../../system/memory.ts';
 import type { Compactor } from './compactor.ts';
 import { ArchiveAway, unlessAborted, type RewriteParts } from './parts.ts';
-import type { Piece } from './piece.ts';
+import { pack, type Piece } from './piece.ts';
 
 const MAX_READ_BYTES = 4 * 1024 * 1024;
 /** Reading through a gap this small costs less than a second request. */
@@ -84,7 +84,7 @@ export class SourceReader {
     await unlessAborted(Promise.all(neighbours(pieces).map((group) => limit(read, group))), this.#signal);
     if (away) throw away;
     const arrived = pieces.filter((piece) => !faults.has(piece));
-    for (const [index, fault] of await compactor.check(this.memory, arrived)) faults.set(arrived[index]!, fault);
+    for (const [index, fault] of await compactor.check(this.memory, pack(arrived))) faults.set(arrived[index]!, fault);
     return faults;
   }
 
