@@ -50,6 +50,8 @@ export class ConsumerGroup {
   readonly sessions: MemberTimers;
   /** For a member to revoke partitions or, on the classic protocol, to join or to sync. */
   readonly deadlines: MemberTimers;
+  /** When each member has been told to send its next heartbeat. */
+  readonly dueAtMs = new Map<string, number>();
   /** The earliest time for the next target. */
   restUntil = 0;
 
@@ -99,6 +101,7 @@ export class ConsumerGroup {
         this.members.replay(key.memberId, value);
         if (!value) for (const timers of [this.sessions, this.deadlines]) timers.cancel(key.memberId);
         if (!value) this.topics.viewers.set(key.memberId);
+        if (!value) this.dueAtMs.delete(key.memberId);
         break;
       case 'targetEpoch':
         this.targetEpoch = value?.assignmentEpoch ?? 0;

@@ -67,10 +67,12 @@ export function consumerHeartbeat(host: GroupHost, request: ConsumerHeartbeat, t
   if (after.state === MemberState.revoking) setDeadline(group, memberId);
 
   const showsAssignment = isFull(request) || !samePartitions(before.assigned, after.assigned);
+  const heartbeatIntervalMs = intervalFor(group, after, timing.heartbeatIntervalMs);
+  group.dueAtMs.set(memberId, host.context.now() + heartbeatIntervalMs);
   return {
     memberId,
     memberEpoch: after.epoch,
-    heartbeatIntervalMs: intervalFor(group, after, timing.heartbeatIntervalMs),
+    heartbeatIntervalMs,
     assignment: showsAssignment ? { topicPartitions: toList(after.assigned) } : null,
   };
 }
@@ -138,6 +140,7 @@ function leave(group: ConsumerGroup, sender: Identity, memberEpoch: number): Hea
     const assigned = hold(progress.assigned, () => Epoch.join);
     group.store(group.records.progress(id, { ...progress, epoch: memberEpoch, assigned, revoking: NO_PARTITIONS }));
     group.deadlines.cancel(id);
+    group.dueAtMs.delete(id);
   }
   return { memberId: id, memberEpoch };
 }

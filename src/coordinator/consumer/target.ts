@@ -13,6 +13,8 @@ const EAGER_SIZE = 2000;
 const REST_MS_PER_UNIT = 0.02;
 /** Kafka's interval between targets, whatever the group's size. */
 const MAX_REST_MS = 1000;
+/** A member whose heartbeat is later than this may be gone, and is the last to be relied on. */
+const MAX_LATE_MS = 100;
 
 export function nextEpoch(group: ConsumerGroup, metadataHash = group.topicsHash): ConsumerRecord {
   return group.records.epoch({ epoch: group.epoch + 1, metadataHash });
@@ -47,11 +49,14 @@ export function forgetUnusedPatterns(group: ConsumerGroup): void {
 /** Computes the epoch's target, unless it has one. */
 export function updateTarget(group: ConsumerGroup): void {
   if (group.targetEpoch === group.epoch) return;
+  const now = group.host.context.now();
   const bySubscription = new Map<string, TopicShape[]>();
   const subscribers = Array.from(group.members, ({ id, profile, subscriptionKey }) => {
     let topics = bySubscription.get(subscriptionKey);
     if (!topics) bySubscription.set(subscriptionKey, (topics = group.topics.of(profile)));
-    return { id, instanceId: profile.instanceId, topics, previous: group.targetOf(id) };
+    const leftMs = (group.dueAtMs.get(id) ?? -Infinity) - now;
+    const waitMs = leftMs < -MAX_LATE_MS ? Number.MAX_SAFE_INTEGER : leftMs;
+    return { id, instanceId: profile.instanceId, topics, previous: group.targetOf(id), waitMs };
   });
 
   let size = subscribers.length;
@@ -61,7 +66,6 @@ export function updateTarget(group: ConsumerGroup): void {
     if (!samePartitions(target, group.targetOf(memberId))) group.store(group.records.target(memberId, target));
     for (const partitions of target.values()) size += partitions.size;
   }
-  const now = group.host.context.now();
   group.store(group.records.targetEpoch({ assignmentEpoch: group.epoch, assignmentTimestamp: now }));
   group.restUntil = size > EAGER_SIZE ? now + Math.min(size * REST_MS_PER_UNIT, MAX_REST_MS) : 0;
 }

@@ -141,3 +141,18 @@ test('a subscription too large to store is refused, and the group carries on', a
   t.like(await a.send(), { memberEpoch: 3 });
   t.deepEqual([await memberIds(), rig.log.reads.length], [['a', 'b'], 1]);
 });
+
+for (const [first, pauseMs, giver, why] of [
+  ['a', 1000, 'a', 'is due soonest'],
+  ['b', 1000, 'b', 'is due soonest'],
+  ['a', 6000, 'b', 'is not overdue'],
+] as const) {
+  test(`of two equal members, ${giver} gives up a partition when it ${why}`, async (t) => {
+    const { rig, consumer, a, b } = await setUpPair();
+    await (first === 'a' ? a : b).beat();
+    await rig.advance(pauseMs);
+    await (first === 'a' ? b : a).beat();
+    await settle(consumer('c'), a, b);
+    t.deepEqual([a.partitions.length, b.partitions.length], giver === 'a' ? [1, 2] : [2, 1]);
+  });
+}

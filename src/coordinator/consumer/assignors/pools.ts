@@ -8,6 +8,8 @@ export interface Subscriber {
   readonly topics: readonly TopicShape[];
   /** Its last target, which may name partitions that are gone or that another member's names too. */
   readonly previous: Partitions;
+  /** How long until it can be told of a change. Among equals, the soonest gives or takes a partition. */
+  readonly waitMs?: number;
 }
 
 /** Gives each partition of a subscribed topic to one of its subscribers. The result is by member id. */

@@ -7,6 +7,7 @@ const MAX_PASSES = 32;
 interface Loaded extends Subscriber {
   /** How many partitions it has, in all pools. */
   load: number;
+  readonly waitMs: number;
 }
 
 interface Partition {
@@ -25,11 +26,12 @@ interface Share extends Pool<Loaded> {
  * subscriber that has at least two fewer than its owner. With equal subscriptions, that is the fewest moves possible.
  */
 export const assignUniformly: Assignor = (subscribers) => {
-  const members = subscribers.map(({ id, instanceId, topics, previous }) => ({
+  const members = subscribers.map(({ id, instanceId, topics, previous, waitMs = 0 }) => ({
     id,
     instanceId,
     topics,
     previous,
+    waitMs,
     load: 0,
   }));
   // Partitions with the least choice of owner go first.
@@ -94,7 +96,7 @@ function level(share: Share): boolean {
 
 /** Yields the member with the lowest load, given that each one yielded gains a partition. */
 function* leastLoaded(members: readonly Loaded[]): Generator<Loaded, never> {
-  const rising = members.toSorted((a, b) => a.load - b.load);
+  const rising = members.toSorted((a, b) => a.load - b.load || a.waitMs - b.waitMs);
   for (let load = rising[0]!.load, width = 0; ; load++) {
     while (width < rising.length && rising[width]!.load <= load) width++;
     for (let index = 0; index < width; index++) yield rising[index]!;
@@ -103,7 +105,7 @@ function* leastLoaded(members: readonly Loaded[]): Generator<Loaded, never> {
 
 /** Yields the holder with the highest load, given that each one yielded loses a partition. */
 function* mostLoaded(held: Share['held']): Generator<Loaded> {
-  const waiting = [...held.keys()].sort((a, b) => a.load - b.load);
+  const waiting = [...held.keys()].sort((a, b) => a.load - b.load || b.waitMs - a.waitMs);
   let highest: Loaded[] = [];
   while (highest.length + waiting.length > 0) {
     const { load } = highest[0] ?? waiting.at(-1)!;
