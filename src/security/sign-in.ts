@@ -71,6 +71,11 @@ export class SignIn {
     }
   }
 
+  /** The longest that any session lasts, or 0 for no limit. */
+  get lifetimeMs(): number {
+    return this.#parts.lifetimeMs ?? 0;
+  }
+
   /** Of a session that begins now. As on the wire, a lifetime of 0 means that it has no end. */
   termOf({ expiresAtMs = Infinity }: Identity): { lifetimeMs: number; expiresAtMs?: number } {
     const nowMs = this.#parts.clock.now();

@@ -60,7 +60,9 @@ test('a bad token is explained, and refused once the client has answered', async
   for (const answer of ['\x01', `n,,\x01${good}\x01\x01`]) {
     const { wire, errorCode, text } = await begin('n,,\x01auth=Bearer a.b.c\x01\x01');
     t.deepEqual([errorCode, JSON.parse(text)], [0, { status: 'invalid_token' }]);
-    t.is((await say(wire, answer)).errorCode, ErrorCode.SASL_AUTHENTICATION_FAILED);
+    const refusal = await say(wire, answer);
+    t.is(refusal.errorCode, ErrorCode.SASL_AUTHENTICATION_FAILED);
+    t.regex(refusal.errorMessage!, /invalid_token/);
     await closed(wire);
   }
   t.false(await isServed((await begin('n,,\x01auth=Bearer a.b.c\x01\x01')).wire));

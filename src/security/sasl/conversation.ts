@@ -59,7 +59,8 @@ export class Conversation {
       });
     }
     if (answer) return answer;
-    throw failed(this.#name === 'OAUTHBEARER' ? 'Invalid token' : 'Invalid username or password');
+    // For a token, the status of RFC 7628, which clients look for in the message.
+    throw failed(this.#name === 'OAUTHBEARER' ? 'invalid_token' : 'Invalid username or password');
   }
 
   /** Returns the session's lifetime. */

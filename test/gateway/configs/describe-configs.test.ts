@@ -54,6 +54,7 @@ test("the broker's options show under Kafka's names", async (t) => {
   t.like(Object.fromEntries(results[0]!.configs.map((config) => [config.name, config])), {
     'advertised.listeners': { value: `PLAINTEXT://${broker.address}` },
     'auto.create.topics.enable': { value: 'false', configSource: 4, configType: 1 },
+    'connections.max.reauth.ms': { value: '0', configSource: 5 },
     'num.partitions': { value: '7', configSource: 4, readOnly: true },
     'message.max.bytes': { value: '1048588', configSource: 5 },
     'log.retention.ms': { value: '-1' },

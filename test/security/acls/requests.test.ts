@@ -112,3 +112,10 @@ test('ACLs come back with a restore, and hold on a read-only broker, which chang
   const restored = await site.start({ protocol: 'sasl_plaintext', dataDir: (await site.restore()).dataDir });
   t.deepEqual(await seenBy(await connectAs(t, restored.address, 'ann')), ['silt']);
 });
+
+test('a success has no error message, not an empty one', async (t) => {
+  const { admin } = await startSignInBroker(t);
+  const created = await admin.call(api.CreateAcls, 1, creations('allow ann read topic silt'));
+  t.is(created.results[0].errorMessage, null);
+  t.is((await admin.call(api.DescribeAcls, 1, ANY)).errorMessage, null);
+});

@@ -29,7 +29,7 @@ function filterOf(asked: api.DescribeAclsRequest): AclFilter {
 }
 
 function outcomeOf(acl: Acl, failures: Failures): Outcome {
-  return failures.has(acl) ? refused(failures.get(acl)) : {};
+  return failures.has(acl) ? refused(failures.get(acl)) : { errorMessage: null };
 }
 
 export const describeAcls = defineHandler(api.DescribeAcls, [0, 3], (request, { security }) => {
@@ -43,7 +43,7 @@ export const describeAcls = defineHandler(api.DescribeAcls, [0, 3], (request, { 
   } catch (error) {
     return refused(error);
   }
-  return { resources: [...resources.values()] };
+  return { errorMessage: null, resources: [...resources.values()] };
 });
 
 export const createAcls = defineHandler(api.CreateAcls, [0, 3], async (request, { security }) => {
@@ -74,7 +74,7 @@ export const deleteAcls = defineHandler(api.DeleteAcls, [0, 3], async (request, 
   return {
     filterResults: results.map((result) => ({
       ...result,
-      matchingAcls: result.matchingAcls.map((acl) => ({ ...acl, errorMessage: null, ...outcomeOf(acl, failures) })),
+      matchingAcls: result.matchingAcls.map((acl) => ({ ...acl, ...outcomeOf(acl, failures) })),
     })),
   };
 });

@@ -116,11 +116,13 @@ function advertisedListener(self: Node, { entrance }: Session): string {
 }
 
 /** The Kafka broker configs that have a meaning here. */
-export function brokerConfigEntries({ node, settings, brokerConfigs }: Services, session: Session): ConfigEntry[] {
+export function brokerConfigEntries(services: Services, session: Session): ConfigEntry[] {
+  const { node, settings, brokerConfigs, security } = services;
   const rows: [name: string, type: ConfigType, value: string | number | boolean, kafkaDefault?: string][] = [
     ['advertised.listeners', ConfigType.list, advertisedListener(node, session)],
     ['auto.create.topics.enable', ConfigType.boolean, settings.autoCreateTopics, 'true'],
     ['broker.id', ConfigType.int, node.id, '-1'],
+    ['connections.max.reauth.ms', ConfigType.long, security.signIn.lifetimeMs, '0'],
     ['default.replication.factor', ConfigType.int, 1, '1'],
     ['delete.topic.enable', ConfigType.boolean, true, 'true'],
     ['group.initial.rebalance.delay.ms', ConfigType.int, settings.initialRebalanceDelayMs, '3000'],

@@ -40,6 +40,7 @@ function unacceptable(message: string): KafkaError {
 }
 
 async function apply(change: Change, { users, access }: Security, principal: string | undefined): Promise<void> {
+  if (change.name === '') throw unacceptable('A user needs a name.');
   const mechanism = SCRAM_MECHANISMS.find((each) => SCRAM[each].type === change.mechanism);
   if (!mechanism) throw new KafkaError(ErrorCode.UNSUPPORTED_SASL_MECHANISM, 'Unknown SCRAM mechanism.');
   // Whoever sets a password can sign in with it.
