@@ -172,6 +172,12 @@ export const differences: Difference[] = [
       for (const each of config) each.synonyms = each.synonyms.filter(({ source }) => source !== BUILT_IN_DEFAULT);
     },
   }),
+  differ('Two changes to one user, of which the first is refused', api.AlterUserScramCredentials, {
+    reconcile({ kafka, varve }) {
+      for (const [a, b] of twins(kafka.results, varve.results, 'user'))
+        if (a.errorCode !== ErrorCode.NONE && b.errorCode === ErrorCode.DUPLICATE_RESOURCE) a.errorCode = b.errorCode;
+    },
+  }),
   differ('The heartbeat interval during a KIP-848 rebalance', api.ConsumerGroupHeartbeat, {
     reconcile({ kafka, varve }) {
       if (varve.heartbeatIntervalMs === HURRIED_INTERVAL_MS) kafka.heartbeatIntervalMs = HURRIED_INTERVAL_MS;

@@ -11,13 +11,13 @@ export const RECORD_TIME_MS = STARTED_MS - 3_600_000;
 export const BROKER_TIME = 'a time during the run';
 
 /** Lists whose order has a meaning. */
-const ORDERED = ['records', 'entries', 'headers', 'synonyms'];
+const ORDERED = ['records', 'contents', 'headers', 'synonyms'];
 
 function describeBatch(batch: Buffer) {
-  const entries = [];
+  const contents = [];
   for (const cursor = new RecordCursor(batch); cursor.next();) {
     const { offset, timestamp, key, value, headers } = cursor;
-    entries.push({ offset, timestamp, key, value, headers });
+    contents.push({ offset, timestamp, key, value, headers });
   }
   return {
     baseOffset: batchBaseOffset(batch),
@@ -29,7 +29,7 @@ function describeBatch(batch: Buffer) {
     producerId: batchProducerId(batch),
     producerEpoch: batch.readInt16BE(BatchField.producerEpoch),
     baseSequence: batch.readInt32BE(BatchField.baseSequence),
-    entries,
+    contents,
   };
 }
 

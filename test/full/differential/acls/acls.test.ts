@@ -35,8 +35,7 @@ async function startOracle(t: ExecutionContext): Promise<Oracle> {
   const kafka = await startKafka(settings, undefined, `SASL_PLAINTEXT://${userAddress}`);
   t.teardown(async () => void (await kafka.stop()));
   const shared = await sharedWith(await warm('Kafka', kafka.address));
-  const judged = new Map([...shared].filter(([{ name }]) => steps[name] && !name.startsWith('Sasl')));
-  return { address: userAddress, isOld: false, shared, judged };
+  return { address: userAddress, isOld: false, shared, judged: shared };
 }
 
 async function startVarve(t: ExecutionContext, user: string) {

@@ -10,6 +10,8 @@ import { groupAdminSteps } from './group-admin.ts';
 import { logSteps } from './logs.ts';
 import { offsetSteps } from './offsets.ts';
 import { produceSteps } from './produce.ts';
+import { quotaSteps } from './quotas.ts';
+import { signInSteps } from './sign-in.ts';
 import { topicSteps } from './topics.ts';
 import { transactionSteps } from './transactions.ts';
 
@@ -26,6 +28,8 @@ export const steps: Record<string, Step> = {
   ...consumerSteps,
   ...groupAdminSteps,
   ...transactionSteps,
+  ...signInSteps,
+  ...quotaSteps,
 };
 
 export function extraTurns(isOld: boolean): [api: Api, turns: number, lowestVersion?: number][] {
@@ -46,5 +50,7 @@ export function extraTurns(isOld: boolean): [api: Api, turns: number, lowestVers
     [api.DescribeTransactions, 4],
     [api.IncrementalAlterConfigs, 4],
     [api.DescribeTopicPartitions, 2],
+    [api.AlterUserScramCredentials, 2],
+    [api.AlterClientQuotas, 1],
   ];
 }
