@@ -4,12 +4,7 @@ import { CompiledQuery, isPostgres, sql } from './kysely.ts';
 import type { Cleaning, PartitionId, TopicRow } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
 
-/** Keeps a statement under the databases' limits on parameters. */
-const ROWS_PER_STATEMENT = 500;
-
-export function* chunks<T>(rows: T[]): Generator<T[]> {
-  for (let at = 0; at < rows.length; at += ROWS_PER_STATEMENT) yield rows.slice(at, at + ROWS_PER_STATEMENT);
-}
+export { chunks, foldName } from './plain.ts';
 
 /** Any number of values make one parameter, so the statement is prepared once and the query builder has no work. */
 export function among(db: Database, column: string, values: readonly string[]): Expression<SqlBool> {
@@ -41,11 +36,6 @@ export function parseCleaning(text: string | null): Cleaning {
 
 export function ofPartition({ topicId, partition }: PartitionId): Expression<SqlBool> {
   return sql`"topicId" = ${topicId} and "partition" = ${partition}`;
-}
-
-/** Kafka refuses two names that differ only in `.` and `_`, because their metrics would clash. */
-export function foldName(name: string): string {
-  return name.replaceAll('.', '_');
 }
 
 export function parseTopic({ id, name, partitionCount, namespace, configs }: Tables['topics']): TopicRow {

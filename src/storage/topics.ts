@@ -4,7 +4,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { CleanupPage, Reach } from '../catalog/cleanup-queries.ts';
 import { prefixOf, type Refused } from '../catalog/namespace-rules.ts';
 import type { TopicRow, Usage } from '../catalog/rows.ts';
-import { foldName } from '../catalog/statements.ts';
+import { foldName } from '../catalog/plain.ts';
 import type { SealedSize } from '../catalog/topic-queries.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { neighbouringUuids } from '../protocol/uuid.ts';
@@ -104,9 +104,9 @@ export class Topics {
     return this.#listing.pages();
   }
 
-  /** The first topics, in the order of their names, from this name on. */
+  /** The first topics, in the order of their names, from this name on. They may be copies. */
   async from(name: string, limit: number): Promise<Topic[]> {
-    return (await this.#catalog.topicsFrom(name, limit)).map((row) => this.#adopt(row));
+    return (await this.#catalog.topicsFrom(name, limit)).map((row) => this.#meet(row, false));
   }
 
   sealedSizes(topics: readonly ListedTopic[]): Promise<SealedSize[]> {

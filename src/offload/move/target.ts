@@ -1,6 +1,6 @@
 // Makes sure that the goal of a move is this broker's to fill.
 import type { Catalog } from '../../catalog/catalog.ts';
-import { chunks } from '../../catalog/statements.ts';
+import { chunks } from '../../catalog/plain.ts';
 import { VarveError } from '../../system/errors.ts';
 import { CLAIMS, listNumbered, MANIFESTS, SEGMENTS } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';

@@ -1,7 +1,7 @@
 // Takes topics that were there first into a namespace, once it is clear what that does to their records.
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { TopicRow, Usage } from '../../catalog/rows.ts';
-import { chunks } from '../../catalog/statements.ts';
+import { chunks } from '../../catalog/plain.ts';
 import { expiredBefore } from '../../offload/rewrite/policy.ts';
 import { excerpt } from '../../storage/config-edits.ts';
 import type { TopicSettings } from '../../storage/topic-config.ts';
