@@ -59,6 +59,12 @@ export const aclDifferences: Difference[] = [
       },
     }),
   ),
+  differ('A denied DescribeUserScramCredentials', api.DescribeUserScramCredentials, {
+    askKafka: ({ request }) => ({ request: { users: request.users ?? [] } }),
+    reconcile({ varve }) {
+      if (isDenial(varve.errorCode)) for (const result of varve.results) result.user = '';
+    },
+  }),
   differ(LISTINGS, api.DescribeLogDirs, {
     reconcile({ kafka, varve }) {
       const shown = varve.results.flatMap(({ topics }) => topics.map(({ name }) => name));
