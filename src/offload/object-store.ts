@@ -11,16 +11,24 @@ export interface ObjectStore {
   /** As `put`, from a file that never changes, in bounded memory. `isFresh` vouches that the key has just been drawn. */
   putFile(key: string, path: string, isFresh?: boolean): Promise<void>;
   /**
-   * Exactly the bytes asked for, in an ArrayBuffer of their own: `into`, if the caller gives one up for this. An object
-   * that ends before them is `damaged`.
+   * Exactly the bytes asked for, in `into` where that can be, or else in an ArrayBuffer of their own. An object that
+   * ends before them is `damaged`.
    */
-  get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array>;
+  get(key: string, position: number, sizeBytes: number, into?: Destination): Promise<Uint8Array>;
   /** The objects whose keys start with `prefix`, in key order, up to `limit` of them, from beyond `after` on. */
   list(prefix: string, limit?: number, after?: string): Promise<StoredObject[]>;
   /** Removes these objects and any unfinished upload to them. A key that holds nothing is no error. */
   delete(keys: string[]): Promise<void>;
   /** Ends the calls in flight and frees the connections. */
   close(): Promise<void>;
+}
+
+/** An ArrayBuffer that the caller gives up, or a view of shared memory. */
+export type Destination = ArrayBuffer | Uint8Array;
+
+export function memoryOf(into: Destination | undefined, sizeBytes: number): Uint8Array {
+  if (into instanceof Uint8Array) return into.subarray(0, sizeBytes);
+  return new Uint8Array(into ?? new ArrayBuffer(sizeBytes), 0, sizeBytes);
 }
 
 export interface StoredObject {

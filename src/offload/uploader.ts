@@ -13,7 +13,8 @@ import { MANIFESTS, newKey, SEGMENTS } from './object-keys.ts';
 import type { ObjectStore } from './object-store.ts';
 
 const SEGMENTS_PER_STEP = 8;
-const PARALLEL_UPLOADS = 2;
+/** The store bounds the parts in flight. This many keep it busy while some are being read back, begun or completed. */
+const PARALLEL_UPLOADS = 4;
 
 export interface UploadParts {
   catalog: Catalog;
@@ -34,6 +35,8 @@ export class Uploader {
   readonly uploading = new Set<string>();
   readonly #parts: UploadParts;
   readonly #verifies: boolean;
+  /** More would take Node's I/O threads from the journal. */
+  readonly #oneAtATime = pLimit(1);
 
   /** `verifies` reads each segment back first. That is needless when the archive takes the very same file. */
   constructor(parts: UploadParts, verifies: boolean) {
@@ -88,7 +91,7 @@ export class Uploader {
   async #upload(segment: SegmentRow): Promise<void> {
     const { catalog, store, storage, logger } = this.#parts;
     const path = segmentPath(storage.segmentFolder, segment.id);
-    const fault = await this.#inspect(segment, path);
+    const fault = await this.#oneAtATime(() => this.#inspect(segment, path));
     await this.#withKey(segment.id, async (key) => {
       await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path));
       await catalog.finishSegmentUpload(segment.id, key, segment.pinned || fault !== undefined);

@@ -1,8 +1,11 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { RangeCache } from '../../src/storage/read/range-cache.ts';
+import { Arena } from '../../src/storage/read/arena.ts';
+import { Loans } from '../../src/storage/read/loans.ts';
+import { ACTIVE_MS, RangeCache } from '../../src/storage/read/range-cache.ts';
 
 const PIECE = 10_000;
+const rangeOf = (source, start, sizeBytes = PIECE) => ({ source, start, end: start + sizeBytes });
 const content = Buffer.from(Uint32Array.from({ length: 500_000 }, (_, i) => i).buffer);
 
 function setUp(budgetBytes = 1e6, concurrency = 2) {
@@ -15,8 +18,13 @@ function setUp(budgetBytes = 1e6, concurrency = 2) {
     if (store.failure) throw store.failure;
     return Buffer.from(new Uint8Array(content.subarray(position, position + sizeBytes)).buffer);
   }
-  const cache = new RangeCache(load, { budgetBytes, concurrency });
-  return { store, cache, get: (...range) => cache.read(...range, Buffer.from) };
+  const clock = { nowMs: 0, now: () => clock.nowMs };
+  const cache = new RangeCache(load, { budgetBytes, concurrency }, clock);
+  return { store, cache, clock, get: (...range) => cache.read(rangeOf(...range), (bytes) => Buffer.from(bytes)) };
+}
+
+async function settle() {
+  for (let turn = 0; turn < 50; turn++) await new Promise(setImmediate);
 }
 
 test('any mix of reads gets its own bytes, within the limit on connections', async (t) => {
@@ -57,7 +65,66 @@ test('neither a failure nor a discarded range is remembered', async (t) => {
   await t.throwsAsync(get('a', 0, PIECE), { message: 'away' });
   store.failure = undefined;
   await get('a', 0, PIECE);
-  cache.discard('a', 0, PIECE);
+  cache.discard(rangeOf('a', 0));
   await get('a', 0, PIECE);
   t.is(store.reads.length, 3);
+});
+
+test('reading ahead waits for room, lets a needed read pass, and reads nothing twice', async (t) => {
+  const { cache, get, store } = setUp(8 * PIECE);
+  const starts = Array.from({ length: 30 }, (_, index) => index * 5 * PIECE);
+  for (const start of starts) cache.expect(rangeOf('a', start), { readAtMs: 0 }, false);
+  await settle();
+  t.is(store.reads.length, 6);
+  cache.expect(rangeOf('b', 0, 100), { readAtMs: 0 }, true);
+  await settle();
+  t.deepEqual(store.reads.slice(6), [['b', 0, 100]]);
+  for (const start of starts) await get('a', start).then(settle);
+  t.is(store.reads.length, starts.length + 1);
+});
+
+test('a reader that has stopped gives its room up to one that has not', async (t) => {
+  const { cache, clock, store } = setUp(8 * PIECE);
+  for (let index = 0; index < 30; index++) cache.expect(rangeOf('gone', index * 5 * PIECE), { readAtMs: 0 }, false);
+  await settle();
+  clock.nowMs = ACTIVE_MS + 1;
+  cache.expect(rangeOf('here', 0), { readAtMs: clock.nowMs }, false);
+  await settle();
+  t.deepEqual(store.reads.slice(6), [['here', 0, PIECE]]);
+});
+
+test('lent memory is not used again before it is back, and only half the cache is lent', async (t) => {
+  const sizeBytes = 32 * 1024;
+  const load = async (source, _position, _size, place) => place.fill(source);
+  const cache = new RangeCache(load, { budgetBytes: 5 * sizeBytes, concurrency: 2 }, { now: () => 0 });
+  const loans = new Loans();
+  const lend = (source) => cache.read(rangeOf(source, 0, sizeBytes), (bytes, take) => take(loans) && bytes);
+  const [a, b] = [await lend('a'), await lend('b')];
+  cache.discard(rangeOf('a', 0, sizeBytes));
+  for (const source of 'cdefghij') t.false(await lend(source));
+  cache.clear();
+  t.false(await lend('k'));
+  t.deepEqual([a, b], [Buffer.alloc(sizeBytes, 'a'), Buffer.alloc(sizeBytes, 'b')]);
+  loans.end();
+  t.truthy(await lend('l'));
+});
+
+test('the parts of an arena never overlap, and are one again when all are back', (t) => {
+  const sizeBytes = 256 * 1024;
+  const property = fc.property(
+    fc.array(fc.tuple(fc.boolean(), fc.integer({ min: 1, max: 60_000 })), { size: 'medium' }),
+    (steps) => {
+      const arena = new Arena(sizeBytes);
+      const held = [];
+      const giveBack = ([part, mark]) => (t.true(part.equals(Buffer.alloc(part.length, mark))), arena.giveBack(part));
+      for (const [mark, [takes, number]] of steps.entries()) {
+        const part = takes && arena.take(number);
+        if (part) held.push([part.fill(mark), mark]);
+        else held.splice(number % held.length, 1).forEach(giveBack);
+      }
+      held.forEach(giveBack);
+      t.truthy(arena.take(sizeBytes));
+    },
+  );
+  fc.assert(property, { seed: 4, numRuns: 50 });
 });

@@ -3,9 +3,10 @@ import type { AbortedRange } from '../../catalog/rows.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
 import { endOfEpoch, type EpochEnd } from '../../storage/leader-epochs.ts';
 import type { Partition } from '../../storage/partition.ts';
+import type { Gathered } from '../../storage/read/gatherer.ts';
+import type { Loans } from '../../storage/read/loans.ts';
 import type { SealedLoad } from '../../storage/read/sealed-load.ts';
 import type { SealedRead } from '../../storage/read/sealed-reader.ts';
-import type { Batches } from '../../storage/tail.ts';
 import type { Screen, Services } from '../handler.ts';
 import {
   cachedTopic,
@@ -30,9 +31,9 @@ export interface Outcome {
   found: Found;
   /** Where the consumer's view ends: the high watermark, or the last stable offset. */
   endOffset: number;
-  batches?: Batches;
+  batches?: Gathered;
   /** Batches that compaction has emptied, which the read starts after. */
-  skipped?: Batches;
+  skipped?: Gathered;
   aborted?: AbortedRange[];
   /** Where the two logs part, if the consumer has records that this one lacks. */
   diverges?: EpochEnd;
@@ -112,7 +113,7 @@ export function readsSealed(outcome: Outcome): boolean {
 function trim(outcomes: Outcome[], maxBytes: number): void {
   let totalBytes = 0;
   for (const outcome of outcomes) {
-    const sizeBytes = outcome.batches?.bytes.length ?? 0;
+    const sizeBytes = outcome.batches?.sizeBytes ?? 0;
     if (totalBytes > 0 && totalBytes + sizeBytes > maxBytes) outcome.batches = undefined;
     else totalBytes += sizeBytes;
   }
@@ -162,6 +163,7 @@ export async function readAll(
   maxBytes: number,
   isCommitted: boolean,
   services: Services,
+  loans: Loans,
 ): Promise<Ending> {
   const { log, clock, logger } = services;
   const behind = outcomes.flatMap((outcome) => {
@@ -197,12 +199,13 @@ export async function readAll(
     if (shareBytes <= 0 && !isFirst) continue;
     const limits = { maxBytes: shareBytes, atLeastOne: isFirst, endOffset: outcome.endOffset };
     if (plan) {
-      loads.push({ outcome, partition, offset, load: plan.load(limits) });
+      loads.push({ outcome, partition, offset, load: plan.load(limits, loans) });
       leftBytes -= Math.min(shareBytes, plan.sizeBytes);
     } else if (offset >= partition.tailOffset) {
-      outcome.batches = log.appender.tail.read(partition, offset, limits);
-      if (isCommitted) outcome.aborted = log.appender.tail.abortedWithin(partition, offset, outcome.batches.nextOffset);
-      leftBytes -= outcome.batches.bytes.length;
+      const { bytes, nextOffset } = log.appender.tail.read(partition, offset, limits);
+      outcome.batches = { parts: [bytes], sizeBytes: bytes.length, copies: bytes, nextOffset };
+      if (isCommitted) outcome.aborted = log.appender.tail.abortedWithin(partition, offset, nextOffset);
+      leftBytes -= bytes.length;
     } else continue;
     isFirst = false;
   }

@@ -1,5 +1,5 @@
 import { isFailure, VarveError } from '../../system/errors.ts';
-import type { ObjectStore, StoredObject } from '../object-store.ts';
+import type { Destination, ObjectStore, StoredObject } from '../object-store.ts';
 
 /** The archive as the rest of a broker sees it during a move: the old one, and from one moment on the new. */
 export class MovingStore implements ObjectStore {
@@ -37,7 +37,7 @@ export class MovingStore implements ObjectStore {
   }
 
   /** While the old archive is away, the new one serves what it has. */
-  async get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
+  async get(key: string, position: number, sizeBytes: number, into?: Destination): Promise<Uint8Array> {
     if (this.isSwitched) return this.target.get(key, position, sizeBytes, into);
     return this.old.get(key, position, sizeBytes, into).catch((error: Error) => {
       if (isFailure(error, 'missing') || isFailure(error, 'damaged')) throw error;

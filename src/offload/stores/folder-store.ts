@@ -3,7 +3,7 @@ import { access, mkdir, readdir, rename, stat, unlink, writeFile } from 'node:fs
 import { dirname, join } from 'node:path';
 import { systemDisk, type Disk } from '../../system/disk.ts';
 import { messageOf, systemCode, VarveError } from '../../system/errors.ts';
-import type { ObjectStore, StoredObject } from '../object-store.ts';
+import { memoryOf, type Destination, type ObjectStore, type StoredObject } from '../object-store.ts';
 import { keyTaken, objectMissing, objectTooShort, sourceUnreadable, storeClosed } from './failures.ts';
 import { checkKey, checkListing, checkRange, isKey } from './keys.ts';
 import { linkOrCopy } from './link-or-copy.ts';
@@ -45,7 +45,7 @@ export class FolderStore implements ObjectStore {
     });
   }
 
-  get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
+  get(key: string, position: number, sizeBytes: number, into?: Destination): Promise<Uint8Array> {
     return this.#run(async () => {
       checkRange(key, position, sizeBytes);
       const path = join(this.#root, key);
@@ -55,7 +55,7 @@ export class FolderStore implements ObjectStore {
         throw objectMissing(path);
       }
       if (stats.size < position + sizeBytes) throw objectTooShort(path, position + sizeBytes);
-      const bytes = new Uint8Array(into ?? new ArrayBuffer(sizeBytes), 0, sizeBytes);
+      const bytes = memoryOf(into, sizeBytes);
       const file = await this.#disk.open(path, 'read');
       const readBytes = await file.read(bytes, position).finally(() => file.close());
       if (readBytes < sizeBytes) throw objectTooShort(path, position + sizeBytes);

@@ -1,163 +1,163 @@
-import { LRUCache } from 'lru-cache';
-import { giveBack } from '../../system/buffer-pool.ts';
+import type { Clock } from '../../system/clock.ts';
 import { isFailure } from '../../system/errors.ts';
+import { Chunks, type Chunk } from './chunks.ts';
+import type { Borrow, Loans } from './loans.ts';
+import { ReadQueue, type Queued, type Range, type Reader } from './read-queue.ts';
 
-const MAX_READ_BYTES = 4 * 1024 * 1024;
-/** Reading through a gap this small costs less than a second request. */
-const MAX_GAP_BYTES = 16 * 1024;
-/** What a chunk costs beyond its bytes. */
-const OVERHEAD_BYTES = 512;
-
-interface Range {
-  start: number;
-  end: number;
-}
+/** A reader that has not read for this long has stopped. */
+export const ACTIVE_MS = 2000;
+const SWEEP_MS = ACTIVE_MS / 4;
+const MAX_QUEUED_AHEAD = 20_000;
 
 /** Is handed its bytes before anything else can run, since the cache reuses their memory. */
 interface Want extends Range {
-  serve(bytes: Buffer): void;
+  serve(bytes: Buffer, borrow: Borrow): void;
   fail(error: unknown): void;
 }
 
-interface Chunk extends Range {
-  source: string;
-  /** Set once it is read. Until then, `wants` wait for it. */
-  bytes?: Buffer;
+interface Wanted extends Chunk {
+  /** They wait until it is read. */
   wants: Want[];
-  /** Never merged with its neighbours. */
-  isAlone?: boolean;
 }
 
-/** Resolves with memory from the buffer pool. */
-export type LoadRange = (source: string, position: number, sizeBytes: number) => Promise<Buffer>;
+/** Reads into `place` if it can, and leaves that alone once it has settled. */
+export type LoadRange = (source: string, position: number, sizeBytes: number, place?: Buffer) => Promise<Buffer>;
 
 /**
  * Reads ranges of files or objects that never change. Neighbours that wait together become one read, and a read goes on
- * and is kept whether or not its caller still waits.
+ * and is kept whether or not its caller still waits. Reading ahead waits for room, so it never pushes out its own work.
  */
 export class RangeCache {
-  readonly budgetBytes: number;
   readonly #load: LoadRange;
-  readonly #queued = new Map<string, Map<number, Chunk>>();
-  /** Those in flight and those kept. */
-  readonly #chunks = new Map<string, Set<Chunk>>();
-  readonly #kept: LRUCache<Chunk, Chunk>;
+  readonly #clock: Pick<Clock, 'now'>;
+  readonly #queue = new ReadQueue<Want>();
+  readonly #chunks: Chunks<Wanted>;
   #freeSlots: number;
   #isScheduled = false;
+  #sweptAtMs = -Infinity;
 
-  constructor(load: LoadRange, { budgetBytes, concurrency }: { budgetBytes: number; concurrency: number }) {
+  constructor(load: LoadRange, limits: { budgetBytes: number; concurrency: number }, clock: Pick<Clock, 'now'>) {
     this.#load = load;
-    this.budgetBytes = budgetBytes;
-    this.#freeSlots = concurrency;
-    this.#kept = new LRUCache({
-      maxSize: budgetBytes,
-      sizeCalculation: ({ bytes }) => Math.min(bytes!.buffer.byteLength + OVERHEAD_BYTES, budgetBytes),
-      dispose: (chunk) => {
-        this.#unlist(chunk);
-        giveBack(chunk.bytes!);
-      },
+    this.#clock = clock;
+    this.#chunks = new Chunks(limits.budgetBytes);
+    this.#freeSlots = limits.concurrency;
+  }
+
+  /** Resolves with what `use` makes of the bytes, which are valid only during that call unless it borrows them. */
+  read<T>({ source, start, end }: Range, use: (bytes: Buffer, borrow: Borrow) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const want: Want = { source, start, end, serve: (bytes, borrow) => resolve(use(bytes, borrow)), fail: reject };
+      const chunk = this.#chunks.find(want);
+      if (chunk?.bytes) this.#serve(want, chunk);
+      else (chunk ?? this.#enqueue(want, true)).wants.push(want);
     });
   }
 
-  /** Resolves with what `use` makes of the bytes, which are valid only during that call. */
-  read<T>(source: string, start: number, sizeBytes: number, use: (bytes: Buffer) => T): Promise<T> {
-    return new Promise((resolve, reject) => {
-      const end = start + sizeBytes;
-      const want: Want = { start, end, serve: (bytes) => resolve(use(bytes)), fail: reject };
-      const chunk = this.#find(source, start, end) ?? this.#queue(source, start, end);
-      if (chunk.bytes) serve(want, chunk);
-      else chunk.wants.push(want);
-    });
+  /** Gets a range and keeps it for a `read`: at once if it `isNeeded`, and otherwise when there is room. */
+  expect(range: Range, reader: Reader, isNeeded: boolean): void {
+    const chunk = this.#chunks.find(range);
+    if (chunk) {
+      chunk.reader = reader;
+      chunk.unread.add(range.start);
+      this.#chunks.refile(chunk);
+    } else if (isNeeded || this.#queue.aheadCount < MAX_QUEUED_AHEAD) this.#enqueue(range, isNeeded).reader = reader;
   }
 
   /** Makes the next `read` of this range read it again. */
-  discard(source: string, start: number, sizeBytes: number): void {
-    const chunk = this.#find(source, start, start + sizeBytes);
-    if (chunk) this.#kept.delete(chunk);
+  discard(range: Range): void {
+    const chunk = this.#chunks.find(range);
+    if (chunk) this.#chunks.drop(chunk);
   }
 
   clear(): void {
-    this.#kept.clear();
+    this.#queue.dropAhead(() => true);
+    this.#chunks.clear();
   }
 
-  #find(source: string, start: number, end: number): Chunk | undefined {
-    for (const chunk of this.#chunks.get(source) ?? []) {
-      if (chunk.start <= start && end <= chunk.end) return this.#kept.get(chunk) ?? chunk;
-    }
-    return undefined;
+  #enqueue(range: Range, isNeeded: boolean): Queued<Want> {
+    this.#schedule();
+    return this.#queue.add(range, isNeeded);
   }
 
-  #queue(source: string, start: number, end: number): Chunk {
-    const queued = this.#queued.get(source) ?? new Map<number, Chunk>();
-    const chunk = queued.get(start) ?? { source, start, end, wants: [] };
-    this.#queued.set(source, queued.set(start, chunk));
-    if (!this.#isScheduled) {
-      this.#isScheduled = true;
-      setImmediate(() => this.#dispatch());
-    }
-    return chunk;
+  #schedule(): void {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    setImmediate(() => {
+      this.#isScheduled = false;
+      this.#dispatch();
+    });
   }
 
-  #unlist(chunk: Chunk): void {
-    const chunks = this.#chunks.get(chunk.source);
-    if (chunks?.delete(chunk) && chunks.size === 0) this.#chunks.delete(chunk.source);
-  }
-
-  /** Sources take turns, so that a long read-ahead in one does not hold up the others. */
   #dispatch(): void {
-    this.#isScheduled = false;
-    for (const [source, queued] of this.#queued) {
-      if (this.#freeSlots === 0) return;
-      const group = takeNeighbours(queued);
-      this.#queued.delete(source);
-      if (queued.size > 0) this.#queued.set(source, queued);
-      void this.#fill({ ...group[0]!, end: group.at(-1)!.end, wants: group.flatMap(({ wants }) => wants) });
+    const chunks = this.#chunks;
+    if (!chunks.mayReadAhead) this.#sweep();
+    for (let group; this.#freeSlots > 0 && chunks.mayLoad && (group = this.#queue.take(chunks.mayReadAhead));) {
+      void this.#fill(group);
     }
   }
 
-  async #fill(chunk: Chunk): Promise<void> {
-    const { source, start, end, wants } = chunk;
-    this.#chunks.set(source, (this.#chunks.get(source) ?? new Set<Chunk>()).add(chunk));
+  /** Makes room from what was read ahead for readers that have stopped. */
+  #sweep(): void {
+    const nowMs = this.#clock.now();
+    if (Math.abs(nowMs - this.#sweptAtMs) < SWEEP_MS) return;
+    this.#sweptAtMs = nowMs;
+    const isUnwanted = ({ reader }: { reader?: Reader }): boolean => !reader || nowMs - reader.readAtMs > ACTIVE_MS;
+    this.#queue.dropAhead(isUnwanted);
+    this.#chunks.giveUp(isUnwanted);
+  }
+
+  async #fill(group: Queued<Want>[]): Promise<void> {
+    const { source, start, reader } = group[0]!;
+    const { end } = group.at(-1)!;
+    const wants = group.flatMap((each) => each.wants);
+    const unread = new Set(group.map((each) => each.start));
+    const chunk: Wanted = {
+      source,
+      start,
+      end,
+      reader,
+      wants,
+      unread,
+      place: undefined,
+      bytes: undefined,
+      loanCount: 0,
+    };
+    this.#chunks.begin(chunk);
     this.#freeSlots--;
     try {
-      chunk.bytes = await this.#load(source, start, end - start);
-      this.#kept.set(chunk, chunk);
-      for (const want of wants.splice(0)) serve(want, chunk);
+      this.#chunks.finish(chunk, await this.#load(source, start, end - start, chunk.place));
+      for (const want of wants.splice(0)) this.#serve(want, chunk);
     } catch (error) {
-      this.#unlist(chunk);
+      this.#chunks.finish(chunk);
       for (const want of wants) {
         // An object that is cut short fails a whole read, though some of what was merged into it may be there.
         const isPart = want.end - want.start < end - start && isFailure(error, 'damaged');
-        if (isPart) Object.assign(this.#queue(source, want.start, want.end), { isAlone: true }).wants.push(want);
+        if (isPart) Object.assign(this.#enqueue(want, true), { isAlone: true }).wants.push(want);
         else want.fail(error);
       }
     }
     this.#freeSlots++;
     this.#dispatch();
   }
-}
 
-function serve(want: Want, { bytes, start }: Chunk): void {
-  try {
-    want.serve(bytes!.subarray(want.start - start, want.end - start));
-  } catch (error) {
-    want.fail(error);
+  #serve(want: Want, chunk: Wanted): void {
+    chunk.unread.delete(want.start);
+    this.#chunks.refile(chunk);
+    try {
+      const bytes = chunk.bytes!.subarray(want.start - chunk.start, want.end - chunk.start);
+      want.serve(bytes, (loans) => this.#lend(chunk, loans));
+    } catch (error) {
+      want.fail(error);
+    }
+    if (this.#queue.aheadCount > 0) this.#schedule();
   }
-}
 
-/** Removes the oldest range and those that lie around it. */
-function takeNeighbours(queued: Map<number, Chunk>): Chunk[] {
-  const sorted = [...queued.values()].sort((a, b) => a.start - b.start);
-  let low = sorted.indexOf(queued.values().next().value!);
-  let high = low;
-  const joins = (gapAfter: number, first: number, last: number): boolean =>
-    !sorted[gapAfter]!.isAlone &&
-    !sorted[gapAfter + 1]!.isAlone &&
-    sorted[gapAfter + 1]!.start - sorted[gapAfter]!.end <= MAX_GAP_BYTES &&
-    sorted[last]!.end - sorted[first]!.start <= MAX_READ_BYTES;
-  while (high + 1 < sorted.length && joins(high, low, high + 1)) high++;
-  while (low > 0 && joins(low - 1, low - 1, high)) low--;
-  const group = sorted.slice(low, high + 1);
-  for (const { start } of group) queued.delete(start);
-  return group;
+  #lend(chunk: Wanted, loans: Loans): boolean {
+    if (!this.#chunks.lend(chunk)) return false;
+    loans.add(() => {
+      this.#chunks.takeBack(chunk);
+      if (this.#queue.aheadCount > 0) this.#schedule();
+    });
+    return true;
+  }
 }

@@ -1,76 +1,86 @@
-import { batchEndOffset, batchSize } from '../../protocol/batch.ts';
-import { borrowExactly } from '../../system/buffer-pool.ts';
-import { copyInto } from '../../system/memory.ts';
-import type { Batches, ReadLimits } from '../tail.ts';
-import type { PlannedBlock } from './stream.ts';
-import { ExtentReplaced, type Tiers } from './tiers.ts';
+import type { ReadLimits } from '../tail.ts';
+import { Gatherer, type Gathered } from './gatherer.ts';
+import type { Borrow, Loans } from './loans.ts';
+import type { Stream } from './stream.ts';
+import { ExtentReplaced, type Piece, type Tiers } from './tiers.ts';
 
-type PlanAgain = () => Promise<PlannedBlock[]>;
+/** The pieces that a read may need, and the stream that they are from. */
+export interface Plan {
+  stream: Stream;
+  pieces: Piece[];
+}
 
-/** Gathers batches from blocks as they arrive, so that a reader who cannot wait still gets the first of them. */
+export interface LoadRequest {
+  offset: number;
+  limits: ReadLimits;
+  loans: Loans | undefined;
+  planAgain(): Promise<Plan>;
+}
+
+/** A reply that is half full ends between two pieces, so that none has to be kept, and checked again, for the next. */
+function isWorthStarting({ sizeBytes }: Piece, gatheredBytes: number, maxBytes: number): boolean {
+  return gatheredBytes === 0 || gatheredBytes < maxBytes / 2 || gatheredBytes + sizeBytes <= maxBytes;
+}
+
+/** Gathers batches from pieces as they arrive, so that a reader who cannot wait still gets the first of them. */
 export class SealedLoad {
   /** Fails only if there is nothing to take: what lies before a failure is still served. */
   readonly done: Promise<void>;
-  readonly #limits: ReadLimits;
-  #capacityBytes = 0;
-  #memory: Buffer | undefined;
-  #sizeBytes = 0;
-  #nextOffset: number;
+  /** Where the pieces end that it has asked for. */
+  requestedTo = 0;
+  readonly #tiers: Tiers;
+  readonly #request: LoadRequest;
+  readonly #gatherer: Gatherer;
   #isTaken = false;
 
-  constructor(tiers: Tiers, blocks: PlannedBlock[], offset: number, limits: ReadLimits, planAgain: PlanAgain) {
-    this.#limits = limits;
-    this.#nextOffset = offset;
-    this.done = this.#gather(tiers, blocks, planAgain);
+  constructor(tiers: Tiers, plan: Plan, request: LoadRequest) {
+    this.#tiers = tiers;
+    this.#request = request;
+    this.#gatherer = new Gatherer(request.offset, request.limits, request.loans);
+    this.done = this.#gather(plan);
   }
 
   /** Ends the load. The downloads that it began go on into the cache. */
-  take(): Batches {
-    const bytes = (this.#memory ?? borrowExactly(0)).subarray(0, this.#sizeBytes);
+  take(): Gathered {
     this.#isTaken = true;
-    this.#memory = undefined;
-    return { bytes, nextOffset: this.#nextOffset };
+    return this.#gatherer.finish();
   }
 
-  async #gather(tiers: Tiers, blocks: PlannedBlock[], planAgain: PlanAgain): Promise<void> {
-    this.#request(tiers, blocks);
-    const add = (bytes: Buffer): boolean => !this.#isTaken && this.#add(bytes);
+  async #gather(plan: Plan): Promise<void> {
+    const gatherer = this.#gatherer;
+    const add = (bytes: Buffer, borrow: Borrow): boolean => !this.#isTaken && gatherer.add(bytes, borrow);
     try {
-      for (const { extent, block } of blocks) if (!(await tiers.withBatches(extent, block, add))) break;
+      for (const piece of this.#expect(plan)) {
+        if (!isWorthStarting(piece, gatherer.sizeBytes, this.#request.limits.maxBytes)) break;
+        if (await this.#tiers.withBatches(piece, gatherer.nextOffset, add)) continue;
+        if (gatherer.nextOffset < piece.endOffset) this.#tiers.expect(piece, plan.stream, false);
+        break;
+      }
     } catch (error) {
-      if (this.#sizeBytes > 0) return;
+      if (gatherer.sizeBytes > 0) return;
       if (!(error instanceof ExtentReplaced)) throw error;
-      this.#memory = undefined;
-      return this.#gather(tiers, await planAgain(), planAgain);
+      return this.#gather(await this.#request.planAgain());
     }
   }
 
-  #request(tiers: Tiers, blocks: PlannedBlock[]): void {
-    const { maxBytes, atLeastOne } = this.#limits;
-    const firstBytes = blocks[0]!.block.sizeBytes;
+  /** Asks for all that it will read at once, so that the reads are merged and run side by side. */
+  #expect({ stream, pieces }: Plan): Piece[] {
+    const { offset, limits } = this.#request;
+    const first = pieces[0]!;
+    // The offset may lie at the very end of a piece that does not start with it.
+    const passedBytes = offset > first.baseOffset ? first.sizeBytes : 0;
     let wantedBytes = 0;
-    for (const { extent, block } of blocks) {
-      if (wantedBytes - firstBytes >= maxBytes) break;
-      tiers.prefetch(extent, block);
-      wantedBytes += block.sizeBytes;
+    let count = 0;
+    for (const piece of pieces) {
+      if (!isWorthStarting(piece, Math.max(wantedBytes - passedBytes, 0), limits.maxBytes)) break;
+      this.#tiers.expect(piece, stream, true);
+      this.requestedTo = piece.endOffset;
+      wantedBytes += piece.sizeBytes;
+      count++;
     }
-    this.#capacityBytes = Math.max(Math.min(wantedBytes, maxBytes), atLeastOne ? firstBytes : 0);
-  }
-
-  /** Copies the batches of a block that fit and are not behind the reader. Returns whether there is room for more. */
-  #add(bytes: Buffer): boolean {
-    const { maxBytes, atLeastOne, endOffset } = this.#limits;
-    const at = this.#sizeBytes;
-    let start = 0;
-    while (start < bytes.length && batchEndOffset(bytes, start) <= this.#nextOffset) start += batchSize(bytes, start);
-    let end = start;
-    for (let size; end < bytes.length && this.#nextOffset < endOffset; end += size) {
-      size = batchSize(bytes, end);
-      if (this.#sizeBytes + size > maxBytes && (this.#sizeBytes > 0 || !atLeastOne)) break;
-      this.#sizeBytes += size;
-      this.#nextOffset = batchEndOffset(bytes, end);
-    }
-    copyInto((this.#memory ??= borrowExactly(this.#capacityBytes)), at, bytes.subarray(start, end));
-    return end === bytes.length && this.#sizeBytes < maxBytes && this.#nextOffset < endOffset;
+    const wanted = pieces.slice(0, count);
+    const firstBatchBytes = limits.atLeastOne ? Math.max(first.sizeBytes, wanted[1]?.sizeBytes ?? 0) : 0;
+    this.#gatherer.capacityBytes = Math.min(wantedBytes, Math.max(limits.maxBytes, firstBatchBytes));
+    return wanted;
   }
 }

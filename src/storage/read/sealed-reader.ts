@@ -4,21 +4,20 @@ import type { PartitionId } from '../../catalog/rows.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Partition } from '../partition.ts';
 import type { Batches, ReadLimits } from '../tail.ts';
-import { SealedLoad } from './sealed-load.ts';
-import { Stream, type PlannedBlock } from './stream.ts';
+import type { Loans } from './loans.ts';
+import { ACTIVE_MS } from './range-cache.ts';
+import { SealedLoad, type Plan } from './sealed-load.ts';
+import { Stream } from './stream.ts';
 import { ExtentReplaced, Tiers, type TierParts } from './tiers.ts';
 
 const STREAMS_PER_PARTITION = 8;
 const MAX_PLANNED_ROWS = 100_000;
-/** Streams that have read within one or two of these share the read-ahead. */
-const ACTIVE_MS = 2000;
-/** A block that is read ahead must outlast, in the cache, both what is served and what is read ahead before its turn. */
-const READ_AHEAD_SHARE = 1 / 3;
 
-/** A read whose blocks are known but not fetched yet, so that a Fetch can divide its limit among partitions. */
+/** A read whose pieces are known but not fetched yet, so that a Fetch can divide its limit among partitions. */
 export interface SealedRead {
   sizeBytes: number;
-  load(limits: ReadLimits): SealedLoad;
+  /** With `loans`, it copies only what the cache will not lend. */
+  load(limits: ReadLimits, loans?: Loans): SealedLoad;
 }
 
 export function nameOf({ topicId, partition }: PartitionId): string {
@@ -36,6 +35,7 @@ export class SealedReader {
     maxSize: MAX_PLANNED_ROWS,
     sizeCalculation: (streams) => streams.reduce((sum, { weight }) => sum + weight, 0),
   });
+  /** Streams that have read within one or two times `ACTIVE_MS` share the read-ahead. */
   #active = { sinceMs: 0, streams: new Set<Stream>(), countBefore: 0 };
 
   constructor(parts: TierParts & { clock: Clock }) {
@@ -45,15 +45,20 @@ export class SealedReader {
   }
 
   async plan(partition: Partition, offset: number, maxBytes: number): Promise<SealedRead> {
-    let [stream, blocks] = await this.#findBlocks(partition, offset, maxBytes);
-    const planAgain = async (): Promise<PlannedBlock[]> =>
-      ([stream, blocks] = await this.#findBlocks(partition, offset, maxBytes, stream))[1];
+    let plan = await this.#findPieces(partition, offset, maxBytes);
+    const planAgain = async (): Promise<Plan> =>
+      (plan = await this.#findPieces(partition, offset, maxBytes, plan.stream));
     return {
-      sizeBytes: blocks.reduce((sum, { block }) => sum + block.sizeBytes, 0),
-      load: (limits) => {
-        const loading = new SealedLoad(this.#tiers, blocks, offset, limits, planAgain);
-        const readers = Math.max(this.#active.streams.size, this.#active.countBefore);
-        stream.readAhead(limits.maxBytes, READ_AHEAD_SHARE / readers).catch(() => {});
+      sizeBytes: plan.pieces.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),
+      load: (limits, loans) => {
+        const { stream } = plan;
+        this.#markActive(stream);
+        const loading = new SealedLoad(this.#tiers, plan, { offset, limits, loans, planAgain });
+        // By then the other partitions of the Fetch are counted too.
+        queueMicrotask(() => {
+          const readerCount = Math.max(this.#active.streams.size, this.#active.countBefore);
+          stream.readAhead(loading.requestedTo, readerCount).catch(() => {});
+        });
         return loading;
       },
     };
@@ -62,15 +67,16 @@ export class SealedReader {
   async read(partition: Partition, offset: number, limits: ReadLimits): Promise<Batches> {
     const load = (await this.plan(partition, offset, limits.maxBytes)).load(limits);
     await load.done;
-    return load.take();
+    const { copies, nextOffset } = load.take();
+    return { bytes: copies, nextOffset };
   }
 
-  /** The base offset of the first sealed block from `offset` on that reaches `timestamp`. */
+  /** The base offset of the first sealed piece from `offset` on that reaches `timestamp`. */
   async findTime(partition: Partition, offset: number, timestamp: number): Promise<number | undefined> {
     const [extent] = await this.#catalog.extentsFrom(partition.id, { offset, timestamp }, 1);
     try {
-      const blocks = extent ? await this.#tiers.blocksOf(extent) : [];
-      return blocks.find((block) => block.maxTimestamp >= timestamp)?.baseOffset;
+      const pieces = extent ? await this.#tiers.piecesOf(extent) : [];
+      return pieces.find((piece) => piece.maxTimestamp >= timestamp)?.baseOffset;
     } catch (error) {
       if (error instanceof ExtentReplaced) return this.findTime(partition, offset, timestamp);
       throw error;
@@ -95,24 +101,19 @@ export class SealedReader {
   }
 
   /** Goes on with a stream that reaches the offset, unless one has proved `stale`. */
-  async #findBlocks(
-    partition: Partition,
-    offset: number,
-    maxBytes: number,
-    stale?: Stream,
-  ): Promise<[Stream, PlannedBlock[]]> {
+  async #findPieces(partition: Partition, offset: number, maxBytes: number, stale?: Stream): Promise<Plan> {
     const { rewriteCount } = this;
     let stream = stale?.afresh(offset) ?? this.#streams.get(partition)?.find((each) => each.reaches(partition, offset));
-    let blocks = await stream?.blocksFrom(offset, maxBytes);
-    if (!stream || !blocks) {
+    let pieces = await stream?.piecesFrom(offset, maxBytes);
+    if (!stream || !pieces) {
       stream = new Stream(partition, offset, this.#catalog, this.#tiers);
-      blocks = (await stream.blocksFrom(offset, maxBytes))!;
+      pieces = (await stream.piecesFrom(offset, maxBytes))!;
     }
-    if (rewriteCount !== this.rewriteCount) return this.#findBlocks(partition, offset, maxBytes, stream);
+    if (rewriteCount !== this.rewriteCount) return this.#findPieces(partition, offset, maxBytes, stream);
     const rest = (this.#streams.get(partition) ?? []).filter((each) => each !== stream && each !== stale);
     this.#streams.set(partition, [stream, ...rest].slice(0, STREAMS_PER_PARTITION));
-    this.#markActive(stream);
-    return [stream, blocks];
+    stream.readAtMs = this.#clock.now();
+    return { stream, pieces };
   }
 
   #markActive(stream: Stream): void {

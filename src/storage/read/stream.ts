@@ -2,32 +2,28 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import type { PlacedExtent } from '../../catalog/rows.ts';
 import { VarveError } from '../../system/errors.ts';
 import type { Partition } from '../partition.ts';
-import type { Block } from '../segment/format.ts';
-import { ExtentReplaced, type Tiers } from './tiers.ts';
+import { ExtentReplaced, type Piece, type Tiers } from './tiers.ts';
 
 const EXTENTS_PER_QUERY = 32;
 /** Bounds the plan when extents are tiny. */
-const MAX_PLANNED_BLOCKS = 512;
+const MAX_PLANNED_PIECES = 512;
+/** The window is topped up once this much of it, or half, has been read. That makes for large reads. */
+const TOP_UP_BYTES = 8 * 1024 * 1024;
 
-export interface PlannedBlock {
-  extent: PlacedExtent;
-  block: Block;
-  endOffset: number;
-}
-
-/** One reader's way through a partition's segments: the blocks that lie ahead of it, and how far to read ahead. */
+/** One reader's way through a partition's segments: the pieces that lie ahead of it, and how far to read ahead. */
 export class Stream {
+  readAtMs = 0;
   readonly #partition: Partition;
   readonly #catalog: Catalog;
   readonly #tiers: Tiers;
-  #blocks: PlannedBlock[] = [];
+  #pieces: Piece[] = [];
   /** Looked up, but their indexes are not read yet. */
   #extents: PlacedExtent[] = [];
   #startOffset: number;
   #endOffset: number;
   #plannedBytes = 0;
   #consumedBytes = 0;
-  #prefetchedTo = 0;
+  #expectedTo = 0;
   #extending: Promise<void> | undefined;
 
   constructor(partition: Partition, offset: number, catalog: Catalog, tiers: Tiers) {
@@ -39,7 +35,7 @@ export class Stream {
 
   /** Roughly how many rows it holds in memory. */
   get weight(): number {
-    return 1 + this.#blocks.length + this.#extents.length;
+    return 1 + this.#pieces.length + this.#extents.length;
   }
 
   /** A stream from `offset` on that knows nothing yet of what lies ahead, but reads as far ahead as this one. */
@@ -54,61 +50,76 @@ export class Stream {
   }
 
   /**
-   * The block that holds `offset`, and those after it up to `maxBytes`. Nothing if another reader has moved the stream
+   * The piece that holds `offset`, and those after it up to `maxBytes`. Nothing if another reader has moved the stream
    * on meanwhile.
    */
-  async blocksFrom(offset: number, maxBytes: number): Promise<PlannedBlock[] | undefined> {
+  async piecesFrom(offset: number, maxBytes: number): Promise<Piece[] | undefined> {
     this.#advance(offset);
     await this.#plan(maxBytes);
     if (this.#startOffset > offset) return undefined;
     this.#advance(offset);
-    return this.#blocks.slice(0, this.#countWithin(maxBytes));
+    // The first piece does not count, since the offset may lie at its end.
+    return this.#pieces.slice(0, this.#indexAfter(1, maxBytes));
   }
 
-  /** The window grows with what has been read, so a single look costs little. It is topped up in halves, for large reads. */
-  async readAhead(fetchBytes: number, shareOfBudget: number): Promise<void> {
-    const first = this.#blocks[0];
-    if (!first) return;
-    const windowBytes = Math.min(4 * this.#consumedBytes, this.#tiers.budgetBytes(first.extent) * shareOfBudget);
-    const middle = this.#blocks[this.#countWithin(fetchBytes + windowBytes / 2) - 1]!;
-    if (windowBytes === 0 || middle.endOffset < this.#prefetchedTo) return;
-    await this.#plan(fetchBytes + windowBytes);
-    for (const { extent, block, endOffset } of this.#blocks.slice(0, this.#countWithin(fetchBytes + windowBytes))) {
-      if (endOffset > this.#prefetchedTo) this.#tiers.prefetch(extent, block);
-      this.#prefetchedTo = Math.max(this.#prefetchedTo, endOffset);
+  /** The window begins at `offset`. It grows with what has been read, so a single look costs little. */
+  async readAhead(offset: number, readerCount: number): Promise<void> {
+    const first = this.#pieces[0];
+    if (!first || this.#consumedBytes === 0) return;
+    const windowBytes = Math.min(4 * this.#consumedBytes, this.#tiers.aheadBytes(first.extent) / readerCount);
+    const wantedBytes = this.#bytesBefore(offset) + windowBytes;
+    if (wantedBytes - this.#bytesBefore(this.#expectedTo) < Math.min(windowBytes / 2, TOP_UP_BYTES)) return;
+    await this.#plan(wantedBytes);
+    const start = this.#pieces.findIndex(({ endOffset }) => endOffset > offset);
+    for (const piece of start < 0 ? [] : this.#pieces.slice(start, this.#indexAfter(start, windowBytes))) {
+      if (piece.endOffset > this.#expectedTo) this.#tiers.expect(piece, this, false);
+      this.#expectedTo = Math.max(this.#expectedTo, piece.endOffset);
     }
   }
 
   get #bytesAfterFirst(): number {
-    return this.#plannedBytes - (this.#blocks[0]?.block.sizeBytes ?? 0);
+    return this.#plannedBytes - (this.#pieces[0]?.sizeBytes ?? 0);
+  }
+
+  /** The first read from the archive keeps to one extent, so that a seek takes as few requests at its end as anywhere. */
+  get #isSeeking(): boolean {
+    return this.#consumedBytes === 0 && (this.#pieces[0]?.extent ?? this.#extents[0])?.local === false;
   }
 
   #advance(offset: number): void {
-    const passed = this.#blocks.findIndex(({ endOffset }) => endOffset > offset);
-    for (const { block } of this.#blocks.splice(0, passed < 0 ? Infinity : passed)) {
-      this.#plannedBytes -= block.sizeBytes;
-      this.#consumedBytes += block.sizeBytes;
+    const passed = this.#pieces.findIndex(({ endOffset }) => endOffset > offset);
+    for (const { sizeBytes } of this.#pieces.splice(0, passed < 0 ? Infinity : passed)) {
+      this.#plannedBytes -= sizeBytes;
+      this.#consumedBytes += sizeBytes;
     }
-    this.#startOffset = Math.min(this.#blocks[0]?.block.baseOffset ?? offset, offset);
+    this.#startOffset = Math.min(this.#pieces[0]?.baseOffset ?? offset, offset);
   }
 
-  /** The first block does not count, since the offset may lie at its end. */
-  #countWithin(maxBytes: number): number {
-    let count = 1;
-    for (let bytes = 0; bytes < maxBytes && count < this.#blocks.length;)
-      bytes += this.#blocks[count++]!.block.sizeBytes;
-    return count;
+  #bytesBefore(offset: number): number {
+    let bytes = 0;
+    for (const { endOffset, sizeBytes } of this.#pieces) {
+      if (endOffset > offset) break;
+      bytes += sizeBytes;
+    }
+    return bytes;
+  }
+
+  /** Where the pieces from `index` on have come to `wantedBytes`. */
+  #indexAfter(index: number, wantedBytes: number): number {
+    for (let bytes = 0; bytes < wantedBytes && index < this.#pieces.length;) bytes += this.#pieces[index++]!.sizeBytes;
+    return index;
   }
 
   /** What lies before a failure is still served: the reader meets the error when it gets there. */
   async #plan(wantedBytes: number): Promise<void> {
-    const isShort = (): boolean => this.#bytesAfterFirst < wantedBytes && this.#blocks.length < MAX_PLANNED_BLOCKS;
+    const isShort = (): boolean =>
+      this.#bytesAfterFirst < wantedBytes && this.#pieces.length < MAX_PLANNED_PIECES && !this.#isSeeking;
     try {
-      while (this.#blocks.length === 0 || (isShort() && this.#endOffset < this.#partition.tailOffset)) {
+      while (this.#pieces.length === 0 || (isShort() && this.#endOffset < this.#partition.tailOffset)) {
         await (this.#extending ??= this.#extend(wantedBytes).finally(() => (this.#extending = undefined)));
       }
     } catch (error) {
-      if (this.#blocks.length === 0) throw error;
+      if (this.#pieces.length === 0) throw error;
     }
   }
 
@@ -119,8 +130,8 @@ export class Stream {
     }
     let bytes = this.#bytesAfterFirst;
     const count = this.#extents.findIndex(({ sizeBytes }) => (bytes += sizeBytes) >= wantedBytes) + 1;
-    const extents = this.#extents.slice(0, count || Infinity);
-    const indexes = await Promise.allSettled(extents.map((extent) => this.#tiers.blocksOf(extent)));
+    const extents = this.#extents.slice(0, this.#isSeeking ? 1 : count || Infinity);
+    const indexes = await Promise.allSettled(extents.map((extent) => this.#tiers.piecesOf(extent)));
     for (const index of indexes.length > 0 ? indexes : [undefined]) {
       const extent = this.#extents[0];
       if (!index || !extent || extent.baseOffset > this.#endOffset) {
@@ -135,13 +146,12 @@ export class Stream {
     }
   }
 
-  #add(extent: PlacedExtent, blocks: Block[]): void {
-    blocks.forEach((block, index) => {
-      const endOffset = blocks[index + 1]?.baseOffset ?? extent.endOffset;
-      if (endOffset <= this.#endOffset) return;
-      this.#blocks.push({ extent, block, endOffset });
-      this.#plannedBytes += block.sizeBytes;
-    });
+  #add(extent: PlacedExtent, pieces: Piece[]): void {
+    for (const piece of pieces) {
+      if (piece.endOffset <= this.#endOffset) continue;
+      this.#pieces.push(piece);
+      this.#plannedBytes += piece.sizeBytes;
+    }
     this.#endOffset = extent.endOffset;
   }
 }

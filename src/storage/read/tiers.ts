@@ -3,27 +3,42 @@ import type { Logger } from 'pino';
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { PlacedExtent } from '../../catalog/rows.ts';
 import { borrow } from '../../system/buffer-pool.ts';
+import type { Clock } from '../../system/clock.ts';
 import type { Disk } from '../../system/disk.ts';
 import { messageOf, systemCode, VarveError } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
 import { decodeBlock, decodeIndex, type Block } from '../segment/format.ts';
 import { segmentPath } from '../segment/segment-files.ts';
+import type { Borrow } from './loans.ts';
 import { RangeCache } from './range-cache.ts';
+import type { Range, Reader } from './read-queue.ts';
 
 const MiB = 1024 * 1024;
 /** Two, so that the journal and the sealer always find one of Node's four I/O threads free. */
-const LOCAL = { budgetBytes: 32 * MiB, concurrency: 2 };
-const COLD = { budgetBytes: 64 * MiB, concurrency: 8 };
+const LOCAL = { budgetBytes: 48 * MiB, concurrency: 2, aheadBytes: 16 * MiB };
+const COLD = { budgetBytes: 96 * MiB, concurrency: 24, aheadBytes: 64 * MiB };
+/** Up to this size an extent is read in one go with its index, which spares a request and lets neighbours join in. */
+const WHOLE_EXTENT_BYTES = MiB;
 /** Consumers retry at once, so the same complaint is logged no more often than this. */
 const COMPLAINT_INTERVAL_MS = 30_000;
 
 /** What storage needs of the archive. */
 export interface ColdStore {
-  get(key: string, position: number, sizeBytes: number, into: ArrayBuffer): Promise<Uint8Array>;
+  get(key: string, position: number, sizeBytes: number, into: ArrayBuffer | Uint8Array): Promise<Uint8Array>;
 }
 
 /** A read has failed on an extent that the catalog no longer has. Whoever planned it plans again. */
 export class ExtentReplaced extends Error {}
+
+/** The unit of reading: a block, or a small extent with its index. */
+export interface Piece extends Block {
+  extent: PlacedExtent;
+  endOffset: number;
+  hasIndex: boolean;
+}
+
+/** Is given one block's batches, and returns whether it wants the next. */
+type UseBatches = (batches: Buffer, borrow: Borrow) => boolean;
 
 export interface TierParts {
   catalog: Catalog;
@@ -33,9 +48,15 @@ export interface TierParts {
   logger: Logger;
 }
 
-export async function readFileRange(disk: Disk, path: string, position: number, sizeBytes: number): Promise<Buffer> {
+export async function readFileRange(
+  disk: Disk,
+  path: string,
+  position: number,
+  sizeBytes: number,
+  place?: Buffer,
+): Promise<Buffer> {
   const file = await disk.open(path, 'read');
-  const bytes = borrow(sizeBytes).subarray(0, sizeBytes);
+  const bytes = place ?? borrow(sizeBytes).subarray(0, sizeBytes);
   // A file that is cut short fails the checksums of what it lacks, and no others.
   return bytes.fill(0, await file.read(bytes, position).finally(() => file.close()));
 }
@@ -45,8 +66,25 @@ export async function readColdRange(
   key: string,
   position: number,
   sizeBytes: number,
+  place?: Buffer,
 ): Promise<Buffer> {
-  return asBuffer(await store.get(key, position, sizeBytes, borrow(sizeBytes).buffer as ArrayBuffer));
+  return asBuffer(await store.get(key, position, sizeBytes, place ?? (borrow(sizeBytes).buffer as ArrayBuffer)));
+}
+
+function pieceOf(extent: PlacedExtent, block: Block, endOffset: number, hasIndex = false): Piece {
+  const { baseOffset, maxTimestamp, position } = block;
+  const sizeBytes = block.sizeBytes + (hasIndex ? extent.indexBytes : 0);
+  return { extent, baseOffset, endOffset, maxTimestamp, position, sizeBytes, hasIndex };
+}
+
+/** Checks only the blocks that it passes on, so that damage in one leaves the others readable. */
+function useExtent(bytes: Buffer, extent: PlacedExtent, offset: number, use: UseBatches, borrow: Borrow): boolean {
+  const blocks = decodeIndex(bytes.subarray(extent.sizeBytes), extent);
+  return blocks.every((block, index) => {
+    if ((blocks[index + 1]?.baseOffset ?? extent.endOffset) <= offset) return true;
+    const at = block.position - extent.position;
+    return use(decodeBlock(bytes.subarray(at, at + block.sizeBytes), extent, block), borrow);
+  });
 }
 
 /** Reads checked pieces of segments from the local disk, or else from the archive. */
@@ -56,31 +94,41 @@ export class Tiers {
   readonly #cold: RangeCache;
   readonly #complaints = new LRUCache<string, true>({ max: 100, ttl: COMPLAINT_INTERVAL_MS });
 
-  constructor(parts: TierParts) {
+  constructor(parts: TierParts & { clock: Clock }) {
     this.#parts = parts;
-    this.#local = new RangeCache((...range) => readFileRange(parts.disk, ...range), LOCAL);
-    this.#cold = new RangeCache((...range) => readColdRange(parts.coldStore, ...range), COLD);
+    const pathOf = (id: string): string => segmentPath(parts.segmentFolder, Number(id));
+    this.#local = new RangeCache((id, ...range) => readFileRange(parts.disk, pathOf(id), ...range), LOCAL, parts.clock);
+    this.#cold = new RangeCache((...range) => readColdRange(parts.coldStore, ...range), COLD, parts.clock);
   }
 
-  /** The memory of the tier that holds this extent. */
-  budgetBytes(extent: PlacedExtent): number {
-    return (extent.local ? this.#local : this.#cold).budgetBytes;
+  /** How much all readers together may read ahead in the tier that holds this extent. */
+  aheadBytes(extent: PlacedExtent): number {
+    return (extent.local ? LOCAL : COLD).aheadBytes;
   }
 
-  async blocksOf(extent: PlacedExtent): Promise<Block[]> {
-    if (extent.indexBytes === 0) return [extent];
-    return this.#read(extent, extent.indexPosition, extent.indexBytes, (bytes) => decodeIndex(bytes, extent));
+  async piecesOf(extent: PlacedExtent): Promise<Piece[]> {
+    const { position, sizeBytes, indexPosition, indexBytes, endOffset } = extent;
+    const isWhole = sizeBytes <= WHOLE_EXTENT_BYTES && indexPosition === position + sizeBytes;
+    if (indexBytes === 0 || isWhole) return [pieceOf(extent, extent, endOffset, indexBytes > 0)];
+    const blocks = await this.#read(extent, indexPosition, indexBytes, (bytes) => decodeIndex(bytes, extent));
+    return blocks.map((block, index) => pieceOf(extent, block, blocks[index + 1]?.baseOffset ?? endOffset));
   }
 
-  /** The block's memory is valid only during `use`. */
-  withBatches<T>(extent: PlacedExtent, block: Block, use: (batches: Buffer) => T): Promise<T> {
-    return this.#read(extent, block.position, block.sizeBytes, (bytes) => use(decodeBlock(bytes, extent, block)));
+  /**
+   * Passes on the blocks from the one that holds `offset`, and returns whether `use` wants more. Their memory is valid
+   * only during `use`, unless it borrows them. It gets a block again if a later one has to come from another tier.
+   */
+  withBatches(piece: Piece, offset: number, use: UseBatches): Promise<boolean> {
+    const { extent, position, sizeBytes, hasIndex } = piece;
+    return this.#read(extent, position, sizeBytes, (bytes, borrow) =>
+      hasIndex ? useExtent(bytes, extent, offset, use, borrow) : use(decodeBlock(bytes, extent, piece), borrow),
+    );
   }
 
-  /** Starts to read a block. A failure is left for whoever needs it. */
-  prefetch(extent: PlacedExtent, { position, sizeBytes }: Block): void {
-    const [cache, source] = this.#locate(extent);
-    cache.read(source, position, sizeBytes, () => {}).catch(() => {});
+  /** Has a piece read and kept: at once if it `isNeeded`, or else when there is room. A failure is left for its reader. */
+  expect({ extent, position, sizeBytes }: Piece, reader: Reader, isNeeded: boolean): void {
+    const [cache, range] = this.#locate(extent, position, sizeBytes);
+    cache.expect(range, reader, isNeeded);
   }
 
   clear(): void {
@@ -88,17 +136,24 @@ export class Tiers {
     this.#cold.clear();
   }
 
-  #locate({ local, segmentId, key }: PlacedExtent): [RangeCache, string] {
-    return local ? [this.#local, segmentPath(this.#parts.segmentFolder, segmentId)] : [this.#cold, key!];
+  #locate({ local, segmentId, key }: PlacedExtent, start: number, sizeBytes: number): [RangeCache, Range] {
+    const source = local ? String(segmentId) : key!;
+    return [local ? this.#local : this.#cold, { source, start, end: start + sizeBytes }];
   }
 
-  async #read<T>(extent: PlacedExtent, position: number, sizeBytes: number, decode: (bytes: Buffer) => T): Promise<T> {
+  async #read<T>(
+    extent: PlacedExtent,
+    position: number,
+    sizeBytes: number,
+    decode: (bytes: Buffer, borrow: Borrow) => T,
+  ): Promise<T> {
     const wasLocal = extent.local;
-    const [cache, source] = this.#locate(extent);
+    const [cache, range] = this.#locate(extent, position, sizeBytes);
     try {
-      return await cache.read(source, position, sizeBytes, decode);
+      return await cache.read(range, decode);
     } catch (error) {
-      cache.discard(source, position, sizeBytes);
+      cache.discard(range);
+      const source = wasLocal ? segmentPath(this.#parts.segmentFolder, extent.segmentId) : range.source;
       const [current] = await this.#parts.catalog.extentsFrom(extent, { offset: extent.endOffset - 1 }, 1);
       if (current?.segmentId !== extent.segmentId || current.position !== extent.position) throw new ExtentReplaced();
       const key = wasLocal ? current.key : null;

@@ -139,11 +139,22 @@ for (const [name, fault, message] of [
   test.serial(`a read that ${name} is tried four times`, async (t) => {
     const { server, store } = await setUp(t, fault === 'stalled-body' ? { idleTimeoutMs: 1000 } : {});
     server.failNext('GetObject', fault, 5);
-    await fails(t, store.get('stored', 0, SMALL.length), 'unavailable', message);
+    const into = new Uint8Array(new SharedArrayBuffer(SMALL.length));
+    await fails(t, store.get('stored', 0, SMALL.length, into), 'unavailable', message);
     t.is(server.requests.GetObject, 4);
-    t.true(SMALL.equals(await store.get('stored', 0, SMALL.length)));
+    t.true(SMALL.equals(await store.get('stored', 0, SMALL.length, into)));
   });
 }
+
+test.serial('a body is read into place over TLS too, on a connection that is used again', async (t) => {
+  const server = await startCortx(t, { tls: true });
+  server.objects.set('large', LARGE);
+  const store = await connect(t, server);
+  for (const position of [0, 5, MIB]) {
+    const bytes = await store.get('large', position, MIB, new ArrayBuffer(MIB));
+    t.true(LARGE.subarray(position, position + MIB).equals(bytes));
+  }
+});
 
 test.serial('a listing that falls silent is asked for again', async (t) => {
   const { server, store } = await setUp(t, { idleTimeoutMs: 1000 });

@@ -1,5 +1,5 @@
 // An object store in memory.
-import type { ObjectStore } from '../../../src/offload/object-store.ts';
+import { memoryOf, type Destination, type ObjectStore } from '../../../src/offload/object-store.ts';
 import * as failures from '../../../src/offload/stores/failures.ts';
 import { checkKey, checkListing, checkRange } from '../../../src/offload/stores/keys.ts';
 
@@ -54,12 +54,12 @@ export class MemoryStore implements ObjectStore {
     }
   }
 
-  async get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer) {
+  async get(key: string, position: number, sizeBytes: number, into?: Destination) {
     checkRange(key, position, sizeBytes);
     const object = this.#objects.get(key);
     if (!object) throw failures.objectMissing(key);
     if (position + sizeBytes > object.length) throw failures.objectTooShort(key, position + sizeBytes);
-    const bytes = new Uint8Array(into ?? new ArrayBuffer(sizeBytes), 0, sizeBytes);
+    const bytes = memoryOf(into, sizeBytes);
     object.copy(bytes, 0, position);
     return bytes;
   }

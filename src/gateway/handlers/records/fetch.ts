@@ -3,10 +3,10 @@ import { ErrorCode } from '../../../protocol/errors.ts';
 import { Fetch, type FetchRequest, type FetchResponseInput } from '../../../protocol/generated/messages.ts';
 import type { FetchResponseResponsesPartitionsInput as PartitionReply } from '../../../protocol/generated/messages.ts';
 import { READ_COMMITTED } from '../../../protocol/isolation.ts';
-import { totalLength } from '../../../protocol/writer.ts';
 import { giveBack } from '../../../system/buffer-pool.ts';
 import type { Partition } from '../../../storage/partition.ts';
-import type { Batches } from '../../../storage/tail.ts';
+import type { Gathered } from '../../../storage/read/gatherer.ts';
+import { Loans } from '../../../storage/read/loans.ts';
 import { ELEMENT_BYTES } from '../../exchange.ts';
 import { dropBatches, readWithin } from '../../fetch/read-within.ts';
 import { findAll, withMore, type Outcome } from '../../fetch/round.ts';
@@ -62,33 +62,41 @@ function arrival(
   });
 }
 
-async function poll(session: FetchSession, request: FetchRequest, services: Services, call: Call): Promise<Outcome[]> {
+async function poll(
+  session: FetchSession,
+  request: FetchRequest,
+  services: Services,
+  call: Call,
+  loans: Loans,
+): Promise<Outcome[]> {
   const { clock } = services;
-  const deadlineMs = clock.now() + request.maxWaitMs;
+  // What is written after a client's session has run out is not for that client.
+  const deadlineMs = Math.min(clock.now() + request.maxWaitMs, call.session.expiresAtMs ?? Infinity);
   const maxBytes = call.throttle ? Math.min(request.maxBytes, call.throttle.maxFetchBytes) : request.maxBytes;
   const minBytes = Math.min(request.minBytes, maxBytes);
   const isCommitted = request.isolationLevel === READ_COMMITTED;
   const wanted = [...session.wanted];
   // A request that continues a session is far smaller than its work.
   if (session.epoch > 0) call.memory.hold((wanted.length * ELEMENT_BYTES) / 2);
-  const skipped = new Map<Wanted, Batches>();
+  const skipped = new Map<Wanted, Gathered>();
   for (let repeats = 0; ;) {
     const outcomes = await findAll(wanted, isCommitted, services, call.screen);
     if (skipped.size > 0) for (const outcome of outcomes) outcome.skipped = skipped.get(outcome.wanted);
-    const ending = await readWithin(outcomes, maxBytes, isCommitted, services, call);
+    const ending = await readWithin(outcomes, maxBytes, isCommitted, services, call, loans);
     if (ending === 'waited' && !call.signal.aborted) continue;
     if (ending === 'overtaken' && repeats++ < MAX_REPEATS) continue;
     // kafkajs cannot step over a batch without records, so such batches are served only if nothing follows in time.
-    const emptied = outcomes.filter(({ batches }) => batches?.bytes.length && !holdsRecords(batches.bytes));
+    const emptied = outcomes.filter(({ batches }) => batches?.sizeBytes && !batches.parts.some(holdsRecords));
     for (const { wanted, batches } of emptied) skipped.set(wanted, batches!);
     if (emptied.length > 0) continue;
-    const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.bytes.length ?? 0), minBytes);
+    const shortBytes = outcomes.reduce((left, { batches }) => left - (batches?.sizeBytes ?? 0), minBytes);
     const isOver = shortBytes <= 0 || clock.now() >= deadlineMs || call.signal.aborted || outcomes.length === 0;
     if (isOver || outcomes.some(({ found, diverges }) => typeof found === 'number' || diverges)) return outcomes;
     if (ending !== 'complete') continue;
     if (outcomes.some(withMore)) return outcomes;
     // The next round reads them again.
     dropBatches(outcomes);
+    if (skipped.size === 0) loans.end();
     void call.memory.reserve(0);
     await arrival(outcomes, shortBytes, deadlineMs - clock.now(), isCommitted, services, call);
   }
@@ -110,7 +118,7 @@ function describe(outcome: Outcome, request: FetchRequest, version: number): Par
     logStartOffset: found.startOffset,
     divergingEpoch: diverges,
     abortedTransactions: request.isolationLevel === READ_COMMITTED ? ((batches && outcome.aborted) ?? []) : null,
-    records: batches?.bytes ?? [],
+    records: batches?.parts ?? [],
   };
 }
 
@@ -134,10 +142,13 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   if (typeof session === 'number') return { errorCode: session };
   const early = throttled(session, services, call);
   if (early) return early;
+  const loans = new Loans();
+  // Also if the reply comes to hold none of what was read.
+  call.onReplied = () => loans.end();
   const outcomes: Outcome[] =
     call.version < FIRST_WITH_BATCHES
       ? Array.from(session.wanted, (wanted) => ({ wanted, found: ErrorCode.UNSUPPORTED_VERSION, endOffset: -1 }))
-      : await poll(session, request, services, call);
+      : await poll(session, request, services, call, loans);
   // Those who share the quota may have used it up meanwhile.
   const late = throttled(session, services, call);
   if (late) return late;
@@ -145,17 +156,17 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   const responses: { topic: string; topicId: string; partitions: PartitionReply[] }[] = [];
   let redirects: Redirects | undefined;
   for (const outcome of outcomes) {
-    if (outcome.skipped && !outcome.batches?.bytes.length) outcome.batches = outcome.skipped;
+    if (outcome.skipped && !outcome.batches?.sizeBytes) outcome.batches = outcome.skipped;
     const { wanted, found, batches, diverges } = outcome;
-    if (!tell(wanted, found) && !batches?.bytes.length && !diverges) continue;
+    if (!tell(wanted, found) && !batches?.sizeBytes && !diverges) continue;
     // As in Kafka, a session starts with its unknown partitions last.
-    const goesLast = session.epoch > 0 ? batches?.bytes.length : typeof found === 'number' && UNKNOWN.includes(found);
+    const goesLast = session.epoch > 0 ? batches?.sizeBytes : typeof found === 'number' && UNKNOWN.includes(found);
     if (goesLast) session.moveToEnd(wanted);
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
     const reply = describe(outcome, request, call.version);
-    if (typeof found !== 'number') found.trafficBytes += batches?.bytes.length ?? 0;
+    if (typeof found !== 'number') found.trafficBytes += batches?.sizeBytes ?? 0;
     else if (call.version >= FIRST_WITH_ENDPOINTS) {
       reply.currentLeader = (redirects ??= new Redirects(services, call.session)).leaderFor(
         wanted.ref,
@@ -165,13 +176,15 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     }
     responses.at(-1)!.partitions.push(reply);
   }
-  const borrowed = outcomes.flatMap(({ batches }) => batches?.bytes ?? []);
-  const release = services.replyBudget.hold(totalLength(borrowed));
-  call.throttle?.fetched(totalLength(borrowed));
+  const borrowed = outcomes.flatMap(({ batches }) => batches?.copies ?? []);
+  const sizeBytes = outcomes.reduce((sum, { batches }) => sum + (batches?.sizeBytes ?? 0), 0);
+  const release = services.replyBudget.hold(sizeBytes);
+  call.throttle?.fetched(sizeBytes);
   // A borrowed buffer can be twice as large as what it holds.
   for (const { buffer, length } of borrowed) if (length > SMALL_BYTES) call.memory.hold(buffer.byteLength - length);
   call.onReplied = () => {
     release();
+    loans.end();
     borrowed.forEach(giveBack);
   };
   return { sessionId: session.id, responses, nodeEndpoints: redirects?.nodeEndpoints };

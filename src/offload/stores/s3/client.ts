@@ -1,5 +1,8 @@
 import { S3Client } from '@aws-sdk/client-s3';
 import { createHash } from 'node:crypto';
+import { Agent } from 'node:http';
+import { Agent as TlsAgent } from 'node:https';
+import { allowLandings } from './landing-agent.ts';
 import type { S3Settings } from './settings.ts';
 
 /** Under the five seconds after which many servers drop an idle connection, which would fail the next write. */
@@ -19,8 +22,9 @@ function addDigest({ headers, body = '' }: OutgoingRequest): void {
 const NEEDS_DIGEST = ['PutObjectCommand', 'UploadPartCommand', 'DeleteObjectsCommand'];
 
 /** A client with its own connections, and without those of the SDK's defaults that CORTX refuses. */
-export function createClient(settings: S3Settings): S3Client {
-  const agent = { timeout: KEEP_ALIVE_MS, maxSockets: Infinity };
+export function createClient(settings: S3Settings, hasLandings = false): S3Client {
+  const agent = { keepAlive: true, timeout: KEEP_ALIVE_MS, maxSockets: Infinity };
+  const [httpAgent, httpsAgent] = [new Agent(agent), new TlsAgent({ ...agent, secureContext: settings.trust })];
   const client = new S3Client({
     endpoint: settings.endpoint,
     forcePathStyle: settings.endpoint !== undefined,
@@ -32,8 +36,8 @@ export function createClient(settings: S3Settings): S3Client {
     responseChecksumValidation: 'WHEN_REQUIRED',
     expectContinueHeader: false,
     requestHandler: {
-      httpAgent: agent,
-      httpsAgent: { ...agent, secureContext: settings.trust },
+      httpAgent,
+      httpsAgent,
       connectionTimeout: settings.connectTimeoutMs,
       socketTimeout: settings.idleTimeoutMs,
     },
@@ -46,5 +50,6 @@ export function createClient(settings: S3Settings): S3Client {
       },
     { step: 'build' },
   );
+  if (hasLandings) allowLandings(client, [httpAgent, httpsAgent]);
   return client;
 }

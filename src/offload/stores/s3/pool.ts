@@ -20,9 +20,9 @@ export class Pool {
   readonly #inFlight = new Set<AbortController>();
   #closed = false;
 
-  constructor(settings: S3Settings, connections: number) {
+  constructor(settings: S3Settings, connections: number, hasLandings = false) {
     this.#settings = settings;
-    this.#client = createClient(settings);
+    this.#client = createClient(settings, hasLandings);
     this.#limit = pLimit(connections);
   }
 

@@ -2,10 +2,11 @@ import { GetObjectCommand, ListObjectsV2Command, type GetObjectCommandOutput } f
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { VarveError } from '../../../system/errors.ts';
-import type { StoredObject } from '../../object-store.ts';
+import { memoryOf, type Destination, type StoredObject } from '../../object-store.ts';
 import { objectTooShort } from '../failures.ts';
 import { isKey } from '../keys.ts';
 import { ForeignReply, objectName, replyStatus } from './explain.ts';
+import { LANDING } from './landing-agent.ts';
 import type { Pool } from './pool.ts';
 import type { S3Settings } from './settings.ts';
 
@@ -20,7 +21,7 @@ function rangeOf(reply: GetObjectCommandOutput): { start: number; end: number } 
   return { start: 0, end: reply.ContentLength };
 }
 
-async function readBody(body: Readable, bytes: Uint8Array, name: string): Promise<Uint8Array> {
+async function readBody(body: Readable, bytes: Uint8Array, name: string): Promise<void> {
   const sizeBytes = bytes.length;
   let receivedBytes = 0;
   body.on('data', (chunk: Buffer) => {
@@ -28,7 +29,7 @@ async function readBody(body: Readable, bytes: Uint8Array, name: string): Promis
     else receivedBytes += chunk.copy(bytes, receivedBytes);
   });
   await finished(body);
-  if (receivedBytes === sizeBytes) return bytes;
+  if (receivedBytes === sizeBytes) return;
   throw new VarveError('unavailable', `The download of ${name} ended early. If this lasts, check the server's log.`);
 }
 
@@ -43,13 +44,16 @@ export class Reader {
   }
 
   /** `sizeBytes` is at least 1. */
-  get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
+  get(key: string, position: number, sizeBytes: number, into?: Destination): Promise<Uint8Array> {
     const { bucket, prefix } = this.#settings;
     const name = objectName(this.#settings, key);
     const end = position + sizeBytes;
     const input = { Bucket: bucket, Key: prefix + key, Range: `bytes=${position}-${end - 1}` };
     return this.#pool.retrying({ permission: 'GetObject', key }, async (client, options) => {
-      const reply = await client.send(new GetObjectCommand(input), options).catch((error) => {
+      // Without memory at hand, none is taken before the object has proved to be that long.
+      const landing = into && { bytes: memoryOf(into, sizeBytes), isFilled: false };
+      const landed = { ...input, [LANDING]: landing };
+      const reply = await client.send(new GetObjectCommand(landed), options).catch((error) => {
         throw replyStatus(error) === RANGE_NOT_SATISFIABLE ? objectTooShort(name, end) : error;
       });
       const range = rangeOf(reply);
@@ -57,7 +61,9 @@ export class Reader {
       if (range.start !== position || range.end !== end) {
         throw new VarveError('usage', `A ranged read of ${name} got other bytes. Let any proxy pass Range headers on.`);
       }
-      return readBody(reply.Body as Readable, new Uint8Array(into ?? new ArrayBuffer(sizeBytes), 0, sizeBytes), name);
+      const bytes = memoryOf(into, sizeBytes);
+      await readBody(reply.Body as Readable, bytes.subarray(landing?.isFilled ? sizeBytes : 0), name);
+      return bytes;
     });
   }
 

@@ -1,4 +1,4 @@
-import type { ObjectStore, StoredObject } from '../../object-store.ts';
+import type { Destination, ObjectStore, StoredObject } from '../../object-store.ts';
 import { keyTaken, objectMissing } from '../failures.ts';
 import { checkKey, checkListing, checkRange } from '../keys.ts';
 import { objectName } from './explain.ts';
@@ -25,7 +25,7 @@ export class S3Store implements ObjectStore {
 
   constructor(settings: S3Settings) {
     this.#settings = settings;
-    this.#reads = new Pool(settings, READ_CONNECTIONS);
+    this.#reads = new Pool(settings, READ_CONNECTIONS, true);
     this.#writes = new Pool(settings, WRITE_CONNECTIONS);
     this.#reader = new Reader(settings, this.#reads);
   }
@@ -42,7 +42,7 @@ export class S3Store implements ObjectStore {
     await this.#write(key, await this.#files.open(path), isFresh);
   }
 
-  async get(key: string, position: number, sizeBytes: number, into?: ArrayBuffer): Promise<Uint8Array> {
+  async get(key: string, position: number, sizeBytes: number, into?: Destination): Promise<Uint8Array> {
     checkRange(key, position, sizeBytes);
     if (sizeBytes > 0) return this.#reader.get(key, position, sizeBytes, into);
     // HTTP has no empty range.
