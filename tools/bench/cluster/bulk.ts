@@ -1,13 +1,10 @@
-import { PutObjectCommand } from '@aws-sdk/client-s3';
-import { randomBytes, randomUUID } from 'node:crypto';
-import { createClient } from '../../../src/offload/stores/s3/client.ts';
-import { loadSettings } from '../../../src/offload/stores/s3/settings.ts';
 import { PART_BYTES } from '../../../src/offload/stores/s3/sources.ts';
 import type { Cluster } from '../../services/cluster.ts';
 import { IN_FLIGHT } from '../generator/lane.ts';
 import { Producer } from '../generator/producer.ts';
 import { describeShape, SHAPES } from '../loads/produce.ts';
 import { syncDisk } from '../measure.ts';
+import { openPlainBucket, PUTS_AT_ONCE } from '../plain-bucket.ts';
 import { cpuSeconds } from '../proc.ts';
 import { GB, MB, median } from '../stats.ts';
 import { show } from '../tables.ts';
@@ -15,7 +12,6 @@ import { tableOf, type Part } from '../part.ts';
 import { during, postgresCpuSeconds, walBytes, withCluster } from './stage.ts';
 
 export const BULK = SHAPES.bulk;
-const PUTS_AT_ONCE = [2, 4, 8];
 const CONNECTIONS = [BULK.connections, 12];
 const ROUNDS = 3;
 const SECONDS = 2.5;
@@ -32,24 +28,11 @@ interface Writer {
 }
 
 async function plainWriters({ minio, archiveUrl }: Cluster): Promise<Writer[]> {
-  Object.assign(process.env, minio.env);
-  const Bucket = new URL(archiveUrl).host;
-  const client = createClient(await loadSettings({ bucket: Bucket, prefix: '', endpoint: minio.endpoint }));
-  const Body = randomBytes(PART_BYTES);
-  return PUTS_AT_ONCE.map((length) => ({
-    name: `Plain PUTs, ${length} at once`,
+  const bucket = await openPlainBucket(minio, archiveUrl);
+  return PUTS_AT_ONCE.map((atOnce) => ({
+    name: `Plain PUTs, ${atOnce} at once`,
     pid: process.pid,
-    async write(seconds) {
-      const endMs = performance.now() + seconds * 1000;
-      let sizeBytes = 0;
-      async function putOn(): Promise<void> {
-        for (; performance.now() < endMs; sizeBytes += Body.length) {
-          await client.send(new PutObjectCommand({ Bucket, Key: `plain/${randomUUID()}`, Body }));
-        }
-      }
-      await Promise.all(Array.from({ length }, putOn));
-      return sizeBytes;
-    },
+    write: (seconds) => bucket.put(atOnce, seconds),
   }));
 }
 

@@ -6,11 +6,12 @@ import type { Load } from './load.ts';
 
 const CONSUMERS = 4;
 
-/** Reads all that a producer has written, with its partitions shared among some consumers. */
+/** Reads all that a producer has written, with its partitions shared among some consumers in ranges, as by default. */
 export async function readAll(address: string, topic: string, producer: Producer, tally: Tally): Promise<void> {
   const partitions = [...producer.acknowledged.keys()];
-  const consumers = partitions.slice(0, CONSUMERS).map((index) => {
-    const own = partitions.filter((partition) => partition % CONSUMERS === index);
+  const share = Math.ceil(partitions.length / CONSUMERS);
+  const consumers = partitions.slice(0, Math.ceil(partitions.length / share)).map((index) => {
+    const own = partitions.filter((partition) => Math.floor(partition / share) === index);
     return new Consumer(address, {
       ...{ topic, sent: producer.batch, offsets: new Map(own.map((partition) => [partition, 0])) },
       onBatch: (_offset, records, sizeBytes) => tally.count(records, sizeBytes),
