@@ -3,6 +3,7 @@ import { removeRange, removeRanges, startOffsets, type Sized } from './extent-ra
 import { termOf } from './fence.ts';
 import { raiseMeta } from './meta.ts';
 import { countExtents, uncountTopics } from './namespace-usage.ts';
+import { SETTLED } from './plain.ts';
 import type { Extent, PartitionId, Rewrite, RewrittenExtent, Seal, SegmentRow } from './rows.ts';
 import type { Database } from './schema.ts';
 import { among, chunks, ofPartition } from './statements.ts';
@@ -12,8 +13,6 @@ import { together } from './together.ts';
 /** `holedAtMs` of a segment that has lost no extent, and of one whose loss no one has dated yet. */
 export const WHOLE = -1;
 export const UNDATED = 0;
-/** The `level` of a segment that takes no further part in merging. */
-export const SETTLED = -1;
 /** A segment's `origin`. One that is passing was rewritten from evicted data, and leaves the disk once it is published. */
 export const SEALED = 0;
 export const REWRITTEN = 1;
