@@ -3,7 +3,7 @@ import { OPEN_END, type Field, type Message, type Versions } from './table.ts';
 // Clients may store any 64-bit value in these and expect it back. Every other int64 fits a number.
 const EXACT_FIELDS = /(committedOffset|^OffsetCommitValue\.offset)$/;
 
-// A reply may have these for a million topics. It can bring items that are encoded already, which follow the others.
+// A reply may have these for a million topics. It can bring items that are encoded already, which come before the others.
 const LONG_LISTS = new Set([
   'CreateTopicsResponseTopics.configs',
   'DescribeLogDirsResponseResults.topics',
@@ -45,8 +45,8 @@ function describe(field: Field, owner: string, message: Message) {
   let write = `${writeOne('x')};`;
   if (field.array) {
     read = `r.array(${struct ? `read${struct}` : `(r) => ${readOne}`}, v)`;
-    write = `w.length(x.length${encoded ? ` + (m.${encoded}?.length ?? 0)` : ''}); for (const each of x) ${writeOne('each')};`;
-    if (encoded) write += ` m.${encoded}?.writeTo(w);`;
+    const ahead = encoded ? ` + (m.${encoded}?.length ?? 0)); m.${encoded}?.writeTo(w)` : ')';
+    write = `w.length(x.length${ahead}; for (const each of x) ${writeOne('each')};`;
   } else if (struct && nullable) {
     read = `(r.int8(), ${readOne})`;
     write = `w.int8(1); ${write}`;
