@@ -68,7 +68,7 @@ export interface ClusterView {
   /** By id. */
   slots: SlotRow[];
   steward: number;
-  /** The epochs of those that say that they do not reach the archive. */
+  /** The epochs of those that say that they have lost the archive or their disk. */
   stranded: number[];
 }
 

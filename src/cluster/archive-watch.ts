@@ -1,4 +1,4 @@
-// A gateway that cannot reach the archive can neither seal, nor hand over, nor take over: it is stranded.
+// A gateway that has lost the archive or its disk can neither seal, nor hand over, nor take over: it is stranded.
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import { ableGateways } from '../catalog/cluster-rows.ts';
@@ -6,6 +6,7 @@ import type { ObjectStore } from '../offload/object-store.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Cancel, Clock } from '../system/clock.ts';
 import { messageOf } from '../system/errors.ts';
+import type { GatewayStorage } from './gateway-storage.ts';
 import type { SegmentCache } from './segment-cache.ts';
 import type { SlotPlacement } from './slot-placement.ts';
 
@@ -17,6 +18,7 @@ const PATIENCE_AFTER_OUTAGE = 20;
 interface Parts {
   catalog: Pick<Catalog, 'setStranded' | 'fenceStranded'>;
   store: Pick<ObjectStore, 'check'>;
+  storage: Pick<GatewayStorage, 'checkDisk'>;
   cache: Pick<SegmentCache, 'totals'>;
   placement: Pick<SlotPlacement, 'epoch' | 'view' | 'isCutOff' | 'catchUp'>;
   clock: Clock;
@@ -40,7 +42,8 @@ export class ArchiveWatch {
   #sealedCount = 0;
   #hasAnswer = false;
   #isAsking = false;
-  #failure = 'It does not answer.';
+  #isDiskBad = false;
+  #failure = 'The archive or the disk does not answer.';
   #cancelTick: Cancel | undefined;
 
   constructor(parts: Parts, leaseMs: number) {
@@ -75,6 +78,11 @@ export class ArchiveWatch {
   async #ask(): Promise<void> {
     this.#isAsking = true;
     try {
+      await this.#parts.storage.checkDisk().catch((error: unknown) => {
+        this.#isDiskBad = true;
+        throw error;
+      });
+      this.#isDiskBad = false;
       await this.#parts.store.check();
       this.#hasAnswer = true;
     } catch (error) {
@@ -85,8 +93,9 @@ export class ArchiveWatch {
 
   #judge(): void {
     const { cache, placement } = this.#parts;
-    // Under load the question may wait for a connection, and a seal is as good an answer.
-    const hasAnswer = this.#hasAnswer || cache.totals.archivedSegments > this.#sealedCount;
+    // Under load the question may wait for a connection, and a seal is as good an answer. But a full disk still seals
+    // the internal topics.
+    const hasAnswer = this.#hasAnswer || (cache.totals.archivedSegments > this.#sealedCount && !this.#isDiskBad);
     this.#hasAnswer = false;
     this.#sealedCount = cache.totals.archivedSegments;
     this.#silentCount = hasAnswer ? 0 : this.#silentCount + 1;
@@ -109,13 +118,13 @@ export class ArchiveWatch {
     const { isStranded } = this;
     if (isStranded !== this.#isMarked) {
       await catalog.setStranded(isStranded);
-      if (isStranded) logger.error(`This gateway does not reach the archive, and takes no slots. ${this.#failure}`);
-      else logger.info('This gateway reaches the archive again');
+      if (isStranded) logger.error(`This gateway cannot seal, and takes no slots. ${this.#failure}`);
+      else logger.info('This gateway can seal again');
       await placement.catchUp();
     }
     for (const { epoch, nodeId } of placement.view.gateways) {
       if ((this.#suspects.get(epoch) ?? 0) < PATIENCE || !(await catalog.fenceStranded(epoch))) continue;
-      logger.warn(`Fenced gateway ${nodeId}, which does not reach the archive`);
+      logger.warn(`Fenced gateway ${nodeId}, which has lost the archive or its disk`);
       await placement.catchUp();
     }
     return false;

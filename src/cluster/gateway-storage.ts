@@ -1,4 +1,5 @@
 // Opens the storage of one term. Its journal is in the catalog, and its disk is only a cache.
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { ObjectStore } from '../offload/object-store.ts';
@@ -11,7 +12,8 @@ import { openLogOn, openSegmentFiles, segmentFolderOf, type Storage } from '../s
 import { Topics } from '../storage/topics.ts';
 import { WriteGate } from '../storage/write-gate.ts';
 import type { Clock } from '../system/clock.ts';
-import { alignedMemory, type Disk } from '../system/disk.ts';
+import { alignedMemory, DISK_BLOCK_BYTES, zeros, type Disk } from '../system/disk.ts';
+import { VarveError } from '../system/errors.ts';
 import { gatewaySealer } from './gateway-sealer.ts';
 import { idDrawer } from './id-drawer.ts';
 import { Fenced, JournalRows } from './journal-rows.ts';
@@ -37,6 +39,8 @@ export interface GatewayStorageParts {
 export interface GatewayStorage extends Storage {
   /** Fails every write that is not confirmed, and all after. */
   fence(): void;
+  /** Fails unless the disk would take a segment. A cache's folder that has been removed is made again. */
+  checkDisk(): Promise<void>;
 }
 
 export async function openGatewayStorage(
@@ -68,6 +72,15 @@ export async function openGatewayStorage(
   placement.onChanged(() => log.partitions.review());
   const fence = (): void => journal.fail(new Fenced());
 
+  async function checkDisk(): Promise<void> {
+    await disk.makeFolder(segmentFolder);
+    if (await room.isFull()) throw new VarveError('unavailable', room.explain());
+    const path = join(folder, 'probe');
+    await disk.remove(path);
+    const file = await disk.open(path, 'new');
+    await file.write(zeros(DISK_BLOCK_BYTES), 0).finally(() => file.close());
+  }
+
   async function close(): Promise<void> {
     stopSweeping();
     fence();
@@ -77,5 +90,6 @@ export async function openGatewayStorage(
     await cache.clear();
   }
 
-  return { topics, log, segmentFolder, segmentFiles, segmentIds, room, failed: journal.failed.promise, fence, close };
+  const failed = journal.failed.promise;
+  return { topics, log, segmentFolder, segmentFiles, segmentIds, room, failed, fence, checkDisk, close };
 }

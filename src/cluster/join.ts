@@ -24,7 +24,7 @@ interface Parts {
 export interface PastTerm {
   epoch: number;
   nodeId: number;
-  /** It did not reach the archive, so its next term must not be given slots before it does. */
+  /** It could not seal, so its next term must not be given slots before it can. */
   isStranded?: boolean;
 }
 

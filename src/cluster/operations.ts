@@ -16,7 +16,7 @@ export interface GatewayStatus {
   state: GatewayState;
   epoch: number;
   isSteward: boolean;
-  /** It does not reach the archive. */
+  /** It has lost the archive or its disk. */
   isStranded: boolean;
   slots: number;
   movedPartitions: number;

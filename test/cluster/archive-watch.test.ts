@@ -23,7 +23,8 @@ async function fencedWithin(leases: number, isAway: (epoch: number, lease: numbe
     const placement = { epoch, view, isCutOff: false, catchUp: async () => {} };
     const cache = { totals: { archivedSegments: 0 } };
     const logger = pino({ enabled: false });
-    new ArchiveWatch({ catalog, store: { check }, cache, placement, clock, logger }, LEASE_MS).start();
+    const storage = { checkDisk: async () => {} };
+    new ArchiveWatch({ catalog, store: { check }, storage, cache, placement, clock, logger }, LEASE_MS).start();
   }
   for (let lease = 0; lease < leases; lease++) await nextTurn().then(() => clock.advance(LEASE_MS));
   return [...fenced];

@@ -1,8 +1,10 @@
 import { rmSync } from 'node:fs';
 import test from 'ava';
 import { ErrorCode } from '../../src/protocol/errors.ts';
+import { systemDisk } from '../../src/system/disk.ts';
 import { VarveError } from '../../src/system/errors.ts';
 import { batchOf, createTopic, produce, until } from '../support/records.ts';
+import { watchedDisk } from '../support/watched-disk.ts';
 import { watchedStore } from '../support/watched-store.ts';
 import { startBusyCluster } from './support.ts';
 
@@ -154,4 +156,34 @@ test('a gateway that alone has lost the archive loses its slots and its takeover
   );
   isAway = false;
   await cluster.settled().then(cluster.sendAll).then(cluster.checkAll);
+});
+
+for (const fault of ['read-only', 'full']) {
+  test(`a gateway whose disk is ${fault} loses its slots, until that is mended`, async (t) => {
+    let isBad = false;
+    const refuse = () => Promise.reject(new Error('EROFS: read-only file system'));
+    const disk = {
+      ...watchedDisk(({ action }, run) => (isBad && fault === 'read-only' && action === 'create' ? refuse() : run())),
+      space: async (folder) => (isBad && fault === 'full' ? { freeBytes: 1 << 24 } : systemDisk.space(folder)),
+    };
+    const cluster = await startBusyCluster(t, 1, { lease: '500ms' });
+    const gateway = await cluster.add({}, { disk });
+    await cluster.settled().then(cluster.sendAll);
+    const { epoch } = await gateway.row();
+    isBad = true;
+    await until(async () => (await gateway.row())?.epoch > epoch);
+    await cluster.sendAll().then(() => cluster.gateways[0].offload());
+    t.like((await cluster.gateways[0].admin('/cluster')).gateways.at(-1), { isStranded: true, slots: 0 });
+    isBad = false;
+    await cluster.settled().then(cluster.sendAll).then(cluster.checkAll);
+  });
+}
+
+test('a gateway whose data directory is removed under it goes on', async (t) => {
+  const cluster = await startBusyCluster(t, 1, { lease: '500ms' });
+  const [gateway] = cluster.gateways;
+  await gateway.offload();
+  rmSync(gateway.dataDir, { recursive: true, maxRetries: 10 });
+  await cluster.sendAll().then(() => gateway.offload());
+  await cluster.checkAll();
 });

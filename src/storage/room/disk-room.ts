@@ -14,6 +14,8 @@ const WORKING_INTERVAL_MS = 10 * 60_000;
 /** Seals and the journal leave this much of it, so that the catalog can record the upload of what is sealed. */
 const LAST_PIECES = 2;
 const PIECES_PER_INTERVAL = 32;
+/** Times the reserve. It keeps a disk at the edge from refusing and resuming by turns. */
+const RESUME_MARGIN = 1.125;
 
 interface Parts {
   gate: WriteGate;
@@ -74,12 +76,16 @@ export class DiskRoom {
     const { sealedBytes } = gate;
     this.freeBytes = (await disk.space(this.#dataDir)).freeBytes;
     this.#peakUnsealedBytes = Math.max(this.#peakUnsealedBytes, gate.unsealedBytes);
-    // The margin keeps a disk at the edge from refusing and resuming by turns.
-    const keptBytes = gate.isRefusingFor('disk') ? reserveBytes * 1.125 : reserveBytes;
+    const keptBytes = gate.isRefusingFor('disk') ? reserveBytes * RESUME_MARGIN : reserveBytes;
     // A seal that ended meanwhile may be missing from the measurement.
     const unsealedBytes = this.freeBytes - keptBytes - (gate.sealedBytes - sealedBytes);
     gate.limit('disk', { unsealedBytes, explain: () => this.explain() });
     return this.freeBytes;
+  }
+
+  /** Whether producers would stay refused even with everything sealed. */
+  async isFull(): Promise<boolean> {
+    return (await this.measure()) <= this.#sizes.reserveBytes * RESUME_MARGIN;
   }
 
   explain(): string {
