@@ -1,18 +1,29 @@
 import * as api from '../protocol/generated/messages.ts';
 import type { Handler } from './handler.ts';
 
-/** A new topic needs none of this: a gateway that does not know a name asks the catalog. */
 const CHANGING = new Set(
-  [api.DeleteTopics, api.CreatePartitions, api.AlterConfigs, api.IncrementalAlterConfigs].map(({ key }) => key),
+  [api.CreateTopics, api.DeleteTopics, api.CreatePartitions, api.AlterConfigs, api.IncrementalAlterConfigs].map(
+    ({ key }) => key,
+  ),
 );
 
-/** Holds the replies to requests that change topics or configs until `spread` has told the other gateways. */
-export function spreadingHandlers(handlers: readonly Handler[], spread: () => Promise<void>): Handler[] {
+/**
+ * A request that changes topics or configs waits for `catchUp`, or it might be judged by a topic that another gateway
+ * has deleted. Its reply waits until `spread` has told the others.
+ */
+export function spreadingHandlers(
+  handlers: readonly Handler[],
+  catchUp: () => Promise<void>,
+  spread: () => Promise<void>,
+): Handler[] {
   return handlers.map((handler) => {
     if (!CHANGING.has(handler.api.key)) return handler;
     const handle: Handler['handle'] = async (...args) => {
+      // If the catalog is away, the handler says so in its own way.
+      await catchUp().catch(() => {});
       const reply = await handler.handle(...args);
-      await spread();
+      // A gateway that does not know a name asks the catalog.
+      if (handler.api.key !== api.CreateTopics.key) await spread();
       return reply;
     };
     return { ...handler, handle };

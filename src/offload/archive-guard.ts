@@ -8,6 +8,22 @@ export interface GuardedArchive {
   description: string;
   /** The flags that name it in a command. */
   flags: string;
+  /** Whether the catalog is a cluster's database, not a data directory. */
+  isCluster?: boolean;
+}
+
+function clusterVerdict(flags: string, isNew: boolean, claimKey?: string, manifestKey?: string): string {
+  const restore = `"varve restore --catalog NEW_DATABASE_URL ${flags}"`;
+  if (isNew) {
+    return (
+      "holds another broker's data, and this database is empty. To join its cluster, name the --catalog that the other " +
+      `gateways have. To build a cluster from it, run ${restore}. For a new cluster, name an unused --archive.`
+    );
+  }
+  const problem = claimKey
+    ? `has been taken over by a restore (${claimKey})`
+    : `holds ${manifestKey}, which this cluster did not write`;
+  return `${problem}, so this cluster's database is out of date. Use the current catalog, or run ${restore}.`;
 }
 
 /** Nothing is published, evicted or deleted without its check, so two writers cannot harm what either has stored. */
@@ -59,17 +75,18 @@ export class ArchiveGuard {
   }
 
   #oust(isNew: boolean, claimKey: string | undefined, manifestKey: string | undefined): Error {
-    const { description, flags } = this.#archive;
+    const { description, flags, isCluster } = this.#archive;
     const restore = `"varve restore --data-dir NEW_DIR ${flags}"`;
-    const message = isNew
+    const forOneMachine = isNew
       ? `holds another broker's data. To carry on from it, run ${restore}. To read it, add --read-only. ` +
-        'For a new broker, name an unused --archive.'
+        'To join its cluster, add --catalog. For a new broker, name an unused --archive.'
       : claimKey
         ? `has been taken over by a restore (${claimKey}), so this data directory is out of date. Use the restored ` +
           `one, or run ${restore}. What this broker had not archived stays in its directory.`
         : `holds another broker's data: this one did not write ${manifestKey}. This data directory is a stale copy, ` +
           `or two brokers were given one archive. Use the current directory, or run ${restore}. ` +
           'If only its catalog is out of date, run "varve repair".';
+    const message = isCluster ? clusterVerdict(flags, isNew, claimKey, manifestKey) : forOneMachine;
     this.#ousted.resolve((this.#verdict ??= new VarveError('usage', `The archive ${description} ${message}`)));
     return this.#verdict;
   }

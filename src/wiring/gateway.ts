@@ -73,7 +73,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   const store = (ports.openStore ?? openStore)(chosen);
   teardown.add(() => store.close());
   logger.info(`The archive is ${chosen.description}`);
-  const guard = new ArchiveGuard({ store, catalog: shared }, chosen);
+  const guard = new ArchiveGuard({ store, catalog: shared }, { ...chosen, isCluster: true });
   await checkClusterArchive({ catalog: shared, clock, guard }, chosen, opened.state.archive);
 
   const notices = { wake: (): void => {} };
@@ -120,7 +120,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
   return {
     ...{ storage, brokerConfigs, groupConfigs, registry },
     state: await stateToServe(catalog, placement, clock),
-    handlers: spreadingHandlers(handlers, () => member.spread()),
+    handlers: spreadingHandlers(handlers, member.inbox.catchUp, () => member.spread()),
     admin: {
       archive: {
         offload: (request) => operations.offload(request),

@@ -143,6 +143,14 @@ test('a gateway with another archive, with none, or at a taken address is refuse
   await t.notThrowsAsync(cluster.add({ archive: undefined }));
 });
 
+test('a gateway with the wrong database is sent to the right one', async (t) => {
+  const { folder, gateways } = await startTestCluster(t, 1);
+  await gateways[0].offload();
+  const other = await startTestCluster(t, 0);
+  const message = /name the --catalog that the other gateways have.*varve restore --catalog/;
+  await t.throwsAsync(other.add({ archive: pathToFileURL(folder).href }), { message });
+});
+
 test('one machine says that it is no cluster', async (t) => {
   const response = await fetch(`${(await startTestBroker(t)).adminUrl}/cluster`);
   t.regex((await response.json()).message, /one machine/);

@@ -33,3 +33,15 @@ test('nor has a partition that was placed by hand', async (t) => {
   await createTopic(wire, 't').then(settled);
   t.true((await epoch()) > before);
 });
+
+test('a gateway that has missed the news of a deletion creates the topic again', async (t) => {
+  const { gateways, database } = await startTestCluster(t, 1, { lease: '10m' });
+  const [{ wire, link, row }] = gateways;
+  const topicId = await createTopic(wire, 't');
+  const elsewhere = database.connect().open();
+  await elsewhere.fenceBy((await row()).epoch);
+  link.isCut = true;
+  await elsewhere.deleteTopic(topicId);
+  link.isCut = false;
+  t.not(await createTopic(wire, 't'), topicId);
+});
