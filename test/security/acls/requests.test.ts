@@ -119,3 +119,15 @@ test('a success has no error message, not an empty one', async (t) => {
   t.is(created.results[0].errorMessage, null);
   t.is((await admin.call(api.DescribeAcls, 1, ANY)).errorMessage, null);
 });
+
+test("OffsetDelete gives a group's error without the denials of its topics", async (t) => {
+  const broker = await startSignInBroker(t);
+  await broker.addUser('ann');
+  await broker.admin.call(api.CreateAcls, 3, creations('allow ann all group absent'));
+  const ann = await broker.connectAs('ann');
+  const request = { groupId: 'absent', topics: [{ name: 'silt', partitions: [{ partitionIndex: 0 }] }] };
+  await ann.call(api.FindCoordinator, 3, { key: 'absent' });
+  const ask = () => ann.call(api.OffsetDelete, 0, request);
+  await until(async () => (await ask()).errorCode === ErrorCode.GROUP_ID_NOT_FOUND);
+  t.deepEqual((await ask()).topics, []);
+});

@@ -4,7 +4,7 @@ import { Operation, ResourceType } from '../../../security/access.ts';
 import { failedTopic } from '../../handlers/groups/offset-fetch.ts';
 import * as refuse from '../../refusals.ts';
 import type { Gate, Verdict } from '../gate.ts';
-import { byParts, row, whole, type Row, type Rule } from '../row.ts';
+import { byParts, edited, row, whole, type Row, type Rule } from '../row.ts';
 import { readsGroup } from './groups.ts';
 
 type Judge = (topic: { name: string; topicId?: string }, gate: Gate) => Verdict | Promise<Verdict>;
@@ -81,12 +81,16 @@ export const OFFSET_ROWS: readonly Row[] = [
     whole(
       ({ groupId }, gate) => gate.on(ResourceType.group, Operation.delete, groupId),
       refuse.outright,
-      byParts({
-        lists: ['topics', 'topics'],
-        judge: onTopics(Operation.read),
-        refuse: refuse.eachPartition,
-        isAlwaysPassed: true,
-      }),
+      // An error for the group stands alone.
+      edited(
+        ({ errorCode }) => (errorCode ? { topics: [] } : {}),
+        byParts({
+          lists: ['topics', 'topics'],
+          judge: onTopics(Operation.read),
+          refuse: refuse.eachPartition,
+          isAlwaysPassed: true,
+        }),
+      ),
     ),
   ),
 ];
