@@ -26,10 +26,16 @@ function bytesBySegment(extents: Sized[]): Map<number, number> {
 
 /** A topic may have been deleted while its batches were being written to a segment. */
 export async function liveTopicFilter(db: Database, rows: PartitionId[]): Promise<(row: PartitionId) => boolean> {
-  const live = new Set<string>();
-  for (const ids of chunks([...new Set(rows.map(({ topicId }) => topicId))])) {
-    for (const { id } of await db.selectFrom('topics').select('id').where('id', 'in', ids).execute()) live.add(id);
-  }
+  const ids = [...new Set(rows.map(({ topicId }) => topicId))];
+  const found =
+    ids.length > 0
+      ? await db
+          .selectFrom('topics')
+          .select('id')
+          .where(among(db, 'id', ids))
+          .execute()
+      : [];
+  const live = new Set(found.map(({ id }) => id));
   return ({ topicId }) => live.has(topicId);
 }
 

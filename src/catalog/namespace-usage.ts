@@ -3,7 +3,7 @@ import type { Expression, SqlBool } from 'kysely';
 import { sql } from './kysely.ts';
 import type { Extent, TopicRow, Usage } from './rows.ts';
 import type { Database } from './schema.ts';
-import { among, chunks } from './statements.ts';
+import { among } from './statements.ts';
 
 export type Weighed = Pick<Extent, 'topicId' | 'sizeBytes'>;
 
@@ -75,11 +75,9 @@ export async function countExtents(db: Database, added: Weighed[], removed: Weig
   for (const { topicId, sizeBytes } of added) byTopic.set(topicId, (byTopic.get(topicId) ?? 0) + sizeBytes);
   for (const { topicId, sizeBytes } of removed) byTopic.set(topicId, (byTopic.get(topicId) ?? 0) - sizeBytes);
   const sums = new Map<string, number>();
-  for (const ids of chunks([...byTopic.keys()])) {
-    const topics = await db.selectFrom('topics').select(['id', 'namespace']).where('id', 'in', ids).execute();
-    for (const { id, namespace } of topics) {
-      if (namespace !== null) sums.set(namespace, (sums.get(namespace) ?? 0) + byTopic.get(id)!);
-    }
+  const topics = db.selectFrom('topics').select(['id', 'namespace']);
+  for (const { id, namespace } of await topics.where(among(db, 'id', [...byTopic.keys()])).execute()) {
+    if (namespace !== null) sums.set(namespace, (sums.get(namespace) ?? 0) + byTopic.get(id)!);
   }
   for (const [name, sizeBytes] of sums) await add(db, name, { sizeBytes });
 }

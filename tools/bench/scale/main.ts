@@ -3,8 +3,8 @@ import { BULK_ROUND_GB } from './holding.ts';
 import { manyTopics } from './many-topics.ts';
 import { startUp } from './start-up.ts';
 
-/** Four rounds on each of two brokers, and the catalogs. */
-const STORED_GB = 8 * BULK_ROUND_GB + 2;
+/** Four rounds of three turns, and the catalogs. */
+const STORED_GB = 12 * BULK_ROUND_GB + 2;
 
 await runParts({
   script: 'bench:scale',

@@ -10,7 +10,7 @@ import { tableOf, timeMs, type Part, type Row } from '../part.ts';
 import { residentMib } from '../proc.ts';
 import { show } from '../tables.ts';
 import { BULK_ROUND_GB, compareBulk } from './holding.ts';
-import { measureChanges, measureListings } from './operations.ts';
+import { measureChanges, measureListings, post } from './operations.ts';
 import { costRow, withProbe, type Watch } from './probe.ts';
 import { inRounds, ROUNDS, spread } from './rounds.ts';
 import { createTopics, CREATORS, NAMESPACE_COUNT, nameOf, numbers, PER_REQUEST, writeToEach } from './topics.ts';
@@ -73,6 +73,8 @@ class Trial {
     const rates = costs.map(({ seconds }) => this.#count / ROUNDS / seconds);
     this.#note(`Topics created a second, up to ${show(this.#count)}`, rates, '20,000 or more');
     this.costs.push(costRow('Creating a third of the topics, with manifests and checkpoints', costs));
+    const archivingMs = await timeMs(() => post(`${this.#broker.adminUrl}/offload`, {}));
+    this.#note('The last of them is in the archive after, s', [archivingMs / 1000]);
     const writing = await inRounds(() => watch(() => this.#write()));
     this.costs.push(costRow(`A record to each of ${show(this.#active.length)} topics`, writing));
   }
@@ -80,15 +82,13 @@ class Trial {
   async #hold(): Promise<void> {
     const rounds = await compareBulk(this.#broker, this.#scale, () => this.#write());
     const { now, peak } = residentMib(this.#broker.pid);
+    const percent = (turn: 'active' | 'resting') => rounds.map((round) => (100 * round[turn]) / round.empty);
     this.#note(
-      'Bulk produce, MB/s',
-      rounds.map(({ full }) => full),
+      'Bulk produce on an empty broker, MB/s',
+      rounds.map(({ empty }) => empty),
     );
-    this.#note(
-      "Bulk produce, % of an empty broker's",
-      rounds.map(({ full, empty }) => (100 * full) / empty),
-      '90 or more',
-    );
+    this.#note('Bulk produce here, % of that', percent('resting'), '90 or more');
+    this.#note('The same while sealing a record of each active topic', percent('active'), '90 or more');
     this.#note(`Resident after that, with ${show(this.#active.length)} topics active, MiB`, [now], 'under 600');
     this.#note('Peak resident until then, MiB', [peak], 'under 600');
   }

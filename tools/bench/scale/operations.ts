@@ -99,11 +99,11 @@ async function setRetention(address: string, days: number): Promise<void> {
   checkCode(responses[0]!.errorCode, 'IncrementalAlterConfigs');
 }
 
-async function post(url: string, body: object): Promise<{ topicCount: number }> {
+export async function post(url: string, body: object): Promise<string> {
   const headers = { 'content-type': 'application/json' };
   const response = await fetch(url, { method: 'POST', headers, body: JSON.stringify(body) });
   if (!response.ok) throw new Error(`${url}: ${await response.text()}`);
-  return (await response.json()) as { topicCount: number };
+  return response.text();
 }
 
 /** Deletes the newest topics last, so that the others stay as they are. */
@@ -112,11 +112,8 @@ export async function measureChanges({ address, adminUrl }: Varve, watch: Watch,
   await post(`${adminUrl}/tenants`, { name: TENANT });
   async function adopt(round: number): Promise<void> {
     await post(`${adminUrl}/namespaces`, { name: namespaceOf(round) });
-    expect(
-      'Topics adopted',
-      (await post(`${adminUrl}/namespaces/${namespaceOf(round)}/adopt`, { all: true })).topicCount,
-      share,
-    );
+    const adoption = await post(`${adminUrl}/namespaces/${namespaceOf(round)}/adopt`, { all: true });
+    expect('Topics adopted', (JSON.parse(adoption) as { topicCount: number }).topicCount, share);
   }
   async function remove(round: number): Promise<void> {
     const topicNames = numbers(topicCount - (round + 1) * share, topicCount - round * share).map(nameOf);
