@@ -1,8 +1,8 @@
 import type { Partition } from '../../storage/partition.ts';
-import type { Producer } from '../runtime/machine.ts';
+import type { Sender } from './request.ts';
 
 /** Stands for a producer's transaction in a partition, from before a remote coordinator is asked until its marker. */
-export interface Guard extends Readonly<Producer> {
+export interface Guard extends Readonly<Sender> {
   readonly partition: Partition;
   state: 'asked' | 'verified' | 'ended';
   /** How many checks are under way. */
@@ -18,20 +18,22 @@ interface WaitingMarker {
 
 /** They belong to the partition in memory, so none outlives a move, during which a marker could pass unseen. */
 export class Guards {
-  /** By producer id, and one for each epoch. */
+  /** By producer id, and one for each epoch and transactional id. */
   readonly #guards = new WeakMap<Partition, Map<number, Guard[]>>();
   readonly #waiting = new Set<WaitingMarker>();
 
-  find(partition: Partition, { producerId, producerEpoch }: Producer): Guard | undefined {
+  /** Permissions are for transactional ids, and anyone can name a producer id, so all must match. */
+  find(partition: Partition, { transactionalId, producerId, producerEpoch }: Sender): Guard | undefined {
     const guards = this.#guards.get(partition)?.get(producerId);
-    return guards?.find((guard) => guard.producerEpoch === producerEpoch);
+    return guards?.find((guard) => guard.producerEpoch === producerEpoch && guard.transactionalId === transactionalId);
   }
 
   /** Comes before a check, and `release` after it. */
-  take(partition: Partition, { producerId, producerEpoch }: Producer): Guard {
-    let guard = this.find(partition, { producerId, producerEpoch });
+  take(partition: Partition, sender: Sender): Guard {
+    const { transactionalId, producerId, producerEpoch } = sender;
+    let guard = this.find(partition, sender);
     if (!guard) {
-      guard = { partition, producerId, producerEpoch, state: 'asked', askerCount: 0 };
+      guard = { partition, transactionalId, producerId, producerEpoch, state: 'asked', askerCount: 0 };
       const all = this.#guards.get(partition) ?? new Map<number, Guard[]>();
       this.#guards.set(partition, all.set(producerId, [...(all.get(producerId) ?? []), guard]));
     }

@@ -129,3 +129,14 @@ test('a replaced coordinator lets no offset in behind a marker that waits for ro
   t.not(await late, 'NONE');
   t.is(await committedOffset(wire), 0);
 });
+
+test("a check that has passed does not let in another transactional id with that producer's id", async (t) => {
+  const { producer, move, settledValues } = await startApart(t, 'older');
+  await move(coordinatorPlace('y'), 0);
+  await producer.send('a');
+  await producer.sendOffset(1);
+  const other = Object.assign(producer.copy(), { transactionalId: 'y' });
+  t.deepEqual([await other.produce('b'), await other.commitOffset(2)], Array(2).fill('INVALID_PRODUCER_ID_MAPPING'));
+  t.deepEqual([await producer.send('c'), await producer.end(true)], ['NONE', 'NONE']);
+  t.deepEqual(await settledValues(), ['a', 'c']);
+});
