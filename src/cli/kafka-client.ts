@@ -1,9 +1,11 @@
 // The sign-in flags, for a command that is a Kafka client.
 import { Connection, type ConnectionSettings } from '../client/connection.ts';
+import type { TopicClientSettings } from '../client/topic-client.ts';
 import { parseValue } from '../options.ts';
 import { oneOf } from '../options/values.ts';
 import { ErrorCode } from '../protocol/errors.ts';
 import { SaslHandshake } from '../protocol/generated/messages.ts';
+import { parseAddress } from '../system/address.ts';
 import { isFailure, messageOf, systemCode, VarveError } from '../system/errors.ts';
 import { allowCleartext, credentialsOf, explainTls } from './credentials.ts';
 import type { ClientFlags } from './flags.ts';
@@ -11,7 +13,7 @@ import type { ClientFlags } from './flags.ts';
 const PROBE_MS = 3000;
 const mechanisms = oneOf(['scram-sha-512', 'scram-sha-256', 'plain']);
 
-export async function connectionSettings(host: string, flags: ClientFlags): Promise<ConnectionSettings> {
+export async function connectionSettings(flags: ClientFlags): Promise<TopicClientSettings> {
   const { secret, tls } = await credentialsOf(flags);
   if (!secret) return { tls };
   const sasl =
@@ -19,8 +21,8 @@ export async function connectionSettings(host: string, flags: ClientFlags): Prom
       ? ({ ...secret, mechanism: 'OAUTHBEARER' } as const)
       : { ...secret, mechanism: upperCase(parseValue(mechanisms, flags.mechanism || 'scram-sha-512', '--mechanism')) };
   // SCRAM does not send the password.
-  if (!tls && !sasl.mechanism.startsWith('SCRAM')) allowCleartext(host, flags);
-  return { tls, sasl };
+  if (tls || sasl.mechanism.startsWith('SCRAM')) return { tls, sasl };
+  return { sasl, checkAddress: (address) => allowCleartext(parseAddress(address)?.host ?? address, flags) };
 }
 
 function upperCase<Text extends string>(text: Text): Uppercase<Text> {

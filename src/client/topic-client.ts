@@ -38,6 +38,8 @@ type Wire = Pick<Connection, 'call' | 'close'>;
 export interface TopicClientSettings extends ConnectionSettings {
   /** Stands in for `Connection.open`. */
   open?: (address: string) => Wire;
+  /** Throws to keep the client away from an address, which a broker may have named. */
+  checkAddress?: (address: string) => void;
 }
 
 /** Talks to the leaders of one topic, in versions that Kafka has served since 2.3. It never creates the topic. */
@@ -98,6 +100,7 @@ export class TopicClient {
     request: Input,
   ): Promise<Response> {
     if (address === undefined) throw new VarveError('unavailable', `A partition of ${this.topic} has no leader.`);
+    if (!this.#connections.has(address)) this.#settings.checkAddress?.(address);
     let timer: NodeJS.Timeout | undefined;
     const waitMs = Math.min(this.#timeoutMs, this.#brokers.size > 0 ? this.#patienceMs : Infinity);
     const timeout = new Promise<never>((_, reject) => {

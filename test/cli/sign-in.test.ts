@@ -7,8 +7,11 @@ import { Readable } from 'node:stream';
 import test, { type ExecutionContext } from 'ava';
 import { TOKEN_FILE } from '../../src/admin/local-token.ts';
 import { allowCleartext } from '../../src/cli/credentials.ts';
+import { connectionSettings } from '../../src/cli/kafka-client.ts';
 import { readSecret } from '../../src/cli/secret-input.ts';
 import { Connection } from '../../src/client/connection.ts';
+import { TopicClient } from '../../src/client/topic-client.ts';
+import { Metadata } from '../../src/protocol/generated/messages.ts';
 import { ask, tokenFileIn } from '../admin/http.ts';
 import { startTestBroker, temporaryFolder } from '../support/broker.ts';
 import { issue, testAuthority } from '../support/certificates.ts';
@@ -149,6 +152,24 @@ test.serial('a command that lacks TLS or sign-in is told which flag to add, on b
 test('no secret goes to another machine without TLS, unless that is asked for', (t) => {
   t.throws(() => allowCleartext('kafka.example', {}), { message: /--allow-cleartext/ });
   t.notThrows(() => [allowCleartext('kafka.example', { allowCleartext: true }), allowCleartext('::1', {})]);
+});
+
+test('nor does a replay send one to another gateway that the first has named', async (t) => {
+  const flags = { broker: '', user: 'root', userPasswordFile: await fileWith(t, 'secret'), mechanism: 'plain' };
+  const brokers = ['127.0.0.1', 'kafka.example'].map((host, nodeId) => ({ nodeId, host, port: 9092 }));
+  const call = async () => ({ brokers, topics: [{ errorCode: 0, partitions: [{ partitionIndex: 0, leaderId: 1 }] }] });
+  async function visit(more: object) {
+    const opened: string[] = [];
+    const open = (address: string) => (opened.push(address), { call: call as Connection['call'], close() {} });
+    const settings = { ...(await connectionSettings({ ...flags, ...more })), open };
+    const client = new TopicClient('127.0.0.1:9092', 'lake', 1000, settings);
+    await client.retry(() => client.call(client.leaderOf(0), Metadata, 4, {}));
+    return opened;
+  }
+  await t.throwsAsync(visit({}), { message: /to kafka.example unencrypted/ });
+  for (const more of [{ allowCleartext: true }, { tls: true }, { mechanism: 'scram-sha-256' }]) {
+    t.deepEqual(await visit(more), ['127.0.0.1:9092', 'kafka.example:9092']);
+  }
 });
 
 test('a secret is read as editors and shells save it', async (t) => {

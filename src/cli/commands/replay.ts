@@ -73,7 +73,7 @@ export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
   const partition = flags.partition === undefined ? undefined : parseValue(integer(0), flags.partition, '--partition');
   const timeoutMs = parseValue(duration('1s', '24d'), flags.timeout, '--timeout');
   const { host, port = Number(declarations.port.default) } = parseValue(address, flags.broker, '--broker');
-  const [broker, settings] = [formatAddress(host, port), await connectionSettings(host, flags)];
+  const [broker, settings] = [formatAddress(host, port), await connectionSettings(flags)];
 
   const started = performance.now();
   const totals = { records: 0, valueBytes: 0 };
