@@ -12,8 +12,9 @@ import * as api from '../../src/protocol/generated/messages.ts';
 import { keysOf, mask, saltPassword } from '../../src/protocol/scram.ts';
 import { Writer } from '../../src/protocol/writer.ts';
 import { startTestBroker } from '../support/broker.ts';
+import { FakeClock } from '../support/fake-clock.ts';
 import { startIssuer } from '../support/issuer.ts';
-import { batchOf, createTopic, produce, readValues } from '../support/records.ts';
+import { batchOf, createTopic, produce, readValues, until } from '../support/records.ts';
 import { passwordOf, saslOf, startSignInBroker } from '../support/sign-in.ts';
 import { BY_PASSWORD, byScram, closed, isServed, say, shake, stillClock } from './sasl-support.ts';
 
@@ -191,6 +192,15 @@ test('a session is renewed only by the same user and mechanism, even after it ha
   t.true(await isServed(renewed));
 });
 
+test("the lifetime of a session shows under Kafka's name", async (t) => {
+  const { admin } = await startSignInBroker(t, { sessionLifetime: '1m' });
+  const { brokers } = await admin.call(api.Metadata, 12, { topics: [] });
+  const broker = { resourceType: 4, resourceName: `${brokers[0].nodeId}` };
+  const resources = [{ ...broker, configurationKeys: ['connections.max.reauth.ms'] }];
+  const { results } = await admin.call(api.DescribeConfigs, 4, { resources });
+  t.like(results[0].configs, [{ value: '60000', readOnly: true }]);
+});
+
 test('pipelined records survive a renewal, and none is taken once the session has run out', async (t) => {
   const clock = stillClock();
   const broker = await startSignInBroker(t, { sessionLifetime: '1m' }, { clock });
@@ -211,6 +221,21 @@ test('pipelined records survive a renewal, and none is taken once the session ha
   await shake(wire, 'PLAIN');
   t.deepEqual(new Set((await Promise.allSettled(send('xyz'))).map(({ status }) => status)), new Set(['rejected']));
   t.deepEqual(await readValues(await broker.connectAs('admin'), 'silt'), [...'abcdefg']);
+});
+
+test('a Fetch waits no longer than its session lasts', async (t) => {
+  const clock = new FakeClock();
+  const broker = await startSignInBroker(t, { sessionLifetime: '1m' }, { clock });
+  await createTopic(broker.admin, 'silt');
+  const topics = [{ topic: 'silt', partitions: [{ partition: 0, fetchOffset: 0, partitionMaxBytes: 1000 }] }];
+  const after = clock.after.bind(clock);
+  const waits: number[] = [];
+  clock.after = (delayMs, action) => (waits.push(delayMs), after(delayMs, action));
+  const fetching = broker.admin.call(api.Fetch, 12, { maxWaitMs: 86_400_000, minBytes: 1, topics });
+  await until(() => waits.some((delayMs) => delayMs >= 60_000));
+  clock.advance(60_000);
+  await produce(await broker.connectAs('admin'), 'silt', 0, batchOf(['too late']));
+  t.is((await fetching).responses[0].partitions[0].records?.length, 0);
 });
 
 test('the client of the commands gives up at once on a wrong password', async (t) => {
