@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/catalog.ts';
+import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { EditQueue, invalidConfig, type ConfigEdit, type ConfigOverrides, type ConfigTable } from './config-edits.ts';
 import { int } from './topic-config-types.ts';
 
@@ -7,6 +8,8 @@ const CACHE_BYTES = 8 * 1024 * 1024;
 const ENTRY_BYTES = 200;
 /** PostgreSQL cannot index a much longer one. */
 const MAX_NAME_BYTES = 1024;
+/** Configs never expire, and a right to a prefix of group ids is a right to any number of them. */
+const MAX_GROUPS = 20_000;
 
 const rows: [name: string, min: bigint, max: bigint, defaultValue: number][] = [
   ['consumer.assignment.interval.ms', 0n, 15_000n, 1000],
@@ -36,9 +39,14 @@ export class GroupConfigs {
     maxSize: CACHE_BYTES,
     sizeCalculation: (_, groupId) => ENTRY_BYTES + 2 * groupId.length,
   });
+  readonly #maxGroups: number;
+  /** The groups with configs at the last count, and those that have got some here since. */
+  #groupCount = Infinity;
+  #counting: Promise<unknown> | undefined;
 
-  constructor(catalog: Catalog) {
+  constructor(catalog: Catalog, maxGroups = MAX_GROUPS) {
     this.#catalog = catalog;
+    this.#maxGroups = maxGroups;
   }
 
   async of(groupId: string): Promise<GroupSettings> {
@@ -77,10 +85,22 @@ export class GroupConfigs {
         if (Buffer.byteLength(groupId) > MAX_NAME_BYTES && Object.keys(configs).length > 0) {
           throw invalidConfig(`Only a group whose id has at most ${MAX_NAME_BYTES} bytes can have configs.`);
         }
+        if (Object.keys(expected).length === 0) await this.#admitGroup();
         const isWritten = await this.#catalog.replaceConfigs(owner, configs, expected);
         if (isWritten) this.#cache.set(groupId, configs);
         return isWritten;
       },
     });
+  }
+
+  async #admitGroup(): Promise<void> {
+    if (this.#groupCount >= this.#maxGroups) {
+      await (this.#counting ??= this.groupIds()
+        .then(({ length }) => (this.#groupCount = length))
+        .finally(() => (this.#counting = undefined)));
+    }
+    if (this.#groupCount++ < this.#maxGroups) return;
+    const message = `At most ${this.#maxGroups} groups can have configs. Delete those of a group that is gone.`;
+    throw new KafkaError(ErrorCode.POLICY_VIOLATION, message);
   }
 }
