@@ -42,6 +42,8 @@ export interface Ports {
   startCheckThread?: StartCheckThread;
   identifyFile?: (path: string) => Promise<string[]>;
   journalCapacityBytes?: number;
+  /** Is set from the options. It travels with the ports to all that seal or load partitions. */
+  producerExpiryMs?: number;
   /** How many keys one pass of compaction holds. */
   maxKeys?: number;
   /** When extents are merged, and up to what size. */

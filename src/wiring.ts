@@ -27,6 +27,7 @@ import { limitMetrics, openLimits } from './wiring/limits.ts';
 import { bindListeners } from './wiring/listeners.ts';
 import type { Opened, OpenRole } from './wiring/role.ts';
 import { openSecurity } from './wiring/security.ts';
+import { recordSignIn } from './wiring/sign-in.ts';
 import { openWriter } from './wiring/writer.ts';
 
 export async function assemble(
@@ -39,7 +40,8 @@ export async function assemble(
   const { logger, clock, network = systemNetwork } = ports;
   const listeners = await bindListeners(options, ports, teardown);
   const { advertised, openPeer } = listeners;
-  const role = await openRole(options, ports, { ...opened, advertised, openPeer });
+  const rolePorts = { ...ports, producerExpiryMs: options.producerExpiry };
+  const role = await openRole(options, rolePorts, { ...opened, advertised, openPeer });
   const { brokerConfigs, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
   const security = await openSecurity(options, ports, opened, role);
@@ -106,6 +108,7 @@ export async function assemble(
     logger,
   });
   teardown.add(() => admin.stop());
+  await recordSignIn(options, security.users, logger);
   if (signInIsOn(options)) await adviseOnSignIn(options, security, logger);
   if (role.leave) teardown.add(role.leave);
 

@@ -78,7 +78,7 @@ export const declarations = {
   allowAnonymous: {
     value: boolean,
     default: false,
-    help: 'Listen beyond loopback without sign-in, where anyone who can connect may read, write and delete.',
+    help: 'Go without sign-in beyond loopback, or on data that had it. Anyone who can connect may read, write and delete.',
   },
   sessionLifetime: {
     value: duration('1s'),
@@ -191,6 +191,13 @@ export const declarations = {
     argument: 'SIZE',
     default: '512MiB',
     help: 'Most memory for what clients leave behind: groups, offsets, transactional ids and producer ids.',
+  },
+  producerExpiry: {
+    // Longer than a gateway remembers a producer's first sequence.
+    value: duration('30m'),
+    argument: 'DURATION',
+    default: '1d',
+    help: 'How long a partition remembers a silent producer, and so knows its retries. Lower it for many short-lived ones.',
   },
   maxPartitions: {
     value: integer(1),

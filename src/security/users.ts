@@ -10,7 +10,7 @@ const MAX_NAME_BYTES = 512;
 export const MAX_PASSWORD_BYTES = 1024;
 
 const PREFIX = 'User:';
-/** Nobody may have this name, so its entry is free to hold the key of the decoys, which all gateways must share. */
+/** Nobody may have this name, so its entry is free for what all gateways share: the decoys' key and `signIn`. */
 const NOBODY = 'ANONYMOUS';
 
 export interface User {
@@ -66,6 +66,16 @@ export class Users {
     entries.watch((name) => this.#joining.delete(name));
   }
 
+  /** Whether the last broker that wrote this data had sign-in. */
+  get hadSignIn(): boolean {
+    return this.#entries.all.get(NOBODY)?.signIn !== undefined;
+  }
+
+  async noteSignIn(isOn: boolean): Promise<void> {
+    if (isOn === this.hadSignIn) return;
+    await this.#entries.alter(NOBODY, (entry) => (isOn ? { ...entry, signIn: 'on' } : without(entry, 'signIn')));
+  }
+
   /** In order of name. */
   list(): User[] {
     return [...this.#entries.all.keys()].sort().flatMap((name) => this.get(name) ?? []);
@@ -93,7 +103,7 @@ export class Users {
   }
 
   async setVerifiers(name: string, all: Verifier[], check?: Precondition, isAdministrator?: boolean): Promise<void> {
-    if (!this.#entries.all.has(NOBODY)) {
+    if (!this.#entries.all.get(NOBODY)?.decoyKey) {
       await this.#entries.alter(NOBODY, (entry) => ({ decoyKey: this.#firstDecoyKey, ...entry }));
     }
     const fields = Object.fromEntries(all.map((verifier) => [verifier.mechanism, formatVerifier(verifier)]));

@@ -2,6 +2,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { Clock } from '../system/clock.ts';
 import { Partition } from './partition.ts';
 import type { Placement } from './placement.ts';
+import { PRODUCER_EXPIRY_MS } from './producer-state.ts';
 import type { Topic } from './topics.ts';
 
 /** A partition's present leader epoch. */
@@ -21,6 +22,7 @@ interface Group {
  * await, before appending to it or watching it.
  */
 export class Partitions {
+  producerExpiryMs = PRODUCER_EXPIRY_MS;
   readonly epochOf: EpochOf;
   readonly #catalog: Catalog;
   readonly #clock: Clock;
@@ -61,7 +63,7 @@ export class Partitions {
             // Another gateway may have written to it since the catalog was asked.
             if (this.#leadership !== LEADS_ALL && (!isLed(index) || epoch !== epochs[position])) return;
             const partition = new Partition(topic, index, states[position]!, epoch);
-            partition.knownProducers?.expire(this.#clock.now());
+            partition.knownProducers?.expire(this.#clock.now() - this.producerExpiryMs);
             group.loaded.set(index, partition);
           });
         })
@@ -143,7 +145,7 @@ export class Partitions {
       for (const [index, partition] of loaded) {
         const isSealed = partition.runs.at(-1)?.generation.sealed ?? true;
         if (isSealed && !partition.used && !partition.isWatched) loaded.delete(index);
-        else partition.knownProducers?.expire(this.#clock.now());
+        else partition.knownProducers?.expire(this.#clock.now() - this.producerExpiryMs);
         partition.used = false;
       }
       if (loaded.size + loading.size === 0) this.#groups.delete(topic);

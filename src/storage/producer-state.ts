@@ -3,7 +3,7 @@ import { batchBaseOffset, BatchField, batchMaxTimestamp, batchProducerId, batchS
 import { isControl, isTransactional, readMarker } from '../protocol/control-batch.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 
-/** As in Kafka: a producer has at most five batches in flight, and is forgotten after a silent day. */
+/** As in Kafka: a producer has at most five batches in flight, and by default is forgotten after a silent day. */
 const REMEMBERED_BATCHES = 5;
 export const PRODUCER_EXPIRY_MS = 24 * 60 * 60 * 1000;
 
@@ -109,9 +109,9 @@ export class ProducerState {
     return rows;
   }
 
-  expire(nowMs: number): void {
+  expire(silentSinceMs: number): void {
     for (const [id, { writtenAtMs, transactionStart }] of this.#producers) {
-      if (writtenAtMs < nowMs - PRODUCER_EXPIRY_MS && transactionStart < 0) this.#producers.delete(id);
+      if (writtenAtMs < silentSinceMs && transactionStart < 0) this.#producers.delete(id);
     }
   }
 

@@ -56,6 +56,7 @@ interface SealerParts {
   clock: Clock;
   logger: Logger;
   makeRoom: () => Promise<boolean>;
+  producerExpiryMs?: number;
 }
 
 /** Turns cuts into segments, and records them one at a time. */
@@ -70,9 +71,11 @@ export class Sealer {
   readonly #logger: Logger;
   readonly #ids: SegmentIds;
   readonly #makeRoom: SealerParts['makeRoom'];
+  readonly #producerExpiryMs: number;
 
   constructor(parts: SealerParts, ids: SegmentIds) {
     this.#makeRoom = parts.makeRoom;
+    this.#producerExpiryMs = parts.producerExpiryMs ?? PRODUCER_EXPIRY_MS;
     this.#catalog = parts.catalog;
     this.#files = parts.files;
     this.#upload = parts.upload;
@@ -127,7 +130,7 @@ export class Sealer {
 
   async #attempt(cut: Cut): Promise<void> {
     const seal = await this.#prepare(cut);
-    await this.#catalog.commitSeal(seal, this.#clock.now() - PRODUCER_EXPIRY_MS, cut.generation.sinceMs);
+    await this.#catalog.commitSeal(seal, this.#clock.now() - this.#producerExpiryMs, cut.generation.sinceMs);
     for (const id of cut.ids) this.#ids.settle(id);
     cut.generation.sealed = true;
     for (const segment of seal.segments) this.#logger.debug({ segment }, 'Sealed a segment');

@@ -96,7 +96,7 @@ async function makeRoomToRecover(room: DiskRoom, file: JournalFile, { frames, en
 
 /** Without `leadership`, every partition is led here. */
 export function openLogOn(
-  ports: TierParts & { clock: Clock },
+  ports: TierParts & { clock: Clock; producerExpiryMs?: number },
   {
     topics,
     appender,
@@ -111,6 +111,7 @@ export function openLogOn(
     (topic, index) => placement.leaderOf(topic, index).epoch,
     leadership,
   );
+  if (ports.producerExpiryMs) partitions.producerExpiryMs = ports.producerExpiryMs;
   topics.onDeleted((topic) => partitions.forget(topic));
   let cancelSweep: Cancel;
   (function sweep(): void {

@@ -10,7 +10,7 @@ import { Quotas } from '../security/quotas/quotas.ts';
 import type { Security } from '../security/security.ts';
 import { Users } from '../security/users.ts';
 import type { Opened, Role } from './role.ts';
-import { openSignIn } from './sign-in.ts';
+import { checkStaysClosed, openSignIn } from './sign-in.ts';
 import { openTenants } from './tenants.ts';
 
 export async function openSecurity(
@@ -23,6 +23,7 @@ export async function openSecurity(
   await registry.load();
   const { tenants, ...tenantTools } = await openTenants(options, ports, opened, role);
   const users = new Users(registry.of('user'));
+  checkStaysClosed(options, users);
   const denials = new DenialLog(ports.logger, ports.clock);
   return {
     registry,

@@ -173,7 +173,7 @@ test('the local token is new at each start, gone at the stop, and like the data 
   const warnings = second.logs.map(({ msg }) => msg).join();
   t.regex(warnings, /Other accounts may read.*chmod o=/);
   t.notRegex(warnings, /no administrator/);
-  await startTestBroker(t, { dataDir: killedToo });
+  await startTestBroker(t, { dataDir: killedToo, allowAnonymous: true });
   t.false(existsSync(join(killedToo, TOKEN_FILE)));
 });
 

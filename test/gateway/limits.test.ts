@@ -9,6 +9,7 @@ import { ErrorCode } from '../../src/protocol/errors.ts';
 import * as api from '../../src/protocol/generated/messages.ts';
 import { Allowance } from '../../src/system/allowance.ts';
 import { systemClock } from '../../src/system/clock.ts';
+import { stillClock } from '../security/sasl-support.ts';
 import { startTestBroker } from '../support/broker.ts';
 import { frameOf, sized } from '../support/frames.ts';
 import { metricsOf } from '../support/metrics.ts';
@@ -215,6 +216,28 @@ test('full state refuses only what is new, and a broker with a lower limit still
   t.like(await write(again, 97), { errorCode: 0, baseOffset: 97 });
   t.like(await write(again, 97, 1), { errorCode: 0, baseOffset: 98 });
   t.like(await write(again, 98), { errorCode: full });
+});
+
+test('short-lived producers give their room back after --producer-expiry, also in the catalog', async (t) => {
+  const clock = stillClock();
+  const options = { stateMemory: '64KiB', producerExpiry: '1h' };
+  const restart = async (dataDir?: string, producerExpiry = options.producerExpiry) => {
+    const broker = await startTestBroker(t, { ...options, dataDir, producerExpiry }, { clock });
+    const wire = await broker.connect();
+    const write = (producerId: number) =>
+      produce(wire, 't', 0, batchOf(['a'], { producerId, producerEpoch: 0, baseSequence: 0 }));
+    return { ...broker, wire, write };
+  };
+  const first = await restart();
+  await createTopic(first.wire, 't');
+  let count = 0;
+  while ((await first.write(count)).errorCode === 0) count++;
+  await first.stop();
+  clock.nowMs += 3_600_001;
+  const second = await restart(first.dataDir);
+  t.like(await second.write(count), { errorCode: 0, baseOffset: count });
+  await second.stop();
+  t.like(await (await restart(first.dataDir, '1d')).write(0), { errorCode: 0, baseOffset: count + 1 });
 });
 
 test('one principal cannot use up an allowance, and what has gone is found by counting', (t) => {

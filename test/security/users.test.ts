@@ -87,9 +87,9 @@ test('a credential that could not work is refused, and nothing is stored', async
   t.deepEqual(
     await alter(admin, {
       deletions: [{ name: 'twice', mechanism: 1 }],
-      upsertions: [upsertion('twice'), upsertion('odd', { mechanism: 3 })],
+      upsertions: [upsertion('twice'), upsertion('odd', { mechanism: 3 }), upsertion('', { mechanism: 3 })],
     }),
-    { twice: 'DUPLICATE_RESOURCE', odd: 'UNSUPPORTED_SASL_MECHANISM' },
+    { twice: 'DUPLICATE_RESOURCE', odd: 'UNSUPPORTED_SASL_MECHANISM', '': 'UNACCEPTABLE_CREDENTIAL' },
   );
   const tooMany = Array.from({ length: MAX_CHANGES + 1 }, (_, index) => upsertion(`u${index}`));
   t.deepEqual(new Set(Object.values(await alter(admin, { upsertions: tooMany }))), new Set(['INVALID_REQUEST']));
@@ -190,6 +190,23 @@ test('users come back with a restore and reach a read-only broker, and no passwo
   for (const mechanism of BY_PASSWORD) await connectAs(t, restored.address, { ...saslOf('bo'), mechanism });
   t.is((await describe(await connectAs(t, restored.address, 'admin'), null)).length, 2);
   t.is(await challengeFor(restored.wire, 'nobody'), decoy);
+});
+
+test('data that had sign-in is not served without it, unless that is asked for', async (t) => {
+  const site = await openSite(t);
+  const first = await site.start({ protocol: 'sasl_plaintext' });
+  await first.stop();
+  const refusal = { message: /last served with sign-in.*--allow-anonymous/ };
+  await t.throwsAsync(site.start({ dataDir: first.dataDir }), refusal);
+  await t.throwsAsync(site.start({ readOnly: true }), refusal);
+  const { dataDir } = await site.restore();
+  await t.throwsAsync(site.start({ dataDir }), refusal);
+
+  const open = await site.start({ dataDir, allowAnonymous: true });
+  t.regex(JSON.stringify(open.logs), /Sign-in is now off/);
+  await open.setPassword('for later', 'secret', true);
+  await open.stop();
+  await createTopic((await site.start({ dataDir })).wire, 'silt');
 });
 
 test('the limit on users holds for those that are added at once', async (t) => {

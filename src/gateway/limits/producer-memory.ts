@@ -22,7 +22,7 @@ export function checkProducerRoom(partition: Partition, batch: Buffer, services:
   if (known?.has(key)) return;
   if ((known?.size ?? 0) >= MAX_PRODUCERS_PER_PARTITION) {
     const fields = { topic: partition.topic.name, partition: partition.id.partition, principal };
-    const why = `its partition has had ${MAX_PRODUCERS_PER_PARTITION} within a day`;
+    const why = `its partition has had ${MAX_PRODUCERS_PER_PARTITION} within --producer-expiry`;
     services.refusals.note('producers', `Refused a new producer: ${why}`, fields);
   } else if (services.producerMemory.admits({ key, principal, sizeBytes: PRODUCER_BYTES, isNew: true })) return;
   // There may be room for the batch behind this one, which must not overtake it.
