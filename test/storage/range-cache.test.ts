@@ -2,6 +2,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import { Arena } from '../../src/storage/read/arena.ts';
 import { Loans } from '../../src/storage/read/loans.ts';
+import { OpenFiles } from '../../src/storage/read/open-files.ts';
 import { ACTIVE_MS, RangeCache } from '../../src/storage/read/range-cache.ts';
 
 const PIECE = 10_000;
@@ -127,4 +128,19 @@ test('the parts of an arena never overlap, and are one again when all are back',
     },
   );
   fc.assert(property, { seed: 4, numRuns: 50 });
+});
+
+test('reads that follow at once share an open file, and neither an idle file nor a failure is kept', async (t) => {
+  const calls = [];
+  const files = new OpenFiles({
+    async open() {
+      if (calls.push('open') === 1) throw new Error('away');
+      return { close: async () => calls.push('close') };
+    },
+  });
+  await t.throwsAsync(files.open('a', 'read'), { message: 'away' });
+  for (let count = 0; count < 3; count++) await (await files.open('a', 'read')).close();
+  await settle();
+  await files.open('a', 'read');
+  t.deepEqual(calls, ['open', 'open', 'close', 'open']);
 });

@@ -54,6 +54,7 @@ export class SealedReader {
         const { stream } = plan;
         this.#markActive(stream);
         const loading = new SealedLoad(this.#tiers, plan, { offset, limits, loans, planAgain });
+        if (loading.requestedTo >= partition.tailOffset) this.#active.streams.delete(stream);
         // By then the other partitions of the Fetch are counted too.
         queueMicrotask(() => {
           const readerCount = Math.max(this.#active.streams.size, this.#active.countBefore);

@@ -58,8 +58,7 @@ export class Stream {
     await this.#plan(maxBytes);
     if (this.#startOffset > offset) return undefined;
     this.#advance(offset);
-    // The first piece does not count, since the offset may lie at its end.
-    return this.#pieces.slice(0, this.#indexAfter(1, maxBytes));
+    return this.#pieces.slice(0, this.#countWithin(maxBytes));
   }
 
   /** The window begins at `offset`. It grows with what has been read, so a single look costs little. */
@@ -70,8 +69,11 @@ export class Stream {
     const wantedBytes = this.#bytesBefore(offset) + windowBytes;
     if (wantedBytes - this.#bytesBefore(this.#expectedTo) < Math.min(windowBytes / 2, TOP_UP_BYTES)) return;
     await this.#plan(wantedBytes);
-    const start = this.#pieces.findIndex(({ endOffset }) => endOffset > offset);
-    for (const piece of start < 0 ? [] : this.#pieces.slice(start, this.#indexAfter(start, windowBytes))) {
+    let aheadBytes = 0;
+    for (const piece of this.#pieces) {
+      if (piece.endOffset <= offset) continue;
+      if (aheadBytes > 0 && aheadBytes + piece.sizeBytes > windowBytes) break;
+      aheadBytes += piece.sizeBytes;
       if (piece.endOffset > this.#expectedTo) this.#tiers.expect(piece, this, false);
       this.#expectedTo = Math.max(this.#expectedTo, piece.endOffset);
     }
@@ -104,10 +106,11 @@ export class Stream {
     return bytes;
   }
 
-  /** Where the pieces from `index` on have come to `wantedBytes`. */
-  #indexAfter(index: number, wantedBytes: number): number {
-    for (let bytes = 0; bytes < wantedBytes && index < this.#pieces.length;) bytes += this.#pieces[index++]!.sizeBytes;
-    return index;
+  /** The first piece does not count, since the offset may lie at its end. */
+  #countWithin(maxBytes: number): number {
+    let count = 1;
+    for (let bytes = 0; bytes < maxBytes && count < this.#pieces.length;) bytes += this.#pieces[count++]!.sizeBytes;
+    return count;
   }
 
   /** What lies before a failure is still served: the reader meets the error when it gets there. */

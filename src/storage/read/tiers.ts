@@ -10,6 +10,7 @@ import { asBuffer } from '../../system/memory.ts';
 import { decodeBlock, decodeIndex, type Block } from '../segment/format.ts';
 import { segmentPath } from '../segment/segment-files.ts';
 import type { Borrow } from './loans.ts';
+import { OpenFiles } from './open-files.ts';
 import { RangeCache } from './range-cache.ts';
 import type { Range, Reader } from './read-queue.ts';
 
@@ -49,7 +50,7 @@ export interface TierParts {
 }
 
 export async function readFileRange(
-  disk: Disk,
+  disk: Pick<OpenFiles, 'open'>,
   path: string,
   position: number,
   sizeBytes: number,
@@ -96,8 +97,9 @@ export class Tiers {
 
   constructor(parts: TierParts & { clock: Clock }) {
     this.#parts = parts;
+    const files = new OpenFiles(parts.disk);
     const pathOf = (id: string): string => segmentPath(parts.segmentFolder, Number(id));
-    this.#local = new RangeCache((id, ...range) => readFileRange(parts.disk, pathOf(id), ...range), LOCAL, parts.clock);
+    this.#local = new RangeCache((id, ...range) => readFileRange(files, pathOf(id), ...range), LOCAL, parts.clock);
     this.#cold = new RangeCache((...range) => readColdRange(parts.coldStore, ...range), COLD, parts.clock);
   }
 

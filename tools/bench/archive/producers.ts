@@ -12,7 +12,7 @@ import { GB, MB, Tally } from '../stats.ts';
 import { show } from '../tables.ts';
 import { middle, ROUNDS, summarize, takeTurns, withStage, type Round, type Stage } from './stage.ts';
 
-const HISTORY_GB = 2;
+const HISTORY_GB = 1.5;
 const QUIET_SECONDS = 2;
 const SLICE_SECONDS = 0.1;
 const REQUESTS_PER_SECOND = 1000;

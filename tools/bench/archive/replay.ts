@@ -8,7 +8,7 @@ import { show } from '../tables.ts';
 import { ARCHIVE_URL, middle, ROUNDS, summarize, takeTurns, withStage, type Round, type Stage } from './stage.ts';
 import { bestPlain, RATE, timeTransfer } from './transfer.ts';
 
-const TOPIC_GB = 1.5;
+const TOPIC_GB = 1.2;
 const PARTITIONS = { 'One partition': 1, '100 partitions': 100 };
 const DELAY_MS = 40;
 const GET_SECONDS = 0.8;
