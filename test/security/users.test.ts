@@ -209,6 +209,13 @@ test('data that had sign-in is not served without it, unless that is asked for',
   await createTopic((await site.start({ dataDir })).wire, 'silt');
 });
 
+test('nor is that of a cluster whose gateways have all stopped', async (t) => {
+  const { gateways, add } = await startSignInCluster(t, 1);
+  await gateways[0].stop();
+  await t.throwsAsync(add({ protocol: 'plaintext' }), { message: /last served with sign-in/ });
+  await createTopic(await connectAs(t, (await add()).address, 'admin'), 'silt');
+});
+
 test('the limit on users holds for those that are added at once', async (t) => {
   const { security } = await startSignInBroker(t);
   const users = new Users(security.registry.of('user'), 3);
