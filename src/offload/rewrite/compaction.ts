@@ -58,10 +58,11 @@ export class Compaction {
       for (const record = new RecordCursor(batch); record.next();) {
         const offset = baseOffset + record.offsetDelta;
         const isNew = record.keySize >= 0 && offset >= this.#settings.dirtyOffset;
-        if (isNew && !this.#keys.set(record, offset)) return offset;
+        const full = isNew ? this.#keys.add(record, offset) : undefined;
+        if (full !== undefined) return full;
       }
     }
-    return undefined;
+    return this.#keys.flush();
   }
 
   /** Yields what is left of batches that come in order from the partition's start. One that ends an extent stays. */
