@@ -10,7 +10,7 @@ export function archivedChanges(archive: string) {
   let parent = null;
   return [...texts].flatMap((text, index) => {
     const manifest = JSON.parse(text);
-    assert.deepEqual([manifest.version, manifest.sequence, manifest.parent], [2, index + 1, parent]);
+    assert.deepEqual([manifest.version, manifest.sequence, manifest.parent], [3, index + 1, parent]);
     parent = createHash('sha256').update(text).digest('hex');
     return manifest.changes;
   });
