@@ -68,10 +68,10 @@ export function testStoreContract(label: string, parent: ArchiveLocation, open =
 
   test.serial(`${label}: reads into a part of shared memory, and leaves the rest alone`, async (t) => {
     const content = randomBytes(300_000);
-    await store.put('shared/key', content);
+    await store.put('placed/key', content);
     for (const sizeBytes of [1, 200_000, 70_000]) {
       const memory = Buffer.from(new SharedArrayBuffer(sizeBytes + 2));
-      const bytes = await store.get('shared/key', 7, sizeBytes, memory.subarray(1, -1));
+      const bytes = await store.get('placed/key', 7, sizeBytes, memory.subarray(1, -1));
       t.true(content.subarray(7, 7 + sizeBytes).equals(bytes));
       t.true(memory.equals(Buffer.concat([Buffer.of(0), bytes, Buffer.of(0)])));
     }
