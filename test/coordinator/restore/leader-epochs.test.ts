@@ -155,7 +155,7 @@ test("compaction may remove an epoch's first record without moving its start", a
   for (let i = 0; i < 3; i++) await send(second);
   await second.offload();
   const left = async () => offsetsIn(await fetchOnce(second.wire, 't', 0, 0));
-  for (let round = 0; round < 10 && (await left()).length > 1; round++) await second.elapse(60_000);
+  for (let round = 0; round < 10 && (await left())[0] < 3; round++) await second.elapse(60_000);
   t.deepEqual(await left(), [3]);
   await second.stop();
   t.deepEqual(await endOf(await site.startRestored(), 0), [0, 1]);

@@ -92,14 +92,14 @@ test("the source's merges and compaction are followed, and the follower makes no
     await writer.store(value);
   }
   const follower = await follow();
-  const keyed = async () => recordsIn((await fetchOnce(follower.wire, 'k', 0, 0)).records).map(({ value }) => value);
+  const keyedAt = async (offset) => recordsIn((await fetchOnce(follower.wire, 'k', 0, offset)).records);
   await follower.poll(40);
-  t.deepEqual(await keyed(), [...'abcd']);
+  t.deepEqual(await readValues(follower.wire, 'k'), [...'abcd']);
   const sealed = site.keys('segments');
   while (site.keys('segments').some((key) => sealed.includes(key))) await writer.elapse(TICK_MS);
   await follower.poll();
   t.deepEqual(await readValues(follower.wire, 't'), [...'abcd']);
-  t.deepEqual(await keyed(), ['d']);
+  t.like(await keyedAt(0), [{ offset: 3, value: 'd' }]);
   t.deepEqual(filesIn(follower.dataDir, 'segments'), []);
 });
 
