@@ -185,6 +185,9 @@ const MIGRATIONS: ((db: Database) => Promise<void>)[] = [
     await db.schema.alterTable('topics').addColumn('namespace', namespace).execute();
     await db.schema.alterTable('gateways').addColumn('listeners', 'text').execute();
     await createTable(db, 'usage', 'name:text', 'topicCount partitionCount sizeBytes');
+    // It holds all that a listing tells, which then reads no rows.
+    await db.schema.dropIndex('topicsInOrder').execute();
+    await db.schema.createIndex('topicsInOrder').on('topics').columns(['name', 'partitionCount', 'id']).execute();
     await dropPendingManifest(db);
   },
 ];

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { TopicRow } from '../catalog/rows.ts';
 import { coalesce } from '../system/coalesce.ts';
@@ -28,6 +29,8 @@ export class TopicListing {
       next = page.length === TOPICS_PER_PAGE ? this.#read(page.at(-1)!.name) : undefined;
       next?.catch(() => {});
       yield page;
+      // A thread's answers that follow each other closely are otherwise all taken in one turn.
+      if (next) await nextTurn();
     }
   }
 
