@@ -3,10 +3,11 @@ import type { Clock } from '../system/clock.ts';
 import { Partition } from './partition.ts';
 import type { Placement } from './placement.ts';
 import { PRODUCER_EXPIRY_MS } from './producer-state.ts';
+import type { ListedTopic } from './topic-listing.ts';
 import type { Topic } from './topics.ts';
 
 /** A partition's present leader epoch. */
-export type EpochOf = (topic: Topic, index: number) => number;
+export type EpochOf = (topic: ListedTopic, index: number) => number;
 
 export type Leadership = Pick<Placement, 'leads' | 'settle'>;
 

@@ -108,7 +108,9 @@ class Trial {
 
   async #restore(archive: string, dataDir: string): Promise<void> {
     const args = [VARVE_MAIN, 'restore', '--data-dir', dataDir, '--archive', pathToFileURL(archive).href];
-    this.#note('`varve restore`, s', [(await timeMs(() => promisify(execFile)(process.execPath, args))) / 1000]);
+    // It prints a line for each topic.
+    const ms = await timeMs(() => promisify(execFile)(process.execPath, args, { maxBuffer: Infinity }));
+    this.#note('`varve restore`, s', [ms / 1000]);
     await this.#start(dataDir);
     await this.#write();
   }
