@@ -127,7 +127,7 @@ export class Stream {
   }
 
   async #extend(wantedBytes: number): Promise<void> {
-    const { id, topic } = this.#partition;
+    const { id } = this.#partition;
     if (this.#extents.length === 0) {
       this.#extents = await this.#catalog.extentsFrom(id, { offset: this.#endOffset }, EXTENTS_PER_QUERY);
     }
@@ -137,16 +137,20 @@ export class Stream {
     const indexes = await Promise.allSettled(extents.map((extent) => this.#tiers.piecesOf(extent)));
     for (const index of indexes.length > 0 ? indexes : [undefined]) {
       const extent = this.#extents[0];
-      if (!index || !extent || extent.baseOffset > this.#endOffset) {
-        throw new VarveError(
-          'damaged',
-          `The catalog lacks offset ${this.#endOffset} of ${topic.name}-${id.partition}.`,
-        );
-      }
+      if (!index || !extent || extent.baseOffset > this.#endOffset) return this.#failAtGap();
       if (index.status === 'fulfilled') this.#add(this.#extents.shift()!, index.value);
       else if (index.reason instanceof ExtentReplaced) return void (this.#extents = []);
       else throw index.reason;
     }
+  }
+
+  /** A trim whose commit was in doubt leaves one too. The reader is then told that it is out of range. */
+  async #failAtGap(): Promise<never> {
+    const partition = this.#partition;
+    const { id, topic } = partition;
+    const [stored] = await this.#catalog.partitionStates(id.topicId, [id.partition]);
+    partition.startOffset = Math.max(partition.startOffset, stored!.startOffset);
+    throw new VarveError('damaged', `The catalog lacks offset ${this.#endOffset} of ${topic.name}-${id.partition}.`);
   }
 
   #add(extent: PlacedExtent, pieces: Piece[]): void {
