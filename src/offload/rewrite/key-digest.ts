@@ -1,4 +1,4 @@
-import { hash, randomInt } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 
 /** The largest below 2^32. */
 const PRIME = 4_294_967_291;
@@ -7,7 +7,10 @@ export const DIGEST_WORDS = 3;
 const MAX_PLAIN_BYTES = 256;
 const SHA_BYTES = 32;
 
-let drawn: Float64Array | undefined;
+function drawFactors(): Float64Array {
+  const bytes = randomBytes(6 * DIGEST_WORDS * (MAX_PLAIN_BYTES + SHA_BYTES));
+  return new Float64Array(bytes.length / 6).map((_, index) => bytes.readUIntBE(6 * index, 6) % PRIME);
+}
 
 /**
  * 96 bits for a key, several times as fast as a call into Node's hashes. Each word is a sum of the key's bytes, times
@@ -16,9 +19,7 @@ let drawn: Float64Array | undefined;
  */
 export class KeyDigest {
   readonly words = new Uint32Array(DIGEST_WORDS);
-  readonly #factors = (drawn ??= Float64Array.from({ length: DIGEST_WORDS * (MAX_PLAIN_BYTES + SHA_BYTES) }, () =>
-    randomInt(PRIME),
-  ));
+  readonly #factors = drawFactors();
 
   /** Sets `words`. */
   take(bytes: Buffer, start: number, sizeBytes: number): void {
