@@ -41,7 +41,7 @@ test('the defaults listen on loopback and leave the archive unset', (t) => {
     requestMemory: 256 * 1024 * 1024,
     stateMemory: 512 * 1024 * 1024,
     producerExpiry: 86_400_000,
-    maxPartitions: 1_000_000,
+    maxPartitions: 2_000_000,
     autoCreateTopics: true,
     defaultPartitions: 1,
     initialRebalanceDelay: 3000,

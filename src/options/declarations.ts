@@ -202,7 +202,7 @@ export const declarations = {
   maxPartitions: {
     value: integer(1),
     argument: 'COUNT',
-    default: '1000000',
+    default: '2000000',
     help: 'Partitions of all topics together. No more are created beyond it.',
   },
   autoCreateTopics: { value: boolean, default: true, help: 'Create a topic when a client first asks for it.' },

@@ -5,7 +5,6 @@ import { ARCHIVED_TABLES } from '../../src/catalog/tables.ts';
 import { numberedObject } from '../../src/offload/object-keys.ts';
 import { readManifest } from '../../src/offload/restore/read-manifest.ts';
 import { applyManifest } from '../../src/offload/restore/restore.ts';
-import { Topics } from '../../src/storage/topics.ts';
 import { filesLike, fixtures, memoryCatalog } from './corpus.ts';
 import { mutated, mutateJson } from './mutate.ts';
 import { ensure, insist, type Run } from './run.ts';
@@ -21,7 +20,7 @@ async function checkCatalog({ catalog, sqlite }: Awaited<ReturnType<typeof memor
   const state = await catalog.brokerState();
   for (const name of COUNTERS) ensure(Number.isSafeInteger(state[name]) && state[name] >= 0, name);
   ensure(Number.isFinite(state.horizonMs));
-  for (const { id, partitionCount } of await new Topics(catalog).all()) {
+  for (const { id, partitionCount } of await catalog.allTopics()) {
     assert.match(id, /^[\w-]{22}$/);
     ensure(partitionCount > 0 && partitionCount < 2 ** 31);
   }

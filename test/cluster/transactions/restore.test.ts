@@ -17,8 +17,8 @@ const [COORDINATOR, FIRST, SECOND] = [0, 1, 2];
 /** Each gateway seals only when told to. Partition 0 is on `FIRST`, and partition 1 and the group on `SECOND`. */
 async function startRagged(t, protocol: Transactor['protocol']) {
   const appenders = [];
-  const bind: Network['bind'] = async (host, port) => {
-    const listener = await systemNetwork.bind(host, port);
+  const bind: Network['bind'] = async (...where) => {
+    const listener = await systemNetwork.bind(...where);
     const serve = (services) => {
       appenders.push(services.log.appender);
       listener.serve(services);

@@ -56,7 +56,7 @@ class Trial {
   }
 
   async #start(dataDir: string): Promise<void> {
-    this.#broker = await startVarve({ dataDir, args: ['--max-partitions', `${2 * this.#count}`] });
+    this.#broker = await startVarve({ dataDir });
   }
 
   #note(figure: string, values: number[], target = ''): void {
@@ -126,7 +126,7 @@ export const manyTopics: Part = {
     return {
       tables: [trial.figures, trial.costs].map(tableOf),
       method: [
-        `One broker on its defaults, but for a higher --max-partitions. ${CREATORS} connections each create ` +
+        `One broker on its defaults. ${CREATORS} connections each create ` +
           `${show(PER_REQUEST)} topics of one partition in a request. A round is a third of them.`,
         `Bulk produce takes turns with an empty broker, ${show(BULK_ROUND_GB * scale)} GB at a time: ` +
           `${describeShape(SHAPES.bulk)}.`,

@@ -11,5 +11,7 @@ import { explained } from './refused.ts';
 export const consumerGroupHeartbeat = defineHandler(ConsumerGroupHeartbeat, [0, 1], (request, { groups }, call) => {
   const needsId = call.version === 0 && request.memberId === '' && request.memberEpoch === 0;
   const memberId = needsId ? randomUuid() : request.memberId;
-  return groups.consumerHeartbeat({ ...request, memberId, ...clientOf(call), viewer: call.screen?.viewer }).catch(explained);
+  return groups
+    .consumerHeartbeat({ ...request, memberId, ...clientOf(call), viewer: call.screen?.viewer })
+    .catch(explained);
 });
