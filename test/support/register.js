@@ -1,4 +1,4 @@
-// Unlike `--import tsx`, this also lets worker threads load TypeScript.
-import { register } from 'tsx/esm/api';
+// Lets a process, and its worker threads, load TypeScript.
+import { register } from 'node:module';
 
-register();
+register('./strip-types.js', import.meta.url);

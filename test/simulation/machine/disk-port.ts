@@ -60,7 +60,7 @@ export function diskPort(life: Life, disk: MemoryDisk, beforeRemoval: (path: str
   return {
     open: (path, mode) =>
       call('open', path, () => {
-        const isCreated = mode === 'new' || (mode === 'synced' && !disk.files.has(path));
+        const isCreated = mode === 'new' || (mode !== 'read' && mode !== 'scan' && !disk.files.has(path));
         return filePort(life, disk, isCreated ? disk.create(path) : disk.find(path), path, mode);
       }),
     makeFolder: (path) =>
