@@ -27,6 +27,8 @@ test('a round gives rates, percentiles and CPU per GB', (t) => {
     meanMs: 0.505,
     p50Ms: 0.5,
     p99Ms: 0.99,
+    deliveryP50Ms: 0,
+    deliveryP99Ms: 0,
     brokerCpuSecondsPerGb: 3,
     generatorCpuSecondsPerGb: 0.5,
     brokerCpuMsEach: 15,
