@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { openPostgresCatalog } from '../../src/catalog/postgres/index.ts';
 import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
 import { CLAIMS, MANIFESTS, newKey, SEGMENTS } from '../../src/offload/object-keys.ts';
@@ -24,7 +25,10 @@ async function prepare(t: ExecutionContext) {
   await fill(source);
   for (const id of [1, 2, 3]) await source.finishSegmentUpload(id, newKey(SEGMENTS, id, 'segment'), false);
   await source.logRun('stopped');
-  await writeFile(join(folder, newKey(MANIFESTS, 1, 'json.gz')), (await source.nextManifest())!.bytes);
+  // The samples' ids are one letter, which a restore takes for damage.
+  const text = `${gunzipSync((await source.nextManifest())!.bytes)}`;
+  const whole = text.replaceAll(/(?<="(id|topicId)":")\w(?=")/g, (letter) => letter.repeat(22));
+  await writeFile(join(folder, newKey(MANIFESTS, 1, 'json.gz')), gzipSync(whole));
   await source.close();
   const url = await postgres.createDatabase();
   const args = [VARVE_MAIN, 'restore', '--catalog', url, '--archive', pathToFileURL(folder).href];
