@@ -98,3 +98,17 @@ test('range splits like topics alike, with static members first and in the order
     ['a/0 a/1 b/0 b/1', 'a/2 a/3 b/2 b/3', 'a/4 b/4'],
   );
 });
+
+test('subscriptions that overlap share a topic, although each has its own object for it', (t) => {
+  const shape = (id: string) => ({ id, name: id, partitionCount: 2 });
+  const member = (id: string, ...topics: string[]) => ({
+    id,
+    instanceId: null,
+    topics: topics.map(shape),
+    previous: new Map(),
+  });
+  for (const assign of [assignRanges, assignUniformly]) {
+    const targets = [...assign([member('a', 'x'), member('b', 'x', 'y')]).values()];
+    t.deepEqual(targets.flatMap((target) => [...(target.get('x') ?? [])]).sort(), [0, 1]);
+  }
+});

@@ -26,13 +26,19 @@ export function poolsOf<Member extends Subscriber>(members: readonly Member[]): 
   for (const member of members) append(bySubscription, member.topics, member);
   const alike = [...bySubscription.values()];
 
-  const subscriptionsOf = new Map<TopicShape, number[]>();
+  // By id, since each subscription has objects of its own.
+  const subscriptionsOf = new Map<string, number[]>();
+  const shapes = new Map<string, TopicShape>();
   [...bySubscription.keys()].forEach((topics, index) => {
-    for (const topic of topics) append(subscriptionsOf, topic, index);
+    for (const topic of topics) {
+      append(subscriptionsOf, topic.id, index);
+      shapes.set(topic.id, topic);
+    }
   });
 
   const pools = new Map<string, Pool<Member>>();
-  for (const [topic, indexes] of subscriptionsOf) {
+  for (const [id, indexes] of subscriptionsOf) {
+    const topic = shapes.get(id)!;
     const key = indexes.join();
     const pool = pools.get(key);
     if (pool) pool.topics.push(topic);
