@@ -9,7 +9,7 @@ const SHAPE: Shape = { partitions: 4, connections: 1, batchesPerRequest: 4, reco
 
 export function tailLoad(name: string, groups: number): Load {
   return {
-    ...{ name, kind: 'bytes', family: 'tail', target: 1.5 },
+    ...{ name, kind: 'bytes', family: 'tailing', target: 1.5 },
     description:
       `${describeShape(SHAPE)}, at full speed, while 1 or 8 consumers each follow all of it, as so many groups would. ` +
       'Rates count what one consumer got, and latency is from the Produce request to a consumer.',
