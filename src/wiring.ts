@@ -1,4 +1,5 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
+import { History } from './admin/metrics/history.ts';
 import { Groups } from './coordinator/groups.ts';
 import { Peers } from './coordinator/peers/peers.ts';
 import { PeerSessions } from './coordinator/peers/sessions.ts';
@@ -103,6 +104,7 @@ export async function assemble(
     ...adminSettings(options, security),
     ...role.admin,
     metrics: [...(role.admin.metrics ?? []), limitMetrics(limits)],
+    history: new History(),
     topics,
     security,
     logger,

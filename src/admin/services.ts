@@ -4,6 +4,7 @@ import type { Archive } from '../offload/archive.ts';
 import type { VerifyEvent } from '../offload/verify/events.ts';
 import type { Security } from '../security/security.ts';
 import type { Topics } from '../storage/topics.ts';
+import type { History } from './metrics/history.ts';
 import type { MetricSource } from './metrics.ts';
 
 export interface AdminServices {
@@ -13,6 +14,7 @@ export interface AdminServices {
   security: Security;
   verify?: (request: { deep?: boolean }) => AsyncIterable<VerifyEvent>;
   metrics?: MetricSource[];
+  history: History;
   isReadOnly?: boolean;
   logger: Logger;
 }

@@ -34,6 +34,7 @@ async function allow({ admin }: SignInBroker, user: string, [operation, type]: R
 /** For each route: a request that is well formed, and the ACL that allows it, if one can. A new route needs a row. */
 const CASES: Record<string, { body?: object; right?: Right }> = {
   'GET /metrics': { right: ['describe', 'cluster'] },
+  'GET /status/history': { right: ['describe', 'cluster'] },
   'POST /offload': { body: {}, right: ['alter', 'cluster'] },
   'POST /verify': { body: {} },
   'GET /topics/:name/segments': { right: ['describe', 'topic'] },
