@@ -3,6 +3,7 @@ import type { Security } from '../security/security.ts';
 import { ANONYMOUS } from '../security/session.ts';
 import { isSameSecret } from './local-token.ts';
 import type { Caller } from './permission.ts';
+import { redeem } from './tickets.ts';
 
 export interface Credentials {
   /** The header of that name. */
@@ -36,7 +37,7 @@ export async function identify(
   { authorization, certified, host }: Credentials,
 ): Promise<Caller | undefined> {
   if (authorization === undefined) return callerOf(security, 'certificate', host, certified);
-  const [, scheme = '', secret = ''] = /^(\w+) +(\S+)$/.exec(authorization) ?? [];
+  const [, scheme = '', secret = ''] = /^(\w+) +(\S+)$/.exec(redeem(authorization, Date.now())) ?? [];
   if (scheme.toLowerCase() === 'bearer') {
     if (isSameSecret(secret, localToken)) return OWNER;
     return callerOf(security, 'token', host, await security.signIn.byToken(secret, host));

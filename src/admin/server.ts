@@ -7,6 +7,8 @@ import { isFailure, messageOf, VarveError } from '../system/errors.ts';
 import type { Api } from './api.ts';
 import { browserRefusal } from './browser-guard.ts';
 import { ANYBODY, identify } from './callers.ts';
+import { isConsoleFile, pathOfRead, sendConsoleFile } from './console-files.ts';
+import { SESSION_PATH, sessionOf } from './console-session.ts';
 import { ADMIN_LIMITS, admitRequest, limitConnections, serverOptions, type AdminLimits } from './limits.ts';
 import { CHALLENGE_HEADER, drawToken, PROOF_HEADER, proofOf, removeTokenFile, writeTokenFile } from './local-token.ts';
 import type { AdminServices } from './services.ts';
@@ -53,14 +55,19 @@ export async function startAdmin(options: AdminOptions): Promise<Admin> {
       if (token && challenge) response.setHeader(PROOF_HEADER, proofOf(token, String(challenge), socket));
       return answer(response, 200, { ready: true });
     }
+    if (isConsoleFile(request)) return sendConsoleFile(request, response);
     // Also with sign-in: a browser sends a password or certificate that it knows, whichever page asks.
     const message = browserRefusal(headers, isLoopback(host));
     if (message) return answer(response, 403, { error: 'usage', message });
     const { authorization } = headers;
     const credentials = { authorization, certified: principals?.get(socket), host: socket.remoteAddress ?? '' };
     const caller = token ? await identify(security, token, credentials) : ANYBODY;
+    if (pathOfRead(request) === SESSION_PATH) {
+      return answer(response.setHeader('cache-control', 'no-store'), 200, sessionOf(caller, authorization));
+    }
     if (!caller) {
-      response.setHeader('www-authenticate', CHALLENGES);
+      // A browser answers the first challenge with a dialog of its own, on top of the console's form.
+      response.setHeader('www-authenticate', CHALLENGES.slice(headers['x-requested-with'] ? 1 : 0));
       return answer(response, 401, { error: 'sign-in', message: authorization ? WRONG_CREDENTIALS : NO_CREDENTIALS });
     }
     (await (api ??= import('./api.ts').then(({ createApi }) => createApi(services))))(request, response, caller);

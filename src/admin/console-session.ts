@@ -1,0 +1,28 @@
+// The console's first question: who is calling, and which of its parts are worth showing.
+import { onCluster, type Caller } from './permission.ts';
+import { ticketFor } from './tickets.ts';
+
+export const SESSION_PATH = '/console/session';
+
+export interface ConsoleUser {
+  principal: string;
+  by: Caller['by'];
+  mayDescribeCluster: boolean;
+  mayAlterCluster: boolean;
+}
+
+export interface ConsoleSession {
+  /** Absent if the caller has yet to sign in. */
+  user?: ConsoleUser;
+  /** The Authorization header for further requests. */
+  ticket?: string;
+}
+
+export function sessionOf(caller: Caller | undefined, authorization: string | undefined): ConsoleSession {
+  if (!caller) return {};
+  const { principal, by } = caller;
+  const mayDescribeCluster = onCluster('describe').allows(caller, {});
+  const mayAlterCluster = onCluster('alter').allows(caller, {});
+  const ticket = by === 'nothing' || !authorization ? undefined : ticketFor(authorization, Date.now());
+  return { user: { principal, by, mayDescribeCluster, mayAlterCluster }, ticket };
+}
