@@ -9,6 +9,11 @@ export interface RecordHeader {
   value: Buffer | null;
 }
 
+export interface RawHeader {
+  key: Buffer;
+  value: Buffer | null;
+}
+
 function invalid(reason: string): KafkaError {
   return new KafkaError(ErrorCode.INVALID_RECORD, `Invalid record: ${reason}.`);
 }
@@ -70,10 +75,14 @@ export class RecordCursor {
   }
 
   get headers(): RecordHeader[] {
-    const headers: RecordHeader[] = [];
+    return this.firstHeaders(Infinity).headers.map(({ key, value }) => ({ key: key.toString(), value }));
+  }
+
+  /** Up to `limit` headers, and how many there are. A record can have millions. */
+  firstHeaders(limit: number): { headers: RawHeader[]; count: number } {
+    const headers: RawHeader[] = [];
     this.#at = this.valueStart + Math.max(this.valueSize, 0);
-    this.#walkHeaders(headers);
-    return headers;
+    return { headers, count: this.#walkHeaders(headers, limit) };
   }
 
   /** Moves to the next record, or returns false after the last. */
@@ -98,20 +107,19 @@ export class RecordCursor {
     return true;
   }
 
-  #walkHeaders(into?: RecordHeader[]): void {
-    let count = this.#varint();
+  #walkHeaders(into?: RawHeader[], limit = 0): number {
+    const count = this.#varint();
     if (count < 0) throw invalid('its header count is negative');
-    for (; count > 0; count--) {
+    for (let index = 0; index < count; index++) {
       const keySize = this.#varint();
       if (keySize < 0) throw invalid('a header has no key');
       const keyStart = this.#skip(keySize);
       const valueSize = this.#varint();
       const valueStart = this.#skip(valueSize);
-      into?.push({
-        key: this.bytes.toString('utf8', keyStart, keyStart + keySize),
-        value: this.#slice(valueStart, valueSize),
-      });
+      if (index < limit)
+        into!.push({ key: this.#slice(keyStart, keySize)!, value: this.#slice(valueStart, valueSize) });
     }
+    return count;
   }
 
   #slice(start: number, size: number): Buffer | null {

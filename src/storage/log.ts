@@ -146,7 +146,7 @@ export class Log {
 
   /** The first record whose time is at or after `timestamp`. */
   async findTime(partition: Partition, timestamp: number): Promise<FoundRecord | undefined> {
-    const start = await this.#seekTime(partition, timestamp);
+    const start = await this.seekTime(partition, timestamp);
     if (start === undefined) return undefined;
     for await (const batch of this.batches(partition, Math.max(start, partition.startOffset))) {
       if (batchMaxTimestamp(batch) < timestamp) continue;
@@ -183,7 +183,8 @@ export class Log {
     return this.#catalog.summarizePartition(partition.id);
   }
 
-  async #seekTime(partition: Partition, timestamp: number): Promise<number | undefined> {
+  /** An offset shortly before the first record that reaches `timestamp`, found without inflating anything. */
+  async seekTime(partition: Partition, timestamp: number): Promise<number | undefined> {
     let offset = partition.startOffset;
     // More of the tail may be dropped while the catalog answers.
     while (offset < partition.tailOffset) {

@@ -8,6 +8,9 @@ import type { DenialLog } from './denial-log.ts';
 import { ALLOW_ALL, allowedBy, Grants } from './grants.ts';
 import { plainHost } from './hosts.ts';
 
+/** Gateways ask each other where partitions end, and fetch records for a caller of the admin port who may read them. */
+const GATEWAY_ON_TOPICS = (1 << Operation.describe) | (1 << Operation.read);
+
 export interface AuthorizerParts {
   registry: Registry;
   users: { isAdministrator(principal: string): boolean };
@@ -67,8 +70,7 @@ export class Authorizer implements Access {
 
   operations({ principal, host }: Asker, type: ResourceType, name: string): number {
     if (principal === undefined) return 0;
-    // Gateways ask each other where partitions end.
-    if (principal === GATEWAY) return 1 << Operation.describe;
+    if (principal === GATEWAY) return type === ResourceType.topic ? GATEWAY_ON_TOPICS : 1 << Operation.describe;
     if (this.#parts.users.isAdministrator(principal)) return ALLOW_ALL;
     const owns = this.#parts.tenants.owns(principal, type, name);
     if (owns === false) return 0;
