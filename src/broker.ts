@@ -18,6 +18,7 @@ import { systemClock, type Clock } from './system/clock.ts';
 import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
 import { withPlainFailures } from './plain-failures.ts';
+import { Tally } from './system/tally.ts';
 import { Teardown } from './system/teardown.ts';
 
 /** What a broker takes from outside. Tests replace these to drive time and to inject faults. */
@@ -26,6 +27,7 @@ export interface Ports {
   clock: Clock;
   disk: Disk;
   openCatalog(path: string): Catalog | Promise<Catalog>;
+  tally: Tally;
   openStore?: (location: ArchiveLocation) => ObjectStore;
   network?: Network;
   /** They outlive a gateway's terms, so that a rejoin does not depend on the files. */
@@ -103,7 +105,14 @@ export async function openBroker(options: BrokerOptions, given: Partial<Ports> =
   if (!crc32cIsNative) {
     logger.warn('Checksums run some 20 times slower without the sse4_crc32 addon. Install with a C++ compiler');
   }
-  const ports = { clock: systemClock, disk: systemDisk, openCatalog: spawnCatalog, ...given, logger };
+  const ports = {
+    clock: systemClock,
+    disk: systemDisk,
+    openCatalog: spawnCatalog,
+    tally: new Tally(),
+    ...given,
+    logger,
+  };
   for (const warning of listenerWarnings(options)) logger.warn(warning);
   const teardown = new Teardown();
   try {

@@ -1,5 +1,5 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
-import { History } from './admin/metrics/history.ts';
+import { Sampler } from './admin/metrics/sampler.ts';
 import { Groups } from './coordinator/groups.ts';
 import { Peers } from './coordinator/peers/peers.ts';
 import { PeerSessions } from './coordinator/peers/sessions.ts';
@@ -12,7 +12,11 @@ import { guardedHandlers } from './gateway/access/table.ts';
 import { ReplyBudget } from './gateway/fetch/reply-budget.ts';
 import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
+import type { Services } from './gateway/handler.ts';
+import { Traffic } from './gateway/traffic.ts';
 import { systemNetwork } from './network.ts';
+import { openStore } from './offload/stores/open-store.ts';
+import { countedStore } from './offload/stores/wrap-store.ts';
 import type { BrokerOptions } from './options.ts';
 import { signInIsOn } from './options/listeners.ts';
 import { CheckAhead } from './storage/check-ahead.ts';
@@ -24,7 +28,7 @@ import { formatAddress } from './system/address.ts';
 import type { Broker, Ports } from './broker.ts';
 import { adminSettings, adviseOnSignIn } from './wiring/admin.ts';
 import { openFollower } from './wiring/follower.ts';
-import { limitMetrics, openLimits } from './wiring/limits.ts';
+import { openLimits } from './wiring/limits.ts';
 import { bindListeners } from './wiring/listeners.ts';
 import type { Opened, OpenRole } from './wiring/role.ts';
 import { openSecurity } from './wiring/security.ts';
@@ -41,7 +45,11 @@ export async function assemble(
   const { logger, clock, network = systemNetwork } = ports;
   const listeners = await bindListeners(options, ports, teardown);
   const { advertised, openPeer } = listeners;
-  const rolePorts = { ...ports, producerExpiryMs: options.producerExpiry };
+  const rolePorts: Ports = {
+    ...ports,
+    producerExpiryMs: options.producerExpiry,
+    openStore: (location) => countedStore((ports.openStore ?? openStore)(location), ports.tally),
+  };
   const role = await openRole(options, rolePorts, { ...opened, advertised, openPeer });
   const { brokerConfigs, state = opened.state, groupConfigs = new GroupConfigs(catalog) } = role;
   const { topics, log } = role.storage;
@@ -80,7 +88,7 @@ export async function assemble(
   const checkAhead = new CheckAhead(logger, ports.startCheckThread);
   teardown.add(() => checkAhead.stop());
 
-  listeners.serve({
+  const services: Services = {
     node: { ...log.placement.self, clusterId: state.clusterId },
     settings: { ...options, initialRebalanceDelayMs },
     ...{ checkAhead, producerIds, transactions, guards },
@@ -89,10 +97,12 @@ export async function assemble(
     fetchSessions: new FetchSessions(),
     firstSequences: new FirstSequences(log.placement, clock),
     replyBudget: new ReplyBudget(),
+    traffic: new Traffic(),
     ...limits,
     ...{ brokerConfigs, groupConfigs, security },
     ...{ topics, log, groups, handlers, clock, logger },
-  });
+  };
+  listeners.serve(services);
   teardown.add(async () => {
     log.appender.refuseWrites();
     groups.stop();
@@ -100,11 +110,22 @@ export async function assemble(
     await transactions.stop();
     await listeners.stop();
   });
+  const sampler = new Sampler(services.traffic, log.appender);
   const admin = await network.startAdmin({
     ...adminSettings(options, security),
     ...role.admin,
-    metrics: [...(role.admin.metrics ?? []), limitMetrics(limits)],
-    history: new History(),
+    kafka: { services, unguarded: role.handlers, openPeer, startedAtMs: clock.now() },
+    metrics: async () =>
+      (await import('./wiring/metrics.ts')).metricSources({
+        ...ports,
+        options,
+        role,
+        services,
+        limits,
+        sampler,
+        catalog,
+      }),
+    history: sampler.history,
     topics,
     security,
     logger,

@@ -4,16 +4,19 @@ import type { Archive } from '../offload/archive.ts';
 import type { VerifyEvent } from '../offload/verify/events.ts';
 import type { Security } from '../security/security.ts';
 import type { Topics } from '../storage/topics.ts';
+import type { Inventory, KafkaParts } from './manage/parts.ts';
 import type { History } from './metrics/history.ts';
-import type { MetricSource } from './metrics.ts';
+import type { MetricSource } from './metrics/metric.ts';
 
 export interface AdminServices {
   archive: Pick<Archive, 'offload' | 'extents'>;
   cluster?: Pick<ClusterOperations, 'gateways' | 'drain'>;
   topics: Pick<Topics, 'byName'>;
   security: Security;
+  kafka: KafkaParts;
+  inventory: Inventory;
   verify?: (request: { deep?: boolean }) => AsyncIterable<VerifyEvent>;
-  metrics?: MetricSource[];
+  metrics: () => Promise<MetricSource[]>;
   history: History;
   isReadOnly?: boolean;
   logger: Logger;

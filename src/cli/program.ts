@@ -1,19 +1,18 @@
 // Each file under groups/ holds only what `--help` needs. A command's code, under commands/, loads when it runs.
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { DESCRIPTION, VERSION } from '../system/version.ts';
 import { declareArchiveCommands } from './groups/archive.ts';
 import { declareBrokerCommands } from './groups/broker.ts';
+import { declareCheckCommands } from './groups/checks.ts';
 import { declareClusterCommands } from './groups/cluster.ts';
 import { declareRecoveryCommands } from './groups/recovery.ts';
 import { declareTenantCommands } from './groups/tenants.ts';
 import { declareUserCommands } from './groups/users.ts';
 
-const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
-
 export function createProgram(): Command {
   const program = new Command('varve')
-    .description(`${description}.`)
-    .version(version!)
+    .description(`${DESCRIPTION}.`)
+    .version(VERSION)
     .exitOverride()
     // Commander repeats an unknown option whole, and people try --password=….
     .configureOutput({
@@ -23,6 +22,7 @@ export function createProgram(): Command {
 
   declareBrokerCommands(program);
   declareArchiveCommands(program);
+  declareCheckCommands(program);
   declareRecoveryCommands(program);
   declareClusterCommands(program);
   declareUserCommands(program);

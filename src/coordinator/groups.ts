@@ -66,6 +66,16 @@ export class Groups {
     this.offsets = new Offsets(this.#runtime, options, this.#memory);
   }
 
+  /** The shards that are in memory. Their state may not be durable yet. */
+  get held(): GroupMachine[] {
+    return this.#runtime.heldStates;
+  }
+
+  /** Has the other shards loaded in the background. */
+  loadAll(): Promise<void> {
+    return this.#runtime.keepLoaded();
+  }
+
   /** On one machine each shard loads on first use. In a cluster that would come on top of every move's pause. */
   async start(): Promise<void> {
     this.#options.topics.onDeleted((topic) => this.offsets.onTopicDeleted(topic));

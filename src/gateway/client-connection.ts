@@ -52,6 +52,8 @@ export class ClientConnection implements Peer, Guest {
   /** None until a quota is set. While it `isHeld`, the client is neither idle nor slow. */
   throttle: Throttle | undefined;
   #writtenBytes = 0;
+  /** Of the last read, by `performance.now`. The requests that came in one read share it. */
+  #readAtMs = 0;
   #lacksMemory = false;
   #isEnding = false;
   #isPaused = false;
@@ -114,6 +116,7 @@ export class ClientConnection implements Peer, Guest {
 
   /** Returns whether to go on reading. */
   #receive(sizeBytes: number): boolean {
+    this.#readAtMs = performance.now();
     this.#intake.received(sizeBytes);
     this.#isPaused = !this.#startRequests();
     return !this.#isPaused;
@@ -177,7 +180,8 @@ export class ClientConnection implements Peer, Guest {
     } finally {
       if (result === null) exchange.finish();
     }
-    if (result === null) return;
+    if (result === null) return this.services.traffic.countRequest(exchange.apiKey, 0, 0);
+    exchange.arrivedAtMs = this.#readAtMs;
     this.#unanswered.push(exchange);
     const answer = (response: unknown): void => {
       exchange.response = response;
@@ -214,7 +218,7 @@ export class ClientConnection implements Peer, Guest {
     const onSent = (): void => answered.forEach((exchange) => exchange.finish());
     try {
       const writer = new Writer();
-      if (!this.socket.destroyed) for (const exchange of answered) exchange.writeReply(writer);
+      if (!this.socket.destroyed) this.#writeReplies(answered, writer);
       for (const exchange of answered) exchange.response = null;
       this.#writtenBytes += writer.sizeBytes;
       answered[0]!.memory.holdReply(writer.sizeBytes * this.#replyCopies);
@@ -224,6 +228,15 @@ export class ClientConnection implements Peer, Guest {
       this.socket.destroy();
     }
     onSent();
+  }
+
+  #writeReplies(answered: Exchange[], writer: Writer): void {
+    const nowMs = performance.now();
+    for (const exchange of answered) {
+      writer.firstError = 0;
+      exchange.writeReply(writer);
+      this.services.traffic.countRequest(exchange.apiKey, nowMs - exchange.arrivedAtMs, writer.firstError);
+    }
   }
 
   #fail(error: unknown): void {

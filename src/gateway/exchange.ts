@@ -41,6 +41,7 @@ export class Exchange implements Call {
   readonly memory: RequestMemory;
   version: number;
   admitsNext = false;
+  arrivedAtMs = 0;
   onReplied: (() => void) | undefined;
   /** Undefined until the handler has answered, and null for no reply. */
   response: unknown;

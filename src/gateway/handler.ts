@@ -24,6 +24,7 @@ import type { FetchSessions } from './fetch/sessions.ts';
 import type { FirstSequences } from './first-sequences.ts';
 import type { TopicRef } from './partition-lookup.ts';
 import type { Why } from './refusals.ts';
+import type { Traffic } from './traffic.ts';
 import type { Doorkeeper } from './limits/doorkeeper.ts';
 import type { MemoryBudget } from './limits/memory-budget.ts';
 import type { RequestMemory } from './limits/request-memory.ts';
@@ -66,6 +67,7 @@ export interface Services {
   memoryBudget: MemoryBudget;
   doorkeeper: Doorkeeper;
   refusals: Refusals;
+  traffic: Traffic;
   /** By producer id. */
   producerMemory: Allowance<number>;
   /** Every handler that is served. */

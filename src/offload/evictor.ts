@@ -5,6 +5,7 @@ import type { EvictionRule } from '../catalog/eviction-rule.ts';
 import type { ArchivedSegment } from '../catalog/segment-queries.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Disk } from '../system/disk.ts';
+import type { Tally } from '../system/tally.ts';
 import type { ArchiveGuard } from './archive-guard.ts';
 import type { ObjectStore } from './object-store.ts';
 
@@ -23,6 +24,7 @@ interface Parts {
   guard: ArchiveGuard;
   disk: Disk;
   logger: Logger;
+  tally?: Tally;
 }
 
 /** Removes local copies of segments that a manifest names and that the archive still has. */
@@ -68,6 +70,7 @@ export class Evictor {
     const path = segmentPath(this.#folder, id);
     const [stored] = await store.list(key, 1);
     if (stored?.key === key && stored.sizeBytes === sizeBytes) return disk.remove(path).then(() => true);
+    this.#parts.tally?.damage.add('eviction');
     logger.error(
       `The archive has lost ${key}, so ${path} is kept on disk. Copy that file to the key, and check that nothing else deletes from the archive`,
     );

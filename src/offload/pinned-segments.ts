@@ -28,6 +28,7 @@ export async function fetchPinned(parts: UploadParts): Promise<boolean> {
       await catalog.markSegment(segment.id, { local: 1 });
     } catch (error) {
       if (!isFailure(error, 'damaged') && !isFailure(error, 'missing')) throw error;
+      parts.tally?.damage.add('read');
       logger.error(
         `${segment.key} cannot be copied to disk. ${error.message} "varve verify --deep" lists what it holds`,
       );

@@ -7,6 +7,7 @@ import type { Storage } from '../storage/storage.ts';
 import type { Clock } from '../system/clock.ts';
 import type { Disk } from '../system/disk.ts';
 import { isFailure, systemCode } from '../system/errors.ts';
+import type { Tally } from '../system/tally.ts';
 import type { ArchiveGuard } from './archive-guard.ts';
 import type { MoveInProgress } from './move/mover.ts';
 import { MANIFESTS, newKey, SEGMENTS } from './object-keys.ts';
@@ -25,6 +26,7 @@ export interface UploadParts {
   clock: Clock;
   logger: Logger;
   move?: MoveInProgress;
+  tally?: Tally;
 }
 
 /** Copies segments and manifests to the archive. */
@@ -92,6 +94,7 @@ export class Uploader {
     const { catalog, store, storage, logger } = this.#parts;
     const path = segmentPath(storage.segmentFolder, segment.id);
     const fault = await this.#oneAtATime(() => this.#inspect(segment, path));
+    if (fault) this.#parts.tally?.damage.add('upload');
     await this.#withKey(segment.id, async (key) => {
       await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path));
       await catalog.finishSegmentUpload(segment.id, key, segment.pinned || fault !== undefined);

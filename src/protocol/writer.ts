@@ -28,6 +28,8 @@ export function totalLength(buffers: readonly Buffer[]): number {
 export class Writer {
   /** Whether lengths are varints and structs end in tagged fields. */
   flexible = false;
+  /** The first error code that was written since this was last set to 0. */
+  firstError = 0;
   readonly #chunks: Buffer[] = [];
   #chunkedBytes = 0;
   #slab = NO_BYTES;
@@ -50,6 +52,11 @@ export class Writer {
   int16(value: number): void {
     const at = this.#take(2);
     this.#slab.writeInt16BE(value, at);
+  }
+
+  errorCode(code: number): void {
+    this.firstError ||= code;
+    this.int16(code);
   }
 
   int32(value: number): void {

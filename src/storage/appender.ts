@@ -72,6 +72,11 @@ export class Appender {
   sealedPosition: number;
   onSealed: () => void = () => {};
   meter: NamespaceMeter | undefined;
+  /** Without the internal topics, markers and retries. */
+  producedBytes = 0;
+  producedRecords = 0;
+  sealCount = 0;
+  sealedBytes = 0;
   readonly #journal: Journal;
   readonly #file: FileKeeper | undefined;
   readonly #room: DiskRoom;
@@ -107,6 +112,10 @@ export class Appender {
     this.gate.onChange = () => this.#onGateChange();
     this.#sealing = new BackgroundTask('Sealing', () => this.#sealNext(), parts);
     void parts.journal.failed.promise.then(() => this.#sealing.stop());
+  }
+
+  get journal(): Pick<Journal, 'syncTimes' | 'ring' | 'end' | 'failure'> {
+    return this.#journal;
   }
 
   /** When the oldest batch that is not sealed was appended. */
@@ -153,6 +162,10 @@ export class Appender {
     if (compacted && maxCompactionLagMs < this.#settings.segmentAge) {
       // Compaction acts only on what is sealed.
       this.#cutBy(this.#clock.now() + Math.max(maxCompactionLagMs, MIN_LAG_MS));
+    }
+    if (!isOwn) {
+      this.producedBytes += batch.length;
+      this.producedRecords += partition.endOffset - baseOffset;
     }
     this.gate.take(batch.length);
     this.#file?.onAppended();
@@ -270,6 +283,8 @@ export class Appender {
     this.meter?.onSealed(cut.generation);
     this.#cuts.shift();
     this.sealedPosition = cut.position;
+    this.sealCount++;
+    this.sealedBytes += cut.generation.sizeBytes;
     this.gate.countSealed(cut.generation.sizeBytes);
     this.#journal.release(cut.position);
     if (this.#isCutDue) this.#cut();

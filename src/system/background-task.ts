@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Cancel, Clock } from './clock.ts';
 import { messageOf, VarveError } from './errors.ts';
+import type { Tally } from './tally.ts';
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 30_000;
@@ -9,6 +10,7 @@ interface TaskParts {
   clock: Clock;
   logger: Logger;
   maxRetryMs?: number;
+  tally?: Tally;
 }
 
 /** Runs one step at a time while there is work. After a failure it says why, and tries again at growing intervals. */
@@ -18,6 +20,7 @@ export class BackgroundTask {
   readonly #clock: Clock;
   readonly #logger: Logger;
   readonly #maxRetryMs: number;
+  readonly #failures: Tally['taskFailures'] | undefined;
   #current: Promise<void> | undefined;
   #looping: Promise<void> | undefined;
   #wanted = false;
@@ -26,7 +29,10 @@ export class BackgroundTask {
   #cancelRetry: Cancel | undefined;
 
   /** `step` resolves with whether it found work. */
-  constructor(name: string, step: () => Promise<boolean>, { clock, logger, maxRetryMs = LAST_RETRY_MS }: TaskParts) {
+  constructor(name: string, step: () => Promise<boolean>, parts: TaskParts) {
+    const { clock, logger, tally, maxRetryMs = LAST_RETRY_MS } = parts;
+    this.#failures = tally?.taskFailures;
+    this.#failures?.add(name, 0);
     this.#maxRetryMs = maxRetryMs;
     this.#name = name;
     this.#step = step;
@@ -83,6 +89,7 @@ export class BackgroundTask {
   }
 
   #retryLater(error: unknown): void {
+    this.#failures?.add(this.#name);
     this.#retryMs = Math.min(Math.max(2 * this.#retryMs, FIRST_RETRY_MS), this.#maxRetryMs);
     const details = { retryMs: this.#retryMs, err: error instanceof VarveError ? undefined : error };
     this.#logger.error(details, `${this.#name} failed, and will be tried again. ${messageOf(error)}`);

@@ -1,5 +1,4 @@
 // A read-only broker, which serves another broker's archive and has only its groups to itself.
-import { diskMetrics, followerMetrics } from '../admin/metrics.ts';
 import type { Ports } from '../broker.ts';
 import { handlers } from '../gateway/handlers/index.ts';
 import { readOnlyHandlers } from '../gateway/read-only/handlers.ts';
@@ -8,6 +7,7 @@ import { attach, awaitingSegments, chooseSource } from '../offload/follow/attach
 import { Follower } from '../offload/follow/follower.ts';
 import { OwnSegments } from '../offload/follow/own-segments.ts';
 import { Source } from '../offload/follow/source.ts';
+import { CLAIMS, listNumbered } from '../offload/object-keys.ts';
 import { Rewriter } from '../offload/rewrite/rewriter.ts';
 import { openStore } from '../offload/stores/open-store.ts';
 import { verifier } from '../offload/verify/verifier.ts';
@@ -52,9 +52,14 @@ export async function openFollower(options: BrokerOptions, ports: Ports, opened:
         offload: () => Promise.reject(new VarveError('usage', NO_OFFLOAD)),
         extents: (topic) => extentsOf({ catalog, storage }, topic),
       },
+      inventory: {
+        ...{ role: 'read-only', catalog, follower },
+        archiveLocation: chosen.description,
+        checkArchive: () => listNumbered(store, CLAIMS, 0),
+      },
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),
-      metrics: [followerMetrics(follower), diskMetrics(storage)],
     },
+    measured: { follower },
     start() {
       for (const work of [follower, rewriter, own]) work.start();
       return Promise.resolve();

@@ -1,6 +1,5 @@
 // One term of a gateway in a cluster.
 import { join as joinPath } from 'node:path';
-import { archiveMetrics, diskMetrics } from '../admin/metrics.ts';
 import type { Ports } from '../broker.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { BrokerState, ConfigOwner } from '../catalog/rows.ts';
@@ -127,11 +126,16 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
         extents: (topic) =>
           extentsOf({ catalog, storage }, topic, () => farEnds(topic, { placement, clock, openPeer })),
       },
+      inventory: {
+        ...{ role: 'gateway', catalog, backlog, offloads },
+        archiveLocation: chosen.description,
+        checkArchive: () => guard.check(),
+      },
       cluster: operations,
       folder,
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),
-      metrics: [archiveMetrics(backlog, offloads), diskMetrics(storage)],
     },
+    measured: { offloading: { backlog, offloads }, placement },
     failed: Promise.race([storage.failed, guard.ousted]),
     start: () =>
       member.steward.start(() => startDuties({ ...base, storage, backlog, evictor: cache, offloads }, chosen, options)),

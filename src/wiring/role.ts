@@ -6,8 +6,11 @@ import type { GatewayAddress } from '../catalog/endpoints.ts';
 import type { DirectOptions } from '../catalog/postgres/index.ts';
 import type { BrokerState } from '../catalog/rows.ts';
 import type { PastTerm } from '../cluster/join.ts';
+import type { SlotPlacement } from '../cluster/slot-placement.ts';
 import type { OpenPeer } from '../coordinator/peers/link.ts';
 import type { Handler } from '../gateway/handler.ts';
+import type { Backlog } from '../offload/backlog.ts';
+import type { Follower } from '../offload/follow/follower.ts';
 import type { BrokerOptions } from '../options.ts';
 import { Registry } from '../security/registry.ts';
 import { BrokerConfigs } from '../storage/broker-configs.ts';
@@ -46,7 +49,13 @@ export interface Role {
   brokerConfigs: BrokerConfigs;
   registry: Registry;
   handlers: readonly Handler[];
-  admin: Pick<AdminOptions, 'folder' | 'archive' | 'cluster' | 'verify' | 'metrics'>;
+  admin: Pick<AdminOptions, 'folder' | 'archive' | 'inventory' | 'cluster' | 'verify'>;
+  /** What /metrics shows of this role alone. */
+  measured: {
+    offloading?: { backlog: Backlog; offloads: { failureCount: number } };
+    follower?: Follower;
+    placement?: SlotPlacement;
+  };
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
   /** Begins the background work, once the coordinators have started. */

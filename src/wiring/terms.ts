@@ -52,6 +52,7 @@ export async function runTerms(given: BrokerOptions, ports: Ports): Promise<Brok
   let rejoining = Promise.resolve();
 
   async function rejoin(): Promise<void> {
+    ports.tally.rejoinCount++;
     logger.warn('Another gateway has taken over from this one, which now joins again');
     await current
       .stop()

@@ -1,6 +1,5 @@
 // A broker that takes writes, and offloads them to its archive.
 import { join } from 'node:path';
-import { archiveMetrics, diskMetrics } from '../admin/metrics.ts';
 import type { Ports } from '../broker.ts';
 import { CATALOG_FILE } from '../catalog/catalog.ts';
 import { handlers } from '../gateway/handlers/index.ts';
@@ -44,7 +43,7 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
   const recordRun = guardAgainstCopies(catalog, state, identity, options);
   await recordPlan({ ...ports, catalog }, moving, state, dataDir);
   await warnOfSharedDisk(plan.move?.to ?? chosen, dataDir, logger);
-  const evictor = new Evictor({ catalog, store, guard, disk, logger }, segmentFolderOf(dataDir));
+  const evictor = new Evictor({ ...ports, catalog, store, guard }, segmentFolderOf(dataDir));
   const makeRoom = (): Promise<boolean> => evictor.makeRoom();
 
   const { storage, brokerConfigs, registry } = await openLog(options, { ...ports, coldStore: store, makeRoom }, opened);
@@ -70,9 +69,14 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
     ...{ storage, brokerConfigs, registry, handlers },
     admin: {
       archive,
+      inventory: {
+        ...{ role: 'single', catalog, backlog, offloads },
+        archiveLocation: (plan.move?.to ?? chosen).description,
+        checkArchive: () => guard.check(),
+      },
       verify: (request) => verifier({ catalog, store, url: chosen.url, segmentFolder })(request),
-      metrics: [archiveMetrics(backlog, offloads), diskMetrics(storage)],
     },
+    measured: { offloading: { backlog, offloads } },
     failed: Promise.race([storage.failed, guard.ousted]),
     async start() {
       await archive.start(isAtHand);

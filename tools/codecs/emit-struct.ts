@@ -32,7 +32,8 @@ function describe(field: Field, owner: string, message: Message) {
   const struct = field.fields && owner + capital(field.name);
   const primitive = PRIMITIVES[kind] ?? NUMBER;
   const readOne = struct ? `read${struct}(r, v)` : `r.${kind}()`;
-  const writeOne = (value: string) => (struct ? `write${struct}(w, ${value}, v)` : `w.${kind}(${value})`);
+  const method = kind === 'int16' && /^(errorCode|partitionErrorCode)$/.test(field.name) ? 'errorCode' : kind;
+  const writeOne = (value: string) => (struct ? `write${struct}(w, ${value}, v)` : `w.${method}(${value})`);
 
   let zero = field.array ? '[]' : struct ? `empty${struct}()` : primitive.zero;
   if (field.default === 'null') zero = 'null';

@@ -11,7 +11,7 @@ export const metricsRoutes = [
     summary: "This broker's metrics, in Prometheus' text format.",
     permission: onCluster('describe'),
     async handle({ services, reply }) {
-      const { contentType, text } = await (await import('../metrics-text.ts')).scrape(services.metrics ?? []);
+      const { contentType, text } = await (await import('../metrics/text.ts')).scrape(await services.metrics());
       return reply.type(contentType).send(text);
     },
   }),

@@ -53,6 +53,11 @@ export class Transactions {
     this.#completions = new Completions(this.#runtime, options);
   }
 
+  /** The shards that are in memory. Their state may not be durable yet. */
+  get held(): TransactionMachine[] {
+    return this.#runtime.heldStates;
+  }
+
   /** Loads every shard in the background, because transactions must end whether or not their producers come back. */
   async start(): Promise<void> {
     if ((await this.#options.topics.byName(TRANSACTIONS_TOPIC.name)) || this.#options.stateLog.isShared)

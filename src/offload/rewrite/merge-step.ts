@@ -154,6 +154,7 @@ export class MergeStep {
       const [current] = await catalog.extentsFrom(extent, { offset: extent.endOffset - 1 }, 1);
       if (current?.segmentId !== extent.segmentId) continue;
       this.#reported.add(extent.segmentId);
+      this.#tools.parts.tally?.damage.add('merge');
       const what = `Offsets ${extent.baseOffset} to ${extent.endOffset - 1} of ${topic.name}-${extent.partition}`;
       logger.error(
         `${what} cannot be read, so they stay in ${extent.key}. ${fault} "varve verify --deep" lists all that is damaged`,

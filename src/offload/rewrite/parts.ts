@@ -6,6 +6,7 @@ import type { Storage } from '../../storage/storage.ts';
 import type { Topic } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Disk } from '../../system/disk.ts';
+import type { Tally } from '../../system/tally.ts';
 
 /** What a rewrite needs of the archive. */
 export interface RewriteArchive {
@@ -37,6 +38,7 @@ export interface RewriteParts {
   disk: Disk;
   clock: Clock;
   logger: Logger;
+  tally?: Tally;
   /** Lowered by tests. */
   maxKeys?: number;
   mergeLimits?: Partial<MergeLimits>;

@@ -56,7 +56,7 @@ export class Swapper {
   }
 
   async #commit({ segment, wasEvicted, ...rewrite }: Swap, key: string | undefined): Promise<void> {
-    const { catalog, storage, archive } = this.#parts;
+    const { catalog, storage, archive, tally } = this.#parts;
     this.#signal.throwIfAborted();
     // After a commit in doubt the file stays, until the next start has asked the catalog.
     this.#waiting = undefined;
@@ -64,6 +64,9 @@ export class Swapper {
       await catalog.commitRewrite({ ...rewrite, segments: [{ ...segment, key }] }, wasEvicted);
       storage.segmentIds.settle(segment.id);
       archive.wake();
+      const { kind = 'compaction' } = rewrite;
+      tally?.rewrites.add(kind);
+      tally?.rewrittenBytes.add(kind, segment.sizeBytes);
     } finally {
       if (rewrite.kind === 'compaction') storage.log.turnReaders(storage.topics, rewrite.extents);
     }

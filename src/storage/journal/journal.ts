@@ -1,5 +1,6 @@
 import { alignUp, DISK_BLOCK_BYTES } from '../../system/disk.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
+import { Histogram } from '../../system/histogram.ts';
 import { copyInto } from '../../system/memory.ts';
 import { deferred, type Deferred } from '../../system/signal.ts';
 import { ENTRY_HEADER_BYTES, FRAME_HEADER_BYTES, HEADER_BYTES, lapStart, writeFrameHeader } from './format.ts';
@@ -31,6 +32,7 @@ export class Journal {
   readonly ring: Buffer;
   /** Settles if a write fails. Nothing is acknowledged after that. */
   readonly failed = deferred<Error>();
+  readonly syncTimes = new Histogram();
   readonly #file: JournalSink;
   readonly #salt: number;
   readonly #closed: Flush[] = [];
@@ -164,11 +166,13 @@ export class Journal {
       const at = flush.position % this.ring.length;
       const bytes = this.ring.subarray(at, at + alignUp(flush.sizeBytes));
       writeFrameHeader(bytes, flush, this.#salt);
+      const startMs = performance.now();
       try {
         await this.#file.write(bytes.fill(0, flush.sizeBytes), HEADER_BYTES + at);
       } catch (error) {
         return this.fail(error);
       }
+      this.syncTimes.add(performance.now() - startMs);
       const { authors, marks } = flush;
       for (let i = 0; i < authors.length; i++) authors[i]!.onDurable(marks[2 * i]!, marks[2 * i + 1]!);
       flush.synced.resolve();

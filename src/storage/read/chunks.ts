@@ -46,6 +46,10 @@ export class Chunks<Held extends Chunk> {
     this.#arena = new Arena(budgetBytes);
   }
 
+  get totalBytes(): number {
+    return this.#totalBytes;
+  }
+
   get mayLoad(): boolean {
     return this.#loadingBytes < this.#budgetBytes * Share.loading;
   }

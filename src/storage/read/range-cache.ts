@@ -28,6 +28,7 @@ export type LoadRange = (source: string, position: number, sizeBytes: number, pl
  * and is kept whether or not its caller still waits. Reading ahead waits for room, so it never pushes out its own work.
  */
 export class RangeCache {
+  readonly counts = { reads: 0, hits: 0, loadedBytes: 0 };
   readonly #load: LoadRange;
   readonly #clock: Pick<Clock, 'now'>;
   readonly #queue = new ReadQueue<Want>();
@@ -43,11 +44,17 @@ export class RangeCache {
     this.#freeSlots = limits.concurrency;
   }
 
+  get heldBytes(): number {
+    return this.#chunks.totalBytes;
+  }
+
   /** Resolves with what `use` makes of the bytes, which are valid only during that call unless it borrows them. */
   read<T>({ source, start, end }: Range, use: (bytes: Buffer, borrow: Borrow) => T): Promise<T> {
     return new Promise((resolve, reject) => {
       const want: Want = { source, start, end, serve: (bytes, borrow) => resolve(use(bytes, borrow)), fail: reject };
       const chunk = this.#chunks.find(want);
+      this.counts.reads++;
+      if (chunk?.bytes) this.counts.hits++;
       if (chunk?.bytes) this.#serve(want, chunk);
       else (chunk ?? this.#enqueue(want, true)).wants.push(want);
     });
@@ -126,6 +133,7 @@ export class RangeCache {
     this.#freeSlots--;
     try {
       this.#chunks.finish(chunk, await this.#load(source, start, end - start, chunk.place));
+      this.counts.loadedBytes += end - start;
       for (const want of wants.splice(0)) this.#serve(want, chunk);
     } catch (error) {
       this.#chunks.finish(chunk);

@@ -44,6 +44,10 @@ export class SealedReader {
     this.#tiers = new Tiers(parts);
   }
 
+  get caches(): Tiers['caches'] {
+    return this.#tiers.caches;
+  }
+
   async plan(partition: Partition, offset: number, maxBytes: number): Promise<SealedRead> {
     let plan = await this.#findPieces(partition, offset, maxBytes);
     const planAgain = async (): Promise<Plan> =>

@@ -5,8 +5,9 @@ import type { PlacedExtent } from '../../catalog/rows.ts';
 import { borrow } from '../../system/buffer-pool.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Disk } from '../../system/disk.ts';
-import { messageOf, systemCode, VarveError } from '../../system/errors.ts';
+import { isFailure, messageOf, systemCode, VarveError } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
+import type { Tally } from '../../system/tally.ts';
 import { decodeBlock, decodeIndex, type Block } from '../segment/format.ts';
 import { segmentPath } from '../segment/segment-files.ts';
 import type { Borrow } from './loans.ts';
@@ -47,6 +48,7 @@ export interface TierParts {
   segmentFolder: string;
   coldStore: ColdStore;
   logger: Logger;
+  tally?: Tally;
 }
 
 export async function readFileRange(
@@ -101,6 +103,10 @@ export class Tiers {
     const pathOf = (id: string): string => segmentPath(parts.segmentFolder, Number(id));
     this.#local = new RangeCache((id, ...range) => readFileRange(files, pathOf(id), ...range), LOCAL, parts.clock);
     this.#cold = new RangeCache((...range) => readColdRange(parts.coldStore, ...range), COLD, parts.clock);
+  }
+
+  get caches(): Record<'local' | 'archive', RangeCache> {
+    return { local: this.#local, archive: this.#cold };
   }
 
   /** How much all readers together may read ahead in the tier that holds this extent. */
@@ -160,6 +166,8 @@ export class Tiers {
       if (current?.segmentId !== extent.segmentId || current.position !== extent.position) throw new ExtentReplaced();
       const key = wasLocal ? current.key : null;
       const wasEvicted = key && systemCode(error) === 'ENOENT';
+      const isLost = isFailure(error, 'missing') || (systemCode(error) === 'ENOENT' && !wasEvicted);
+      if (isLost || isFailure(error, 'damaged')) this.#parts.tally?.damage.add('read');
       if (!wasEvicted) this.#complain(`Reading ${source} failed. ${messageOf(error)}`);
       if (!key) throw systemCode(error) === 'ENOENT' ? new VarveError('missing', `${source} is missing.`) : error;
       return this.#read(Object.assign(extent, { local: false, key }), position, sizeBytes, decode);

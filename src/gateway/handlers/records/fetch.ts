@@ -165,6 +165,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
     // A version writes only the one of these two fields that it has.
     const { key } = wanted.ref;
     if (responses.at(-1)?.topic !== key) responses.push({ topic: key, topicId: key, partitions: [] });
+    if (batches?.sizeBytes) services.traffic.fetchedRecords += batches.nextOffset - wanted.query.fetchOffset;
     const reply = describe(outcome, request, call.version);
     if (typeof found !== 'number') found.trafficBytes += batches?.sizeBytes ?? 0;
     else if (call.version >= FIRST_WITH_ENDPOINTS) {
@@ -180,6 +181,7 @@ export const fetch = defineHandler(Fetch, [0, 18], async (request, services, cal
   const sizeBytes = outcomes.reduce((sum, { batches }) => sum + (batches?.sizeBytes ?? 0), 0);
   const release = services.replyBudget.hold(sizeBytes);
   call.throttle?.fetched(sizeBytes);
+  services.traffic.fetchedBytes += sizeBytes;
   // A borrowed buffer can be twice as large as what it holds.
   for (const { buffer, length } of borrowed) if (length > SMALL_BYTES) call.memory.hold(buffer.byteLength - length);
   call.onReplied = () => {
