@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { declarations, declared, type OptionKey } from './options/declarations.ts';
 import { checkListeners, signInIsOn } from './options/listeners.ts';
+import { nearest } from './options/nearest.ts';
 import type { Source } from './options/sources.ts';
 import { checkTokenOptions } from './options/tokens.ts';
 import type { Value } from './options/values.ts';
@@ -29,8 +30,7 @@ export function parseValue<Output>(value: Value<Output, unknown>, input: unknown
 }
 
 function unknownOption(key: string, source: Source): VarveError {
-  const letters = key.replace(/^varve|[^a-z\d]/gi, '').toLowerCase();
-  const meant = declared.find(([each]) => each.toLowerCase() === letters)?.[0];
+  const meant = nearest(key, Object.keys(declarations));
   const hint = meant ? `Did you mean ${meant}?` : `The options are ${Object.keys(declarations).join(', ')}.`;
   return new VarveError('usage', `Unknown option ${source.nameOf(key)}. ${hint}`);
 }

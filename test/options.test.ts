@@ -3,9 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { resolveOptions, resolveSources, type BrokerOptionsInput } from '../src/options.ts';
-import { environmentSource, fileSource } from '../src/options/sources.ts';
+import { fileSource } from '../src/options/config-file.ts';
+import { environmentSource } from '../src/options/sources.ts';
 import { VarveError } from '../src/system/errors.ts';
-import { COMMANDS_PAGE, withOptionsTable } from '../tools/docs/options.ts';
+import { CONFIGURATION_PAGE, withOptionsTable } from '../tools/docs/options.ts';
 
 function refuses(t: ExecutionContext, action: () => unknown, message: RegExp): void {
   t.is(t.throws(action, { instanceOf: VarveError, message }).kind, 'usage');
@@ -14,8 +15,8 @@ function refuses(t: ExecutionContext, action: () => unknown, message: RegExp): v
 function configFile(t: ExecutionContext, content: string | Buffer): string {
   const folder = mkdtempSync(join(tmpdir(), 'varve-options-'));
   t.teardown(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, 'varve.json'), content);
-  return join(folder, 'varve.json');
+  writeFileSync(join(folder, 'varve.yaml'), content);
+  return join(folder, 'varve.yaml');
 }
 
 test('the defaults listen on loopback and leave the archive unset', (t) => {
@@ -129,18 +130,77 @@ test('variables win over a config file, and an empty one counts as unset', (t) =
   refuses(t, () => resolveSources([environmentSource({ VARVE_LOCAL_SIZE: 'big' })]), /^VARVE_LOCAL_SIZE must be/);
 });
 
-test('a config file that cannot be right is refused with its path', (t) => {
-  const load = (content: string | Buffer) => () => resolveSources([fileSource(configFile(t, content))]);
-  refuses(t, load('{"data-dir": "x"}'), /"data-dir" in .*varve.json\. Did you mean dataDir\?/);
-  refuses(t, load('{"__proto__": {}}'), /Unknown option "__proto__".*The options are dataDir/);
-  refuses(t, load('{"port": "x"}'), /"port" in .*varve.json must be/);
-  refuses(t, load('[]'), /one JSON object/);
-  refuses(t, load('{"port": 1,}'), /varve.json as UTF-8 JSON/);
-  refuses(t, load(Buffer.from('{"dataDir": "é"}', 'latin1')), /UTF-8/);
+const load = (t: ExecutionContext, content: string | Buffer) => resolveSources([fileSource(configFile(t, content))]);
+
+test("a config file's values mean what they would in a flag, whatever YAML would make of them", (t) => {
+  const content = `%YAML 1.1
+---
+dataDir: 2024 # a folder
+port: '010'
+adminPort: 010000
+autoCreateTopics: no
+moveFromProfile: no
+oauthNameClaim: 1.10
+localSize: 50 GiB
+archive:
+catalog: ~
+tlsCert: &both both.pem
+tlsKey: *both
+advertise: { host: kafka, port: 19092 }
+listen:
+  - inside=ssl://localhost:1
+  - { name: other, protocol: plaintext, host: '::1', port: 2 }
+`;
+  const options = load(t, content);
+  t.like(options, { dataDir: '2024', port: 10, adminPort: 10_000, autoCreateTopics: false, moveFromProfile: 'no' });
+  t.like(options, { oauthNameClaim: '1.10', localSize: 50 * 2 ** 30, archive: undefined, catalog: undefined });
+  t.like(options, { tlsKey: 'both.pem', advertise: { port: 19092 }, listen: [{ port: 1 }, { host: '::1', port: 2 }] });
+  for (const empty of ['', '# nothing yet\n', '---\n', '{}']) t.deepEqual(load(t, empty), resolveOptions());
+  t.like(load(t, '{\n\t"port":1,\n\t"readOnly": true\n}'), { port: 1, readOnly: true });
+});
+
+test('an unknown key is refused with its line and the nearest option', (t) => {
+  const meant = { 'data-dir': 'dataDir', segmnetSize: 'segmentSize', prot: 'port', achive: 'archive' };
+  for (const [key, option] of Object.entries({
+    ...meant,
+    partitions: 'maxPartitions',
+    VARVE_S3_ENDPOINT: 's3Endpoint',
+  }))
+    refuses(
+      t,
+      () => load(t, `\n${key}: x`),
+      new RegExp(`"${key}" .*varve.yaml, line 2\\)\\. Did you mean ${option}\\?`),
+    );
+  refuses(t, () => load(t, '__proto__: {}'), /Unknown option "__proto__"/);
+  refuses(t, () => load(t, 'zookeeper: x'), /The options are dataDir/);
+});
+
+test('a config file that cannot be right is refused with its line, and none of its secrets', (t) => {
+  const bomb = Array.from({ length: 30 }, (_, i) => `k${i + 1}: &a${i + 1} [*a${i}, *a${i}, *a${i}]`).join('\n');
+  const faults: [string | Buffer, RegExp][] = [
+    ['host: localhost\nport: x', /"port" \(.*varve.yaml, line 2\) must be/],
+    ['port: 1\n\nport: 2', /line 3: This key is given twice/],
+    ['listen:\n\t- x', /line 2: YAML indents with spaces/],
+    ['port: 1\n---\nport: 2', /line 2: A second document/],
+    ['port:1', /line 1: .*space after the colon/],
+    ['[]', /line 1: Write one option a line/],
+    [`k0: &a0 [x]\n${bomb}`, /line 2: An alias may only/],
+    ['catalog: *hunter2', /line 1: An alias may only/],
+    ['catalog: !hunter2 x', /line 1: This is not YAML/],
+    ['port: 1\ncatalog: "postgres://u:hunter2@db', /line 2: A quote/],
+    ['{ postgres://u:hunter2@db }', /line 1: Write one option/],
+    [`listen: ${'['.repeat(20_000)}`, /line 1: /],
+    [`#${'x'.repeat(70_000)}`, /larger than 64 KiB/],
+    [Buffer.from('dataDir: é', 'latin1'), /UTF-8/],
+  ];
+  for (const [content, message] of faults) {
+    refuses(t, () => load(t, content), message);
+    t.notRegex(t.throws(() => load(t, content)).message, /hunter2/);
+  }
   refuses(t, () => fileSource(`${configFile(t, '')}.absent`), /ENOENT/);
 });
 
 test('the table of options in the docs is current', (t) => {
-  const page = readFileSync(COMMANDS_PAGE, 'utf8');
+  const page = readFileSync(CONFIGURATION_PAGE, 'utf8');
   return withOptionsTable(page).then((current) => t.is(page, current, 'Run: npx tsx tools/docs/options.ts'));
 });

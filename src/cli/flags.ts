@@ -44,7 +44,7 @@ function addSignInOptions(command: Command): Command {
 }
 
 export function addBrokerOptions(command: Command, only?: OptionKey[]): Command {
-  command.option('--config <FILE>', 'A JSON file of options, with keys such as dataDir. (env: VARVE_CONFIG)');
+  command.option('--config <FILE>', 'A YAML file of options, with keys such as dataDir. (env: VARVE_CONFIG)');
   for (const [key, { argument, default: preset, help, repeats }] of declared) {
     if (only && !only.includes(key)) continue;
     // Commander is not told the default, which would then win over the variable and the file.

@@ -2,8 +2,8 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TOKEN_FILE, type TokenFile } from '../admin/local-token.ts';
+import { fileSource } from '../options/config-file.ts';
 import { declarations } from '../options/declarations.ts';
-import { fileSource } from '../options/sources.ts';
 import { VarveError } from '../system/errors.ts';
 
 export interface LocalToken extends TokenFile {
