@@ -1,6 +1,8 @@
 // Opens a broker on a data directory.
 import { join } from 'node:path';
 import { pino, type Logger } from 'pino';
+import { Health } from './admin/health.ts';
+import type { AdminPort } from './admin/port.ts';
 import { CATALOG_FILE, spawnCatalog, type Catalog } from './catalog/catalog.ts';
 import type { DirectOptions } from './catalog/postgres/index.ts';
 import type { OpenPeer } from './coordinator/peers/link.ts';
@@ -28,6 +30,9 @@ export interface Ports {
   disk: Disk;
   openCatalog(path: string): Catalog | Promise<Catalog>;
   tally: Tally;
+  health: Health;
+  /** What outlives a gateway's terms, once the first has opened it. */
+  kept: { adminPort?: AdminPort };
   openStore?: (location: ArchiveLocation) => ObjectStore;
   network?: Network;
   /** They outlive a gateway's terms, so that a rejoin does not depend on the files. */
@@ -105,20 +110,22 @@ export async function openBroker(options: BrokerOptions, given: Partial<Ports> =
   if (!crc32cIsNative) {
     logger.warn('Checksums run some 20 times slower without the sse4_crc32 addon. Install with a C++ compiler');
   }
-  const ports = {
-    clock: systemClock,
-    disk: systemDisk,
-    openCatalog: spawnCatalog,
-    tally: new Tally(),
-    ...given,
-    logger,
-  };
+  const own = { tally: new Tally(), health: new Health(), kept: {} };
+  const ports: Ports = { clock: systemClock, disk: systemDisk, openCatalog: spawnCatalog, ...own, ...given, logger };
   for (const warning of listenerWarnings(options)) logger.warn(warning);
   const teardown = new Teardown();
+  const closePort = async (): Promise<void> => ports.kept.adminPort?.close();
   try {
-    return await (options.tlsCert ? startWithTls : start)(options, ports, teardown);
+    const broker = await (options.tlsCert ? startWithTls : start)(options, ports, teardown);
+    void broker.failed.then(() => ports.health.end('failed'));
+    const stop = (): Promise<void> => {
+      ports.health.end('stopping');
+      return broker.stop().finally(closePort);
+    };
+    return { ...broker, stop };
   } catch (cause) {
     await teardown.run().catch(() => {});
+    await closePort();
     if (cause instanceof VarveError || !/^E[A-Z]+$/.test(systemCode(cause) ?? '')) throw cause;
     const cure = 'Check that it is a folder with room that this user may write, or choose another --data-dir.';
     throw new VarveError('usage', `Cannot use ${options.dataDir} (${messageOf(cause)}). ${cure}`, { cause });

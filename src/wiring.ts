@@ -1,5 +1,6 @@
 // Wires the parts of a broker together. Each adds its own step to the teardown.
 import { Sampler } from './admin/metrics/sampler.ts';
+import { RecordReader } from './admin/records/reader.ts';
 import { Groups } from './coordinator/groups.ts';
 import { Peers } from './coordinator/peers/peers.ts';
 import { PeerSessions } from './coordinator/peers/sessions.ts';
@@ -42,9 +43,11 @@ export async function assemble(
   openRole: OpenRole = options.readOnly ? openFollower : openWriter,
 ): Promise<Broker> {
   const { catalog, teardown } = opened;
-  const { logger, clock, network = systemNetwork } = ports;
+  const { logger, clock, health, network = systemNetwork } = ports;
   const listeners = await bindListeners(options, ports, teardown);
   const { advertised, openPeer } = listeners;
+  const settings = adminSettings(options, ports);
+  const adminPort = (ports.kept.adminPort ??= await network.openAdminPort?.({ ...settings, health, logger }));
   const rolePorts: Ports = {
     ...ports,
     producerExpiryMs: options.producerExpiry,
@@ -111,22 +114,22 @@ export async function assemble(
     await listeners.stop();
   });
   const sampler = new Sampler(services.traffic, log.appender);
+  const records = new RecordReader({ log, openPeer, clock });
+  teardown.add(() => records.stop());
+  if (adminPort) {
+    const cancel = sampler.start();
+    teardown.add(() => Promise.resolve(cancel()));
+  }
+  const measured = { ...ports, options, role, services, limits, sampler, catalog };
   const admin = await network.startAdmin({
-    ...adminSettings(options, security),
+    ...settings,
+    adminPort: adminPort!,
     ...role.admin,
     kafka: { services, unguarded: role.handlers, openPeer, startedAtMs: clock.now() },
-    metrics: async () =>
-      (await import('./wiring/metrics.ts')).metricSources({
-        ...ports,
-        options,
-        role,
-        services,
-        limits,
-        sampler,
-        catalog,
-      }),
+    metrics: async () => (await import('./wiring/metrics.ts')).metricSources(measured),
     history: sampler.history,
     topics,
+    records,
     security,
     logger,
   });
@@ -134,6 +137,7 @@ export async function assemble(
   await recordSignIn(options, security.users, logger);
   if (signInIsOn(options)) await adviseOnSignIn(options, security, logger);
   if (role.leave) teardown.add(role.leave);
+  health.follow(role.hindrance);
 
   const address = formatAddress(advertised.host, advertised.port);
   return {

@@ -2,7 +2,9 @@
 import { stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import type { Logger } from 'pino';
+import type { PortOptions } from '../admin/port.ts';
 import type { AdminOptions } from '../admin/server.ts';
+import type { Ports } from '../broker.ts';
 import { defaultFolder } from '../offload/archive-location.ts';
 import type { BrokerOptions } from '../options.ts';
 import { listenersOf, signInIsOn } from '../options/listeners.ts';
@@ -10,13 +12,13 @@ import type { Security } from '../security/security.ts';
 import { isLoopback } from '../system/address.ts';
 import { shellWord } from '../system/format.ts';
 
-type Settings = Pick<AdminOptions, 'host' | 'port' | 'signInIsOn' | 'tls' | 'folder' | 'isReadOnly'>;
+type Settings = Pick<PortOptions, 'host' | 'port' | 'tls'> & Pick<AdminOptions, 'signInIsOn' | 'folder' | 'isReadOnly'>;
 
 function wouldSendPasswordsInTheClear(options: BrokerOptions, host: string): boolean {
   return signInIsOn(options) && !options.tlsCert && !isLoopback(host);
 }
 
-export function adminSettings(options: BrokerOptions, { certificates }: Security): Settings {
+export function adminSettings(options: BrokerOptions, { certificates }: Pick<Ports, 'certificates'>): Settings {
   // Where certificates come only on top of SASL they name nobody, so here they must not either.
   const certifies = listenersOf(options).some(({ usesSasl, clientCerts }) => !usesSasl && clientCerts !== 'none');
   return {

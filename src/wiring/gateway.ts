@@ -136,6 +136,12 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),
     },
     measured: { offloading: { backlog, offloads }, placement },
+    hindrance() {
+      if (placement.isCutOff) return 'cut-off';
+      return ({ serving: undefined, draining: 'draining', leaving: 'stopping', fenced: 'joining' } as const)[
+        placement.state
+      ];
+    },
     failed: Promise.race([storage.failed, guard.ousted]),
     start: () =>
       member.steward.start(() => startDuties({ ...base, storage, backlog, evictor: cache, offloads }, chosen, options)),

@@ -1,4 +1,5 @@
 // What differs between a broker that writes its archive, one that follows another's, and a gateway of a cluster.
+import type { Hindrance } from '../admin/health.ts';
 import type { AdminOptions } from '../admin/server.ts';
 import type { Ports } from '../broker.ts';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -56,6 +57,8 @@ export interface Role {
     follower?: Follower;
     placement?: SlotPlacement;
   };
+  /** Why it is not ready, though it has started. */
+  hindrance?: Hindrance;
   /** Settles on a fault after which nothing more is acknowledged. */
   failed: Promise<Error>;
   /** Begins the background work, once the coordinators have started. */

@@ -42,10 +42,9 @@ export async function runTerms(given: BrokerOptions, ports: Ports): Promise<Brok
   let current = await startTerm(given, ports, term);
   const { address, listeners, adminUrl } = current;
   // A port that was picked stays.
-  const adminPort = given.adminPort || Number(new URL(adminUrl).port);
   const portOf = (name: string): number => parseAddress(listeners[name]!)!.port!;
   const listen = given.listen?.map((each) => ({ ...each, port: each.port || portOf(each.name) }));
-  const options = { ...given, port: given.port || portOf(MAIN_LISTENER), listen, adminPort };
+  const options = { ...given, port: given.port || portOf(MAIN_LISTENER), listen };
   const failed = deferred<Error>();
   const stopping = new Signal();
   let isStopping = false;
@@ -53,6 +52,7 @@ export async function runTerms(given: BrokerOptions, ports: Ports): Promise<Brok
 
   async function rejoin(): Promise<void> {
     ports.tally.rejoinCount++;
+    ports.health.follow(() => 'joining');
     logger.warn('Another gateway has taken over from this one, which now joins again');
     await current
       .stop()

@@ -32,12 +32,16 @@ async function allow({ admin }: SignInBroker, user: string, [operation, type]: R
 }
 
 /** For each route: a request that is well formed, and the ACL that allows it, if one can. A new route needs a row. */
-const CASES: Record<string, { body?: object; right?: Right }> = {
+const CASES: Record<string, { body?: object; query?: string; right?: Right }> = {
   'GET /metrics': { right: ['describe', 'cluster'] },
   'GET /status/history': { right: ['describe', 'cluster'] },
   'POST /offload': { body: {}, right: ['alter', 'cluster'] },
   'POST /verify': { body: {} },
   'GET /topics/:name/segments': { right: ['describe', 'topic'] },
+  'GET /topics/:name/records': { right: ['read', 'topic'] },
+  'GET /topics/:name/record': { query: '?offset=0', right: ['read', 'topic'] },
+  'GET /topics/:name/record/bytes': { query: '?offset=0', right: ['read', 'topic'] },
+  'GET /topics/:name/tail': { right: ['read', 'topic'] },
   'GET /cluster': { right: ['describe', 'cluster'] },
   'POST /drain': { body: {}, right: ['alter', 'cluster'] },
   'GET /users': { right: ['describe', 'cluster'] },
@@ -66,23 +70,24 @@ test('every route refuses strangers and users without the right, and serves thos
     ['describe', 'cluster'],
     ['alter', 'cluster'],
     ['describe', 'topic'],
+    ['read', 'topic'],
   ];
   for (const name of ['nobody', ...rights.map((right) => right.join('-'))]) await broker.addUser(name);
   for (const right of rights) await allow(broker, right.join('-'), right);
   const { token } = await tokenFileIn(broker.dataDir);
 
-  for (const [request, { body, right }] of Object.entries(CASES)) {
+  for (const [request, { body, query = '', right }] of Object.entries(CASES)) {
     const [method, path] = request.split(' ');
     const call = (as?: string, name = 'lake') =>
-      ask(broker.adminUrl + path.replace(/:\w+/g, name), { method, body, as });
+      ask(broker.adminUrl + path.replace(/:\w+/g, name) + query, { method, body, as });
     const strangers = [undefined, basicOf(ADMINISTRATOR, 'wrong'), 'Bearer wrong', `Basic ${token}`, 'Basic'];
     for (const { status, headers } of await Promise.all(strangers.map((as) => call(as)))) {
       t.is(status, 401, path);
       t.regex(headers['www-authenticate'], /Basic.*Bearer/);
     }
     for (const held of [undefined, ...rights]) {
-      // Alter implies Describe.
-      const isAllowed = held && right?.[1] === held[1] && (right[0] === held[0] || held[0] === 'alter');
+      // Every other right implies Describe.
+      const isAllowed = held && right?.[1] === held[1] && (right[0] === held[0] || right[0] === 'describe');
       const reply = await call(basicOf(held?.join('-') ?? 'nobody'));
       t.is(reply.status === 403, !isAllowed, `${method} ${path} with ${held}: ${reply.text}`);
     }
@@ -198,9 +203,9 @@ test('a read-only broker takes the users of its writer, and changes none', async
 });
 
 async function startLimited(t: ExecutionContext, limits: Partial<AdminLimits>, options: BrokerOptionsInput = {}) {
-  const startAdmin = (parts) =>
-    systemNetwork.startAdmin({ ...parts, limits, ...(limits.stalledMs && { archive: endless }) });
-  const broker = await startTestBroker(t, options, { network: { ...systemNetwork, startAdmin } });
+  const startAdmin = (parts) => systemNetwork.startAdmin({ ...parts, ...(limits.stalledMs && { archive: endless }) });
+  const openAdminPort = (place) => systemNetwork.openAdminPort({ ...place, limits });
+  const broker = await startTestBroker(t, options, { network: { ...systemNetwork, openAdminPort, startAdmin } });
   async function open(sent = '') {
     const socket = connect(Number(new URL(broker.adminUrl).port), '127.0.0.1').on('error', () => {});
     t.teardown(() => socket.destroy());

@@ -1,5 +1,7 @@
 import type { ExecutionContext } from 'ava';
 import { pino } from 'pino';
+import { Health } from '../../src/admin/health.ts';
+import { AdminPort } from '../../src/admin/port.ts';
 import { startAdmin } from '../../src/admin/server.ts';
 import type { AdminServices } from '../../src/admin/services.ts';
 import type { Topic } from '../../src/storage/topics.ts';
@@ -21,10 +23,12 @@ export function extent(index: number) {
 /** The real admin port, in front of two topics and an archive that a test can script. */
 export async function startMockAdmin(t: ExecutionContext, script: Partial<AdminServices['archive']> = {}, port = 0) {
   const offloads: object[] = [];
+  const place = { host: '127.0.0.1', port, health: new Health(), logger: pino({ level: 'silent' }) };
+  const adminPort = await AdminPort.open(place);
+  place.health.follow();
   const admin = await startAdmin({
-    host: '127.0.0.1',
-    port,
-    logger: pino({ level: 'silent' }),
+    ...place,
+    adminPort,
     topics: { byName: async (name) => (['lake', LONG_NAME].includes(name) ? ({ name } as Topic) : undefined) },
     archive: {
       async offload(request) {
@@ -37,6 +41,7 @@ export async function startMockAdmin(t: ExecutionContext, script: Partial<AdminS
       ...script,
     },
   });
-  t.teardown(() => admin.stop());
-  return { ...admin, offloads };
+  const stop = () => admin.stop().then(() => adminPort.close());
+  t.teardown(stop);
+  return { ...admin, stop, offloads };
 }

@@ -4,7 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import test, { type ExecutionContext } from 'ava';
-import { freePort, isListening } from '../../tools/services/process.ts';
+import { freePort } from '../../tools/services/process.ts';
+import { isReady } from '../../tools/services/varve.ts';
 import { fails, spawnVarve, varve } from './run.ts';
 
 const FREE_PORTS = ['--port', '0', '--admin-port', '0'];
@@ -18,7 +19,7 @@ async function folder(t: ExecutionContext): Promise<string> {
 async function serve(t: ExecutionContext, args: string[], variables?: Record<string, string>) {
   const adminPort = await freePort();
   const run = spawnVarve(t, ['serve', '--port', '0', '--admin-port', `${adminPort}`, ...args], variables);
-  while (!(await isListening(adminPort))) {
+  while (!(await isReady(`http://127.0.0.1:${adminPort}`))) {
     if (run.child.exitCode !== null) throw new Error(run.output.stderr);
     await sleep(20);
   }

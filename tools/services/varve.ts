@@ -1,9 +1,11 @@
 // Runs the built `varve serve` as a process of its own, on loopback.
 import { mkdtemp, rm } from 'node:fs/promises';
+import http from 'node:http';
+import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { freePort, isListening, startService, type Service } from './process.ts';
+import { freePort, startService, type Service } from './process.ts';
 
 export const VARVE_MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -27,10 +29,14 @@ export interface Varve extends Service {
   startMs: number;
 }
 
-async function isReady(adminUrl: string): Promise<boolean> {
-  const response = await fetch(`${adminUrl}/ready`, { signal: AbortSignal.timeout(5000) }).catch(() => undefined);
-  await response?.body?.cancel();
-  return response?.ok ?? false;
+/** Over HTTPS it takes any certificate, since it sends nothing but the probe. */
+export function isReady(adminUrl: string): Promise<boolean> {
+  const options = { agent: false, rejectUnauthorized: false, signal: AbortSignal.timeout(5000) };
+  return new Promise((resolve) => {
+    (adminUrl.startsWith('https') ? https : http)
+      .get(`${adminUrl}/ready`, options, (response) => resolve(response.resume().statusCode === 200))
+      .on('error', () => resolve(false));
+  });
 }
 
 export async function startVarve(setup: VarveSetup = {}): Promise<Varve> {
@@ -40,8 +46,7 @@ export async function startVarve(setup: VarveSetup = {}): Promise<Varve> {
   while (adminPort === port) adminPort = await freePort();
   const usesTls = args.includes('--tls-cert');
   const adminUrl = `${usesTls ? 'https' : 'http'}://127.0.0.1:${adminPort}`;
-  // The admin port opens last.
-  const hasStarted = () => (usesTls ? isListening(adminPort) : isReady(adminUrl));
+  const hasStarted = () => isReady(adminUrl);
   const dataDir = setup.dataDir ?? (await mkdtemp(join(tmpdir(), 'varve-data-')));
   const removeTemporary = async () => {
     if (setup.dataDir === undefined) await rm(dataDir, { recursive: true, force: true });
