@@ -1,0 +1,9 @@
+// The API's paths for things whose names users choose.
+
+export function topicPath(name: string, rest = ''): string {
+  return `topics/${encodeURIComponent(name)}${rest}`;
+}
+
+export function groupPath(id: string, rest = ''): string {
+  return `groups/${encodeURIComponent(id)}${rest}`;
+}
