@@ -16,6 +16,8 @@ const layers = [
   'security',
   'gateway',
   'admin',
+  'compat',
+  'doctor',
   'cli',
 ];
 

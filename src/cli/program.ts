@@ -1,12 +1,15 @@
 // Each file under groups/ holds only what `--help` needs. A command's code, under commands/, loads when it runs.
 import { Command } from 'commander';
 import { DESCRIPTION, VERSION } from '../system/version.ts';
+import { examples } from './flags.ts';
 import { declareArchiveCommands } from './groups/archive.ts';
 import { declareBrokerCommands } from './groups/broker.ts';
 import { declareCheckCommands } from './groups/checks.ts';
 import { declareClusterCommands } from './groups/cluster.ts';
+import { declareGroupCommands } from './groups/consumer-groups.ts';
 import { declareRecoveryCommands } from './groups/recovery.ts';
 import { declareTenantCommands } from './groups/tenants.ts';
+import { declareTopicCommands } from './groups/topics.ts';
 import { declareUserCommands } from './groups/users.ts';
 
 export function createProgram(): Command {
@@ -18,9 +21,15 @@ export function createProgram(): Command {
     .configureOutput({
       outputError: (text, write) => write(text.replace(/(unknown option '(?:--[^=']*|-[^-]))[^]*'/, "$1'")),
     })
+    .addHelpText(
+      'after',
+      examples('varve serve', 'varve topics create orders', 'varve replay orders --from earliest', 'varve status'),
+    )
     .showHelpAfterError('Add --help for the usage.');
 
   declareBrokerCommands(program);
+  declareTopicCommands(program);
+  declareGroupCommands(program);
   declareArchiveCommands(program);
   declareCheckCommands(program);
   declareRecoveryCommands(program);

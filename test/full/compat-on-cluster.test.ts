@@ -10,7 +10,7 @@ import { installKafka } from '../../tools/services/kafka.ts';
 import { temporaryFolder } from '../support/broker.ts';
 import { batchOf, createTopic, produce } from '../support/records.ts';
 import { spawnVarve } from '../cli/run.ts';
-import { eventually } from '../compat/support/eventually.ts';
+import { eventually } from '../../src/compat/eventually.ts';
 import { java } from './clients/support/run.ts';
 
 const cluster = await startCluster({ args: ['--initial-rebalance-delay', '0ms'] });

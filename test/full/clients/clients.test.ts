@@ -1,6 +1,6 @@
 import test, { type ExecutionContext } from 'ava';
 import { Compression } from '../../../src/protocol/batch.ts';
-import { eventually } from '../../compat/support/eventually.ts';
+import { eventually } from '../../../src/compat/eventually.ts';
 import { clientOf, printed, programs, type Program } from './programs.ts';
 import { endsOf, observe, samples, sortedLines } from './support/observer.ts';
 import { run } from './support/run.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { installConnect } from '../../../tools/services/kafka.ts';
 import { freePort } from '../../../tools/services/process.ts';
-import { eventually } from '../../compat/support/eventually.ts';
+import { eventually } from '../../../src/compat/eventually.ts';
 import { temporaryFolder } from '../../support/broker.ts';
 import { observe, samples } from '../clients/support/observer.ts';
 import { java, linesOf } from '../clients/support/run.ts';

@@ -6,7 +6,7 @@ import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { DeleteRecords, DeleteTopics, Fetch, OffsetCommit } from '../../../src/protocol/generated/messages.ts';
 import { READ_COMMITTED } from '../../../src/protocol/isolation.ts';
 import { RecordCursor } from '../../../src/protocol/record-cursor.ts';
-import { eventually } from '../../compat/support/eventually.ts';
+import { eventually } from '../../../src/compat/eventually.ts';
 import { createTopic, produce } from '../../support/records.ts';
 
 const bytes = (text: string | null) => (text === null ? null : Buffer.from(text));

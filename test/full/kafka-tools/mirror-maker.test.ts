@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
 import { Connection } from '../../../src/client/connection.ts';
 import { installConnect, startKafka } from '../../../tools/services/kafka.ts';
-import { eventually } from '../../compat/support/eventually.ts';
+import { eventually } from '../../../src/compat/eventually.ts';
 import { temporaryFolder } from '../../support/broker.ts';
 import { clientOf, printed, programs } from '../clients/programs.ts';
 import { observe, PARTITIONS, samples, type Stored } from '../clients/support/observer.ts';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import test from 'ava';
 import { installStreams } from '../../../tools/services/kafka.ts';
 import { freePort } from '../../../tools/services/process.ts';
-import { eventually } from '../../compat/support/eventually.ts';
+import { eventually } from '../../../src/compat/eventually.ts';
 import { temporaryFolder } from '../../support/broker.ts';
 import { observe, type Pair } from '../clients/support/observer.ts';
 import { java } from '../clients/support/run.ts';

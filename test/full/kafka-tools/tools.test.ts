@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import test, { type ExecutionContext } from 'ava';
-import { eventually } from '../../compat/support/eventually.ts';
+import { eventually } from '../../../src/compat/eventually.ts';
 import { startTestBroker, temporaryFolder } from '../../support/broker.ts';
 import { clientOf, programs } from '../clients/programs.ts';
 import { endsOf, observe, samples, sortedLines } from '../clients/support/observer.ts';

@@ -4,7 +4,7 @@ import test, { type ExecutionContext } from 'ava';
 import { Connection } from '../../../../src/client/connection.ts';
 import { freePort, startService } from '../../../../tools/services/process.ts';
 import { VARVE_MAIN } from '../../../../tools/services/varve.ts';
-import { eventually } from '../../../compat/support/eventually.ts';
+import { eventually } from '../../../../src/compat/eventually.ts';
 import { GroupClient } from '../../../gateway/groups/support.ts';
 import { temporaryFolder } from '../../../support/broker.ts';
 import { batchOf, createTopic, produce, readValues } from '../../../support/records.ts';

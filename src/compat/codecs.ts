@@ -8,7 +8,7 @@ const { CompressionCodecs, CompressionTypes } = kafkajs;
 
 type Transform = (bytes: Buffer) => Buffer;
 
-function plugIn(compress: Transform, decompress: Transform) {
+function plugIn(compress: Transform, decompress: Transform): () => object {
   return () => ({ compress: (encoder: { buffer: Buffer }) => compress(encoder.buffer), decompress });
 }
 

@@ -11,8 +11,10 @@ export class Member {
   assignment: Record<string, number[]> = {};
   memberId = '';
   crash: Error | undefined;
+  readonly #signal: AbortSignal;
 
-  constructor(consumer: Consumer) {
+  constructor(consumer: Consumer, signal: AbortSignal) {
+    this.#signal = signal;
     this.consumer = consumer;
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       this.assignment = payload.memberAssignment;
@@ -26,14 +28,15 @@ export class Member {
   /** Resolves once it has joined its group. */
   run(config: ConsumerRunConfig): Promise<void> {
     return this.consumer.run({
-      eachMessage: async ({ topic, partition, message }) => void this.received.push({ ...message, topic, partition }),
+      eachMessage: ({ topic, partition, message }) =>
+        Promise.resolve(void this.received.push({ ...message, topic, partition })),
       ...config,
     });
   }
 
   /** Waits for at least `count` records, and returns all so far. */
   async take(count: number): Promise<Received[]> {
-    await eventually(`${count} records`, () => this.crash ?? this.received.length >= count);
+    await eventually(`${count} records`, () => this.crash ?? this.received.length >= count, this.#signal);
     if (this.crash) throw this.crash;
     return [...this.received];
   }
