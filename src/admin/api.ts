@@ -3,28 +3,14 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import { VarveError, type FailureKind } from '../system/errors.ts';
 import { Denied, type Caller } from './permission.ts';
-import type { Input, Route } from './route.ts';
+import { inputOf, NEEDS_JSON } from './route-input.ts';
 import { routes } from './routes/index.ts';
 import type { AdminServices } from './services.ts';
 
 const MAX_BODY_BYTES = 16 * 1024;
 const STATUS: Record<FailureKind, number> = { usage: 400, missing: 404, damaged: 500, unavailable: 503 };
-const NEEDS_JSON = 'Send a JSON object, such as {}, with the header Content-Type: application/json.';
 
 export type Api = (request: IncomingMessage, response: ServerResponse, caller: Caller) => void;
-
-function parse(schema: Route['body'], value: unknown): unknown {
-  if (!schema) return undefined;
-  if (value === undefined) throw new VarveError('usage', NEEDS_JSON);
-  const { success, data, error } = schema.safeParse(value);
-  if (success) return data;
-  const faults = error.issues.map(({ path, message }) => [...path, message].join(': '));
-  throw new VarveError('usage', `The request is not valid: ${faults.join('; ')}.`);
-}
-
-function inputOf({ params, query, body }: Route, request: FastifyRequest): Input {
-  return { params: parse(params, request.params), query: parse(query, request.query), body: parse(body, request.body) };
-}
 
 function refuse(reply: FastifyReply, status: number, kind: string, message: string): FastifyReply {
   return reply.code(status).type('application/json').send({ error: kind, message });

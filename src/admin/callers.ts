@@ -5,6 +5,9 @@ import { isSameSecret } from './local-token.ts';
 import type { Caller } from './permission.ts';
 import { redeem } from './tickets.ts';
 
+export const NO_CREDENTIALS = 'Sign in with a name and password (Basic), a bearer token or a client certificate.';
+export const WRONG_CREDENTIALS = 'The name and password, or the token, are not accepted.';
+
 export interface Credentials {
   /** The header of that name. */
   authorization: string | undefined;
@@ -22,6 +25,7 @@ function callerOf(security: Security, by: Caller['by'], host: string, principal?
   return {
     principal,
     by,
+    host,
     get isAdministrator() {
       return security.users.isAdministrator(principal);
     },

@@ -3,15 +3,14 @@ import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
 import { startTls, type TlsTerms } from '../gateway/tls-gate.ts';
+import { closingReply } from './closing-reply.ts';
 
 const HANDSHAKE_RECORD = 0x16;
-const BODY = JSON.stringify({
-  error: 'usage',
-  message: 'This admin port speaks HTTPS. Use https:// in its URL, or add --tls.',
-});
-const NOT_HTTPS =
-  'HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Type: application/json\r\n' +
-  `Content-Length: ${BODY.length}\r\n\r\n${BODY}`;
+const NOT_HTTPS = closingReply(
+  '400 Bad Request',
+  'usage',
+  'This admin port speaks HTTPS. Use https:// in its URL, or add --tls.',
+);
 
 /** Call it on a new server. Gives the principals of the connections that came with a certificate. */
 export function serveHttps(

@@ -9,12 +9,15 @@ export const ADMIN_LIMITS = {
   connectionsPerHost: 128,
   /** Sent on one connection, and not yet answered. */
   pipelinedRequests: 16,
-  /** Room for a large bearer token. */
+  /** Room for a large bearer token, also in a WebSocket's greeting. */
   headerBytes: 32 * 1024,
   /** For a TLS handshake, and then for each whole request. */
   requestMs: 10_000,
   /** For a client that does not read its reply. */
   stalledMs: 60_000,
+  /** WebSockets that have signed in. An administrator may take them all. */
+  sockets: 64,
+  socketsPerUser: 8,
 };
 
 export type AdminLimits = typeof ADMIN_LIMITS;

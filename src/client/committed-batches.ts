@@ -1,8 +1,14 @@
 import { Attribute, BATCH_MAGIC, batchAttributes, batchBaseOffset, batchEndOffset } from '../protocol/batch.ts';
 import { BatchField, batchProducerId, computeBatchCrc, splitBatches } from '../protocol/batch.ts';
-import type { FetchResponseResponsesPartitions as Fetched } from '../protocol/generated/messages.ts';
 import { NO_BYTES } from '../protocol/reader.ts';
 import { VarveError } from '../system/errors.ts';
+
+/** What matters here of one partition's part of a Fetch reply. */
+export interface Fetched {
+  partitionIndex: number;
+  records: Buffer | null;
+  abortedTransactions: readonly { producerId: number; firstOffset: number }[] | null;
+}
 
 export function damage(partition: number, offset: number, reason: string): VarveError {
   return new VarveError('damaged', `Partition ${partition} is damaged at offset ${offset}. ${reason}`);
