@@ -12,6 +12,10 @@ const STATUS: Record<FailureKind, number> = { usage: 400, missing: 404, damaged:
 
 export type Api = (request: IncomingMessage, response: ServerResponse, caller: Caller) => void;
 
+function noCompiler(): never {
+  throw new Error('A route has a JSON Schema. Declare its input with zod.');
+}
+
 function refuse(reply: FastifyReply, status: number, kind: string, message: string): FastifyReply {
   return reply.code(status).type('application/json').send({ error: kind, message });
 }
@@ -31,6 +35,10 @@ export async function createApi(services: AdminServices): Promise<Api> {
 
   const app = fastify({
     bodyLimit: MAX_BODY_BYTES,
+    // A browser resolves the segments `.` and `..`, even encoded ones, so it marks a group of that id with a bare @.
+    rewriteUrl: ({ url = '' }) => url.replace(/^\/groups\/@(?=\.\.?([/?]|$))/, '/groups/'),
+    // The routes check their input themselves. Without these, Fastify loads compilers that nothing uses.
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     routerOptions: { maxParamLength: 2048 },
     frameworkErrors: (error, _request, reply) => void fail(error, reply),
   });
@@ -38,7 +46,7 @@ export async function createApi(services: AdminServices): Promise<Api> {
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler<Error>((error, _request, reply) => void fail(error, reply));
   app.setNotFoundHandler(() => {
-    const known = ['GET /ready', ...routes.map(({ method, path }) => `${method} ${path}`)].join(', ');
+    const known = ['GET /live', 'GET /ready', ...routes.map(({ method, path }) => `${method} ${path}`)].join(', ');
     throw new VarveError('missing', `There is no such route. Varve's admin port serves ${known}.`);
   });
 
