@@ -10,6 +10,8 @@ export interface Caller {
   readonly isAdministrator: boolean;
   /** The tenant that the principal is in. */
   readonly tenant?: string;
+  /** The address that it calls from, which an ACL may name. */
+  readonly host?: string;
   may(operation: Operation, type: ResourceType, name: string): boolean;
 }
 
@@ -35,6 +37,9 @@ function titled(operation: OperationName): string {
 
 export const administrator: Permission = { needs: 'an administrator', allows: (caller) => caller.isAdministrator };
 
+/** For a listing that shows each user only what that user may see. */
+export const anyUser: Permission = { needs: 'a user who has signed in', allows: () => true };
+
 export function onCluster(operation: OperationName): Permission {
   return {
     needs: `${titled(operation)} on the cluster`,
@@ -47,5 +52,13 @@ export function onTopic(operation: OperationName): Permission<{ params: { name: 
   return {
     needs: `${titled(operation)} on the topic`,
     allows: (caller, { params }) => caller.may(Operation[operation], ResourceType.topic, params.name),
+  };
+}
+
+/** The group is the path's `:id`. */
+export function onGroup(operation: OperationName): Permission<{ params: { id: string } }> {
+  return {
+    needs: `${titled(operation)} on the group`,
+    allows: (caller, { params }) => caller.may(Operation[operation], ResourceType.group, params.id),
   };
 }

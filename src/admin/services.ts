@@ -7,11 +7,13 @@ import type { Topics } from '../storage/topics.ts';
 import type { Inventory, KafkaParts } from './manage/parts.ts';
 import type { History } from './metrics/history.ts';
 import type { MetricSource } from './metrics/metric.ts';
+import type { RecordReader } from './records/reader.ts';
 
 export interface AdminServices {
   archive: Pick<Archive, 'offload' | 'extents'>;
   cluster?: Pick<ClusterOperations, 'gateways' | 'drain'>;
   topics: Pick<Topics, 'byName'>;
+  records: RecordReader;
   security: Security;
   kafka: KafkaParts;
   inventory: Inventory;

@@ -17,6 +17,7 @@ export * from './tenant-queries.ts';
 export * from './rewrite-queries.ts';
 export * from './merge-queries.ts';
 export * from './backlog-queries.ts';
+export * from './inventory-queries.ts';
 export * from './verify-queries.ts';
 export * from './repair-queries.ts';
 export * from './gateway-queries.ts';

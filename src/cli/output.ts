@@ -10,6 +10,14 @@ const CONTROLS = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]/gu;
 const UNSEEN = /[\p{Mn}\p{Cf}]/gu;
 
+const UNITS_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** As an option takes it, in the largest unit that divides it. */
+export function formatExactDuration(durationMs: number): string {
+  const [unit, unitMs] = Object.entries(UNITS_MS).find(([, each]) => durationMs % each === 0)!;
+  return `${durationMs / unitMs}${unit}`;
+}
+
 /** Resolves once standard output has taken it, so that a slow reader slows the writer. It escapes nothing. */
 export function print(output: string | Buffer): Promise<void> {
   return new Promise((resolve, reject) => process.stdout.write(output, (error) => (error ? reject(error) : resolve())));

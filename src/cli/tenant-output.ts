@@ -2,32 +2,14 @@
 import type { Usage } from '../catalog/rows.ts';
 import type { NamespaceReport } from '../security/tenants/reports.ts';
 import type { SettingName, Settings } from '../security/tenants/settings.ts';
-import { callAdmin } from './admin-client.ts';
-import type { ReportFlags } from './groups/tenants.ts';
 import { SETTING_FLAGS } from './namespace-flags.ts';
-import { formatJsonLines, formatSize, formatTable, print } from './output.ts';
-
-const UNITS_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
-
-export type Request = [path: string, body?: object, method?: string];
-
-/** Prints the admin port's answer: as it came, or in `words`. */
-export async function ask<Reply extends object>(
-  flags: ReportFlags,
-  request: Request,
-  words: (replies: Reply[]) => string,
-): Promise<void> {
-  const replies = [];
-  for await (const reply of callAdmin<Reply>(flags, ...request)) replies.push(reply);
-  await print(flags.json ? formatJsonLines(replies) : words(replies));
-}
+import { formatExactDuration, formatSize, formatTable } from './output.ts';
 
 export function formatSetting(name: SettingName, value: number): string {
   if (value < 0) return 'forever';
   const { argument } = SETTING_FLAGS[name];
-  if (argument !== 'DURATION') return argument === 'SIZE' ? formatSize(value) : String(value);
-  const [unit, unitMs] = Object.entries(UNITS_MS).find(([, each]) => value % each === 0)!;
-  return `${value / unitMs}${unit}`;
+  if (argument === 'DURATION') return formatExactDuration(value);
+  return argument === 'SIZE' ? formatSize(value) : String(value);
 }
 
 /** Topics, partitions and size, each with its limit if there is one. */

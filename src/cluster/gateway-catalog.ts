@@ -20,6 +20,8 @@ export function gatewayCatalog(catalog: Catalog, cache: SegmentCache, catchUp: (
     },
     extentsHeldBy: async (...args) => cache.mark(await catalog.extentsHeldBy(...args)),
     localAmong: (ids) => Promise.resolve(ids.filter((id) => cache.has(id))),
+    tierSpans: (page, sliceCount) => catalog.tierSpans(page, sliceCount, cache.ids),
+    segmentTotals: async () => ({ ...(await catalog.segmentTotals()), localBytes: cache.sizeBytes }),
     segmentsToFetch: () => Promise.resolve([]),
     async commitRewrite(rewrite, wasEvicted) {
       await catalog.commitRewrite(rewrite, wasEvicted);

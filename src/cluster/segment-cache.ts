@@ -22,6 +22,14 @@ export class SegmentCache {
     this.#maxBytes = maxBytes;
   }
 
+  get ids(): number[] {
+    return [...this.#sizes.keys()];
+  }
+
+  get sizeBytes(): number {
+    return this.#sizeBytes;
+  }
+
   has(id: number): boolean {
     return this.#sizes.has(id);
   }
@@ -36,7 +44,7 @@ export class SegmentCache {
   }
 
   async evict({ keepBytes, maxBytes = Infinity, topicId }: EvictionRule): Promise<Evicted> {
-    const all = [...this.#sizes.keys()];
+    const all = this.ids;
     const ids =
       topicId === undefined ? all : (await this.#parts.catalog.holdersAmong(topicId, all)).sort((a, b) => a - b);
     const held = ids.filter((id) => this.has(id)).map((id) => ({ id, sizeBytes: this.#sizes.get(id)! }));

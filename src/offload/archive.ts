@@ -38,8 +38,8 @@ export interface OffloadResult extends Evicted {
 export interface ArchiveParts extends UploadParts, CollectorParts {
   storage: CollectorParts['storage'];
   evictor: Pick<Evictor, 'evict'>;
-  /** Counts the rounds of offload that fail. */
-  offloads: { failureCount: number };
+  /** Counts the rounds of offload that fail. `problem` is the last round's, if it had one. */
+  offloads: { failureCount: number; problem?: string };
   backlog: Backlog;
   /** False in tests, whose stops need not wait for an archive that fails. */
   retriesAtStop?: boolean;
@@ -79,6 +79,7 @@ export class Archive {
     this.#offloading = task('Offloading', () =>
       this.#step().catch((error: unknown) => {
         parts.offloads.failureCount++;
+        parts.offloads.problem = messageOf(error);
         throw error;
       }),
     );
@@ -202,6 +203,7 @@ export class Archive {
     if (!wasTidy) await removeLeftovers(this.#parts, storage.segmentFolder, storage.segmentIds);
     const fetched = await fetchPinned(this.#parts);
     this.#isTidy = true;
+    this.#parts.offloads.problem = undefined;
     if (published && dueChange !== undefined) return (await catalog.archiveProgress()).lastPublished < dueChange;
     return uploaded || published || fetched;
   }

@@ -89,6 +89,12 @@ export class Backlog {
     return inWords(await this.latest());
   }
 
+  /** Says so if records have waited for longer than sealing and an upload take. */
+  lateness(backlog: BacklogState): string | undefined {
+    if (backlog.ageMs <= this.#settings.segmentAge + UPLOAD_MS) return undefined;
+    return `The archive is behind. ${inWords(backlog)}`;
+  }
+
   async stop(): Promise<void> {
     this.#cancelTimer?.();
     await this.#looking.stop();
@@ -111,12 +117,13 @@ export class Backlog {
   async #look(): Promise<boolean> {
     const { clock, logger } = this.#parts;
     const backlog = await this.measure();
-    if (backlog.ageMs <= this.#settings.segmentAge + UPLOAD_MS) {
+    const lateness = this.lateness(backlog);
+    if (!lateness) {
       if (this.#warnedAtMs !== undefined) logger.info({ backlog }, 'The archive has caught up');
       this.#warnedAtMs = undefined;
     } else if (clock.now() - (this.#warnedAtMs ?? -Infinity) >= WARNING_INTERVAL_MS) {
       this.#warnedAtMs = clock.now();
-      logger.warn({ backlog }, `The archive is behind. ${inWords(backlog)} A restore would lack those records`);
+      logger.warn({ backlog }, `${lateness} A restore would lack those records`);
     }
     return false;
   }

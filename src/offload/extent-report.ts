@@ -22,13 +22,17 @@ export interface PartitionEnd {
   sizeBytes: number;
 }
 
+export function tierOf(isLocal: boolean, isArchived: boolean): ExtentReport['tier'] {
+  return !isArchived ? 'local' : isLocal ? 'both' : 'archive';
+}
+
 function report({ partition, baseOffset, endOffset, sizeBytes, local, key }: PlacedExtent): ExtentReport {
   return {
     partition,
     baseOffset,
     endOffset,
     sizeBytes,
-    tier: key === null ? 'local' : local ? 'both' : 'archive',
+    tier: tierOf(local, key !== null),
     key,
   };
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { Catalog } from '../catalog/catalog.ts';
 import { SCRAM_MECHANISMS, type ScramMechanism } from '../protocol/scram.ts';
 import { excerpt } from '../storage/config-edits.ts';
 import { VarveError } from '../system/errors.ts';
@@ -22,6 +23,11 @@ export interface User {
 
 export function principalOf(name: string): string {
   return PREFIX + name;
+}
+
+/** The sign-in flags of the last broker that wrote this data, if it had sign-in. Older data says only `on`. */
+export async function recordedSignIn(catalog: Pick<Catalog, 'configsOf'>): Promise<string | undefined> {
+  return (await catalog.configsOf({ kind: 'user', name: NOBODY })).signIn;
 }
 
 /** Why nobody can be called that, if so. */
@@ -71,9 +77,10 @@ export class Users {
     return this.#entries.all.get(NOBODY)?.signIn !== undefined;
   }
 
-  async noteSignIn(isOn: boolean): Promise<void> {
-    if (isOn === this.hadSignIn) return;
-    await this.#entries.alter(NOBODY, (entry) => (isOn ? { ...entry, signIn: 'on' } : without(entry, 'signIn')));
+  /** `flags` are those that turn it on, and are absent if it is off. */
+  async noteSignIn(flags: string | undefined): Promise<void> {
+    if (flags === this.#entries.all.get(NOBODY)?.signIn) return;
+    await this.#entries.alter(NOBODY, (entry) => (flags ? { ...entry, signIn: flags } : without(entry, 'signIn')));
   }
 
   /** In order of name. */

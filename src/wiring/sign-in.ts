@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Ports } from '../broker.ts';
 import type { BrokerOptions } from '../options.ts';
 import { signInIsOn } from '../options/listeners.ts';
+import { signInFlagsOf } from '../options/sign-in-flags.ts';
 import { CheckQueue } from '../security/check-queue.ts';
 import { SignIn } from '../security/sign-in.ts';
 import type { Users } from '../security/users.ts';
@@ -33,6 +34,6 @@ export async function recordSignIn(options: BrokerOptions, users: Users, logger:
   if (users.hadSignIn && !isOn) logger.warn('Sign-in is now off, so no ACL or tenant keeps anyone out');
   if (options.readOnly) return;
   await users
-    .noteSignIn(isOn)
+    .noteSignIn(isOn ? signInFlagsOf(options) : undefined)
     .catch((error) => logger.warn(`Cannot record whether sign-in is on: ${messageOf(error)}`));
 }

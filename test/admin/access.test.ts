@@ -23,18 +23,19 @@ import { ADMINISTRATOR, basicOf, startSignInBroker, startSignInCluster } from '.
 import type { SignInBroker } from '../support/sign-in.ts';
 import { ask, tokenFileIn, type Ask } from './http.ts';
 
-type Right = [keyof typeof Operation, 'cluster' | 'topic'];
+type Right = [keyof typeof Operation, 'cluster' | 'topic' | 'group'];
 
 async function allow({ admin }: SignInBroker, user: string, [operation, type]: Right) {
-  const resource = { resourceType: ResourceType[type], resourceName: type === 'topic' ? 'lake' : CLUSTER };
+  const resource = { resourceType: ResourceType[type], resourceName: type === 'cluster' ? CLUSTER : 'lake' };
   const rule = { principal: `User:${user}`, host: '*', operation: Operation[operation], permissionType: 3 };
   await admin.call(CreateAcls, 3, { creations: [{ ...resource, resourcePatternType: 3, ...rule }] });
 }
 
 /** For each route: a request that is well formed, and the ACL that allows it, if one can. A new route needs a row. */
-const CASES: Record<string, { body?: object; query?: string; right?: Right }> = {
+const CASES: Record<string, { body?: object; query?: string; right?: Right; isFiltered?: true }> = {
   'GET /metrics': { right: ['describe', 'cluster'] },
   'GET /status/history': { right: ['describe', 'cluster'] },
+  'GET /openapi.json': { isFiltered: true },
   'POST /offload': { body: {}, right: ['alter', 'cluster'] },
   'POST /verify': { body: {} },
   'GET /topics/:name/segments': { right: ['describe', 'topic'] },
@@ -42,6 +43,17 @@ const CASES: Record<string, { body?: object; query?: string; right?: Right }> = 
   'GET /topics/:name/record': { query: '?offset=0', right: ['read', 'topic'] },
   'GET /topics/:name/record/bytes': { query: '?offset=0', right: ['read', 'topic'] },
   'GET /topics/:name/tail': { right: ['read', 'topic'] },
+  'GET /status': { right: ['describe', 'cluster'] },
+  'GET /topics': { isFiltered: true },
+  'GET /topics/:name': { right: ['describe', 'topic'] },
+  'PATCH /topics/:name/configs': { body: {}, right: ['alterConfigs', 'topic'] },
+  'POST /topics/:name/partitions': { body: { total: 2 }, right: ['alter', 'topic'] },
+  'DELETE /topics/:name': { right: ['delete', 'topic'] },
+  'POST /topics': { body: { name: 'lake' }, right: ['create', 'topic'] },
+  'GET /groups': { isFiltered: true },
+  'GET /groups/:id': { right: ['describe', 'group'] },
+  'POST /groups/:id/rewind': { body: { to: 'earliest' }, right: ['read', 'group'] },
+  'DELETE /groups/:id': { right: ['delete', 'group'] },
   'GET /cluster': { right: ['describe', 'cluster'] },
   'POST /drain': { body: {}, right: ['alter', 'cluster'] },
   'GET /users': { right: ['describe', 'cluster'] },
@@ -72,11 +84,12 @@ test('every route refuses strangers and users without the right, and serves thos
     ['describe', 'topic'],
     ['read', 'topic'],
   ];
-  for (const name of ['nobody', ...rights.map((right) => right.join('-'))]) await broker.addUser(name);
-  for (const right of rights) await allow(broker, right.join('-'), right);
+  const needed = new Map(Object.values(CASES).flatMap(({ right }) => (right ? [[right.join('-'), right]] : [])));
+  for (const name of ['nobody', ...needed.keys()]) await broker.addUser(name);
+  for (const [name, right] of needed) await allow(broker, name, right);
   const { token } = await tokenFileIn(broker.dataDir);
 
-  for (const [request, { body, query = '', right }] of Object.entries(CASES)) {
+  for (const [request, { body, query = '', right, isFiltered }] of Object.entries(CASES)) {
     const [method, path] = request.split(' ');
     const call = (as?: string, name = 'lake') =>
       ask(broker.adminUrl + path.replace(/:\w+/g, name) + query, { method, body, as });
@@ -85,11 +98,11 @@ test('every route refuses strangers and users without the right, and serves thos
       t.is(status, 401, path);
       t.regex(headers['www-authenticate'], /Basic.*Bearer/);
     }
-    for (const held of [undefined, ...rights]) {
+    for (const held of [undefined, ...rights, right]) {
       // Every other right implies Describe.
       const isAllowed = held && right?.[1] === held[1] && (right[0] === held[0] || right[0] === 'describe');
       const reply = await call(basicOf(held?.join('-') ?? 'nobody'));
-      t.is(reply.status === 403, !isAllowed, `${method} ${path} with ${held}: ${reply.text}`);
+      t.is(reply.status === 403, !isAllowed && !isFiltered, `${method} ${path} with ${held}: ${reply.text}`);
     }
     const [present, absent] = [await call(basicOf('nobody')), await call(basicOf('nobody'), 'pond')];
     t.is(present.text, absent.text, `${path} tells what exists`);

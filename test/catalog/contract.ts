@@ -4,6 +4,7 @@ import type { Catalog } from '../../src/catalog/catalog.ts';
 import * as queries from '../../src/catalog/queries.ts';
 import { archiveCases } from './archive-cases.ts';
 import { clusterCases } from './cluster-cases.ts';
+import { inventoryCases } from './inventory-cases.ts';
 import { logCases } from './log-cases.ts';
 import { tenantCases } from './tenant-cases.ts';
 
@@ -12,7 +13,13 @@ export type Cases = Record<string, (t: ExecutionContext, catalog: Catalog) => Pr
 
 export function catalogContract(test: TestFn, open: () => Promise<Catalog>): void {
   const called = new Set<string | symbol>();
-  for (const [title, run] of Object.entries({ ...logCases, ...archiveCases, ...clusterCases, ...tenantCases })) {
+  for (const [title, run] of Object.entries({
+    ...logCases,
+    ...archiveCases,
+    ...clusterCases,
+    ...tenantCases,
+    ...inventoryCases,
+  })) {
     test.serial(title, async (t) => {
       const catalog = await open();
       t.teardown(() => catalog.close());

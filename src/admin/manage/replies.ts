@@ -10,8 +10,9 @@ export interface ArchiveStatus {
   health: 'ok' | 'behind' | 'failing';
   /** Why it is not `ok`. */
   problem: string | null;
-  segmentCount: number;
-  sizeBytes: number;
+  /** Null while the catalog is away. */
+  segmentCount: number | null;
+  sizeBytes: number | null;
 }
 
 /** `GET /status`. On a cluster, `uptimeMs` and `disk` are this gateway's. */
@@ -43,7 +44,7 @@ export interface TopicSummary {
   id: string;
   partitionCount: number;
   internal: boolean;
-  /** In all tiers, each record once. Null if it was not asked for, or if a gateway does not answer. */
+  /** In all tiers, each record once. Null if not asked for, after a first page of partitions, or in an outage. */
   sizeBytes: number | null;
 }
 
@@ -166,6 +167,8 @@ export interface RewindRequest {
 export interface RewindReply {
   id: string;
   dryRun: boolean;
+  /** Only a dry run is answered while the group has members. */
+  memberCount: number;
   /** `from` is null where the group had no offset. `lag` is what it has to read afterwards. */
   moves: { topic: string; partition: number; from: number | null; to: number; lag: number }[];
 }

@@ -1,18 +1,10 @@
 import { z } from 'zod/v3';
 import { size } from '../../options/values.ts';
-import type { Topic } from '../../storage/topics.ts';
 import { VarveError } from '../../system/errors.ts';
 import { sendEvents, sendList } from '../json-lines.ts';
+import { topicNamed } from '../manage/describe-topic.ts';
 import { administrator, onCluster, onTopic } from '../permission.ts';
 import { route } from '../route.ts';
-import type { AdminServices } from '../services.ts';
-
-async function topicNamed({ topics }: AdminServices, name: string): Promise<Topic> {
-  const topic = await topics.byName(name);
-  if (!topic)
-    throw new VarveError('missing', `There is no topic ${JSON.stringify(name.slice(0, 249))}. Check the name.`);
-  return topic;
-}
 
 const offloadBody = z
   .object({ topic: z.string().optional(), evict: z.boolean().optional(), keepBytes: size().optional() })

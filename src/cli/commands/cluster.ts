@@ -1,12 +1,7 @@
 import type { GatewayStatus } from '../../cluster/operations.ts';
-import { formatSize } from '../../system/format.ts';
-import { callAdmin } from '../admin-client.ts';
-import type { AdminFlags } from '../flags.ts';
-import { formatJsonLines, formatTable, print } from '../output.ts';
-
-export interface ClusterFlags extends AdminFlags {
-  json?: boolean;
-}
+import { replyTo } from '../admin-replies.ts';
+import type { ReportFlags } from '../groups/declare.ts';
+import { formatSize, formatTable, show } from '../output.ts';
 
 function cellsOf(gateway: GatewayStatus): string[] {
   const { nodeId, address, state, isSteward, isStranded, slots, movedPartitions, bytesPerSecond } = gateway;
@@ -14,9 +9,11 @@ function cellsOf(gateway: GatewayStatus): string[] {
   return [nodeId, address, role, slots, movedPartitions, `${formatSize(bytesPerSecond)}/s`].map(String);
 }
 
-export async function cluster({ json, ...admin }: ClusterFlags): Promise<void> {
-  for await (const { gateways } of callAdmin<{ gateways: GatewayStatus[] }>(admin, '/cluster')) {
-    const rows = [['NODE', 'ADDRESS', 'STATE', 'SLOTS', 'MOVED', 'LOAD'], ...gateways.map(cellsOf)];
-    await print(json ? formatJsonLines(gateways) : formatTable(rows));
-  }
+export function gatewayTable(gateways: GatewayStatus[]): string {
+  return formatTable([['NODE', 'ADDRESS', 'STATE', 'SLOTS', 'MOVED', 'LOAD'], ...gateways.map(cellsOf)]);
+}
+
+export async function cluster(flags: ReportFlags): Promise<void> {
+  const { gateways } = await replyTo<{ gateways: GatewayStatus[] }>(flags, '/cluster');
+  await show(flags, gateways, () => gatewayTable(gateways));
 }

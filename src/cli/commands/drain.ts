@@ -1,15 +1,21 @@
+import type { StatusReply } from '../../admin/manage/replies.ts';
 import type { GatewayStatus } from '../../cluster/operations.ts';
-import { callAdmin } from '../admin-client.ts';
-import type { AdminFlags } from '../flags.ts';
-import { print } from '../output.ts';
+import { replyTo } from '../admin-replies.ts';
+import { findAdmin } from '../admin-target.ts';
+import type { ReportFlags } from '../groups/declare.ts';
+import { formatCount, show } from '../output.ts';
+import { watchWork } from '../watch-work.ts';
 
-export interface DrainFlags extends AdminFlags {
-  undo?: boolean;
-}
-
-export async function drain({ undo, ...admin }: DrainFlags): Promise<void> {
-  for await (const { nodeId, address } of callAdmin<GatewayStatus>(admin, '/drain', { undo })) {
-    const state = undo ? 'takes its share again' : 'has passed everything on. Stop it, or run "varve drain --undo"';
-    await print(`Gateway ${nodeId} at ${address} ${state}.\n`);
+export async function drain({ undo, ...flags }: ReportFlags & { undo?: boolean }): Promise<void> {
+  const target = await findAdmin(flags);
+  const draining = replyTo<GatewayStatus>(target, '/drain', { undo });
+  async function slotsLeft(): Promise<number> {
+    const { nodeId, gateways } = await replyTo<StatusReply>(target, '/status');
+    return gateways?.find((each) => each.nodeId === nodeId)?.slots ?? 0;
   }
+  const gateway = await (undo
+    ? draining
+    : watchWork(draining, slotsLeft, (left) => `${formatCount(left, 'slot')} left`));
+  const state = undo ? 'takes its share again' : 'has passed everything on. Stop it, or run "varve drain --undo"';
+  await show(flags, gateway, () => `Gateway ${gateway.nodeId} at ${gateway.address} ${state}.\n`);
 }

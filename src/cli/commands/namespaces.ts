@@ -5,10 +5,11 @@ import { tenantOfNamespace } from '../../security/tenants/names.ts';
 import type { NamespaceReport } from '../../security/tenants/reports.ts';
 import type { SettingChanges } from '../../security/tenants/settings.ts';
 import { VarveError } from '../../system/errors.ts';
-import type { ReportFlags } from '../groups/tenants.ts';
+import { ask } from '../admin-replies.ts';
+import type { ReportFlags } from '../groups/declare.ts';
 import { settingFlags } from '../namespace-flags.ts';
 import { formatCount, formatSize, formatTable } from '../output.ts';
-import { ask, formatSetting, namespaceTable, retentionCell } from '../tenant-output.ts';
+import { formatSetting, namespaceTable, retentionCell } from '../tenant-output.ts';
 
 type SettingFlags = ReportFlags & Record<string, unknown>;
 

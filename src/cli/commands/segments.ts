@@ -1,7 +1,7 @@
 import type { ExtentReport } from '../../offload/extent-report.ts';
 import { callAdmin } from '../admin-client.ts';
 import type { AdminFlags } from '../flags.ts';
-import { formatSize, print } from '../output.ts';
+import { formatSize, note, show } from '../output.ts';
 
 export interface SegmentsFlags extends AdminFlags {
   json?: boolean;
@@ -21,8 +21,8 @@ export async function segments(topic: string, { json, ...admin }: SegmentsFlags)
   for await (const extent of extentsOf(admin, topic)) {
     const { partition, baseOffset, endOffset, sizeBytes, tier, key } = extent;
     const line = row(String(partition), `${baseOffset}-${endOffset - 1}`, formatSize(sizeBytes), tier, key ?? '-');
-    await print(json ? `${JSON.stringify(extent)}\n` : heading + line);
+    await show({ json }, extent, () => heading + line);
     heading = '';
   }
-  if (heading) process.stderr.write(`The topic ${topic} holds no records.\n`);
+  if (heading) note(`The topic ${topic} holds no records.`);
 }

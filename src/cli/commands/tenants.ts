@@ -1,8 +1,9 @@
 import { checkTenantName } from '../../security/tenants/names.ts';
 import type { TenantReport } from '../../security/tenants/reports.ts';
-import type { ReportFlags } from '../groups/tenants.ts';
+import { ask } from '../admin-replies.ts';
+import type { ReportFlags } from '../groups/declare.ts';
 import { formatTable } from '../output.ts';
-import { ask, namespaceTable, usageCells } from '../tenant-output.ts';
+import { namespaceTable, usageCells } from '../tenant-output.ts';
 
 type UserChanges = Record<'added' | 'removed' | 'administrators', string[]>;
 
@@ -33,7 +34,7 @@ export function show(name: string, flags: ReportFlags): Promise<void> {
     const { users, namespaces } = reports[0]!;
     const members =
       users.length > 0
-        ? `${['USER', ...users].join('\n')}\n`
+        ? formatTable(['USER', ...users].map((user) => [user]))
         : `There are no users. Add one with "varve tenants add-user ${name} USER".\n`;
     return [tenantTable(reports), namespaceTable(namespaces), members].join('\n');
   });

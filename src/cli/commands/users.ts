@@ -5,7 +5,7 @@ import { callAdmin } from '../admin-client.ts';
 import { findAdmin, type AdminTarget } from '../admin-target.ts';
 import { allowCleartext } from '../credentials.ts';
 import type { AdminFlags } from '../flags.ts';
-import { formatJsonLines, formatTable, print } from '../output.ts';
+import { formatJsonLines, formatTable, note, print, show } from '../output.ts';
 import { askHidden, readSecret, readSecretFile } from '../secret-input.ts';
 
 export interface UsersFlags extends AdminFlags {
@@ -34,8 +34,8 @@ function pathOf(name: string): string {
   return `/users/${encodeURIComponent(name)}`;
 }
 
-async function report(replies: AsyncIterable<User>, { json }: UsersFlags, tell: (user: User) => string): Promise<void> {
-  for await (const user of replies) await print(json ? formatJsonLines([user]) : `${tell(user)}\n`);
+async function report(replies: AsyncIterable<User>, flags: UsersFlags, tell: (user: User) => string): Promise<void> {
+  for await (const user of replies) await show(flags, user, () => `${tell(user)}\n`);
 }
 
 function cellsOf({ name, isAdministrator, credentials }: User): string[] {
@@ -46,7 +46,7 @@ export async function list(flags: UsersFlags): Promise<void> {
   for await (const { users } of callAdmin<{ users: User[] }>(flags, '/users')) {
     if (flags.json) await print(formatJsonLines(users));
     else if (users.length > 0) await print(formatTable([['NAME', 'ADMINISTRATOR', 'PASSWORD'], ...users.map(cellsOf)]));
-    else process.stderr.write('There are no users. Add the first with: varve users add NAME --administrator\n');
+    else note('There are no users. Add the first with: varve users add NAME --administrator');
   }
 }
 

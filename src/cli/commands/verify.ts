@@ -3,7 +3,7 @@ import { VarveError } from '../../system/errors.ts';
 import { callAdmin } from '../admin-client.ts';
 import type { AdminFlags } from '../flags.ts';
 import { formatFault } from '../faults.ts';
-import { formatCount, formatSize, print } from '../output.ts';
+import { formatCount, formatSize, show } from '../output.ts';
 import { Progress } from '../progress.ts';
 
 const MAX_UNKNOWN_SHOWN = 10;
@@ -62,14 +62,15 @@ export async function verify({ json, ...flags }: VerifyFlags): Promise<void> {
         const { segments, totalSegments, sizeBytes } = event;
         // A check that is over in one step has no progress to tell.
         if (segments === 0 || segments >= totalSegments) continue;
-        progress.show(`Checked ${segments} of ${formatCount(totalSegments, 'segment')} (${formatSize(sizeBytes)})`);
+        const text = `Checked ${segments} of ${formatCount(totalSegments, 'segment')} (${formatSize(sizeBytes)})`;
+        progress.show(text, segments / totalSegments);
         continue;
       }
       if (event.type === 'unknown') unknownCount++;
       if (event.type === 'fault' && isMendable(event)) mendableCount++;
       if (event.type === 'summary') faultCount = event.faults;
       progress.clear();
-      await print(json ? `${JSON.stringify(event)}\n` : describe(event, unknownCount));
+      await show({ json }, event, () => describe(event, unknownCount));
     }
   } finally {
     progress.clear();

@@ -1,27 +1,28 @@
 import type { Command } from 'commander';
-import type { OffloadFlags } from '../commands/offload.ts';
 import type { ReplayFlags } from '../commands/replay.ts';
-import type { SegmentsFlags } from '../commands/segments.ts';
-import { addAdminOptions, addClientOptions } from '../flags.ts';
+import { addClientOptions } from '../flags.ts';
+import { declareAdminCommand } from './declare.ts';
 
 export function declareArchiveCommands(program: Command): void {
-  const offload = program
-    .command('offload')
-    .description('Seal and archive all that was acknowledged, and return when done.')
-    .argument('[TOPIC]', 'With --evict, drop only the segments that hold this topic.')
-    .option('--evict', 'Also drop local copies and caches.')
-    .option('--keep <SIZE>', 'With --evict, keep the newest SIZE on disk.');
-  addAdminOptions(offload).action(async (topic: string | undefined, flags: OffloadFlags) =>
-    (await import('../commands/offload.ts')).offload(topic, flags),
+  declareAdminCommand(
+    program
+      .command('offload')
+      .description('Seal and archive all that was acknowledged, and return when done.')
+      .argument('[TOPIC]', 'With --evict, drop only the segments that hold this topic.')
+      .option('--evict', 'Also drop local copies and caches.')
+      .option('--keep <SIZE>', 'With --evict, keep the newest SIZE on disk.'),
+    async () => (await import('../commands/offload.ts')).offload,
+    'offload',
+    'offload orders --evict --keep 500MiB',
   );
-
-  const segments = program
-    .command('segments')
-    .description("List each extent's offsets, size, tier and object key.")
-    .argument('<TOPIC>')
-    .option('--json', 'Print one JSON object a line.');
-  addAdminOptions(segments).action(async (topic: string, flags: SegmentsFlags) =>
-    (await import('../commands/segments.ts')).segments(topic, flags),
+  declareAdminCommand(
+    program
+      .command('segments')
+      .description("List each extent's offsets, size, tier and object key.")
+      .argument('<TOPIC>'),
+    async () => (await import('../commands/segments.ts')).segments,
+    'segments orders',
+    'segments orders --json',
   );
 
   const replay = program

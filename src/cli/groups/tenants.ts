@@ -1,19 +1,7 @@
 import type { Command } from 'commander';
-import { addAdminOptions, examples, type AdminFlags } from '../flags.ts';
+import { examples } from '../flags.ts';
 import { settingFlags } from '../namespace-flags.ts';
-
-export interface ReportFlags extends AdminFlags {
-  json?: boolean;
-}
-
-/** Takes a subcommand's arguments, and then its flags. */
-type Action = (...args: never[]) => Promise<void>;
-
-function declare(command: Command, description: string, load: () => Promise<Action>, ...lines: string[]): void {
-  addAdminOptions(command.description(description).option('--json', 'Print one JSON object a line.'))
-    .addHelpText('after', examples(...lines))
-    .action(async (...args: unknown[]) => (await load())(...(args as never[])));
-}
+import { declareAdminCommand, type Action } from './declare.ts';
 
 function withSettings(command: Command): Command {
   for (const [, { flag, argument, help }] of settingFlags) command.option(`--${flag} <${argument}>`, help);
@@ -43,7 +31,11 @@ function declareTenants(program: Command): void {
     ['delete <TENANT>', 'remove', 'Delete a tenant that has no namespaces and no users.', 'delete acme'],
   ] as const) {
     const load = async (): Promise<Action> => (await import('../commands/tenants.ts'))[name];
-    declare(tenants.command(usage), description, load, ...lines.map((line) => `varve tenants ${line}`));
+    declareAdminCommand(
+      tenants.command(usage).description(description),
+      load,
+      ...lines.map((line) => `tenants ${line}`),
+    );
   }
 }
 
@@ -93,7 +85,7 @@ function declareNamespaces(program: Command): void {
     [command('delete <NAMESPACE>'), 'remove', 'Delete a namespace that has no topics.', 'delete acme.orders'],
   ] as const) {
     const load = async (): Promise<Action> => (await import('../commands/namespaces.ts'))[name];
-    declare(subcommand, description, load, ...lines.map((line) => `varve namespaces ${line}`));
+    declareAdminCommand(subcommand.description(description), load, ...lines.map((line) => `namespaces ${line}`));
   }
 }
 

@@ -10,6 +10,8 @@ import { plainHost } from './hosts.ts';
 
 /** Gateways ask each other where partitions end, and fetch records for a caller of the admin port who may read them. */
 const GATEWAY_ON_TOPICS = (1 << Operation.describe) | (1 << Operation.read);
+/** Likewise they rewind and delete groups that another gateway coordinates. */
+const GATEWAY_ON_GROUPS = GATEWAY_ON_TOPICS | (1 << Operation.delete);
 
 export interface AuthorizerParts {
   registry: Registry;
@@ -70,6 +72,7 @@ export class Authorizer implements Access {
 
   operations({ principal, host }: Asker, type: ResourceType, name: string): number {
     if (principal === undefined) return 0;
+    if (principal === GATEWAY && type === ResourceType.group) return GATEWAY_ON_GROUPS;
     if (principal === GATEWAY) return type === ResourceType.topic ? GATEWAY_ON_TOPICS : 1 << Operation.describe;
     if (this.#parts.users.isAdministrator(principal)) return ALLOW_ALL;
     const owns = this.#parts.tenants.owns(principal, type, name);

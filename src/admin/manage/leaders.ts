@@ -1,0 +1,112 @@
+// What only a partition's leader knows: its offsets, and its size with the tail.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { DescribeLogDirs, ListOffsets } from '../../protocol/generated/messages.ts';
+import type { ListedTopic } from '../../storage/topic-listing.ts';
+import { BATCH_SIZE } from '../../system/batches.ts';
+import { VarveError } from '../../system/errors.ts';
+import { checkOutcome, type Gateways } from './gateways.ts';
+import type { Ask } from './local-call.ts';
+
+export const LATEST = -1;
+export const EARLIEST = -2;
+/** A lookup by time may read from the archive, and another gateway has only seconds to answer. */
+const TIME_BATCH_SIZE = 64;
+
+export interface Place {
+  topic: ListedTopic;
+  partition: number;
+}
+
+/** A number for each place that was asked about, in order. It is absent if `failure` says why. */
+export interface Answers {
+  values: (number | undefined)[];
+  failure?: Error;
+}
+
+type Answer = [topic: string, partition: number, value: number];
+type Question = (ask: Ask, topics: { name: string; indexes: number[] }[]) => AsyncIterable<Answer>;
+
+export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+async function askLeaders(gateways: Gateways, places: Place[], size: number, question: Question): Promise<Answers> {
+  const { placement } = gateways.services.log;
+  const answers: Answers = { values: [] };
+  for (let at = 0; at < places.length; at += size) {
+    const batch = places.slice(at, at + size);
+    const found = new Map<string, number>();
+    const valueOf = ({ topic, partition }: Place): number | undefined => found.get(`${topic.name} ${partition}`);
+    const askOne = async ([nodeId, led]: [number, Place[]]): Promise<void> => {
+      const topics = Array.from(
+        groupBy(led, ({ topic }) => topic.name),
+        ([name, some]) => ({
+          name,
+          indexes: some.map(({ partition }) => partition),
+        }),
+      );
+      for await (const [name, index, value] of question(gateways.at(nodeId), topics))
+        found.set(`${name} ${index}`, value);
+    };
+    const round = async (): Promise<void> => {
+      const open = batch.filter((place) => valueOf(place) === undefined);
+      const byLeader = groupBy(open, ({ topic, partition }) => placement.leaderOf(topic, partition).nodeId);
+      for (const each of await Promise.allSettled(Array.from(byLeader, askOne))) {
+        if (each.status === 'rejected') throw each.reason;
+      }
+      if (open.every((place) => valueOf(place) !== undefined)) return;
+      throw new VarveError('unavailable', 'Some partitions have no leader. Try again, and see "varve status".');
+    };
+    // Once is enough to wait for a gateway that is away.
+    await (answers.failure ? round() : gateways.retry(round)).catch((error: unknown) => {
+      if (!(error instanceof VarveError)) throw error;
+      answers.failure ??= error;
+    });
+    answers.values.push(...batch.map(valueOf));
+    await nextTurn();
+  }
+  return answers;
+}
+
+/** `timestamp` is a time, `EARLIEST` or `LATEST`. A time that no record has reached gives -1. */
+export function offsetsAt(gateways: Gateways, places: Place[], timestamp: number): Promise<Answers> {
+  return askLeaders(gateways, places, timestamp < 0 ? BATCH_SIZE : TIME_BATCH_SIZE, async function* (ask, asked) {
+    const topics = asked.map(({ name, indexes }) => ({
+      name,
+      partitions: indexes.map((partitionIndex) => ({ partitionIndex, timestamp })),
+    }));
+    const replies = (await ask(ListOffsets, 7, { replicaId: -1, topics })).topics.flatMap(({ name, partitions }) =>
+      partitions.map((reply) => ({ name, ...reply })),
+    );
+    for (const { name, partitionIndex, errorCode, offset } of replies)
+      if (!errorCode) yield [name, partitionIndex, offset];
+    const failed = replies.find(({ errorCode }) => errorCode);
+    if (failed) checkOutcome(failed, `find the offset in ${failed.name} partition ${failed.partitionIndex}`);
+  });
+}
+
+export function sizesOf(gateways: Gateways, places: Place[]): Promise<Answers> {
+  return askLeaders(gateways, places, BATCH_SIZE, async function* (ask, asked) {
+    const topics = asked.map(({ name, indexes }) => ({ topic: name, partitions: indexes }));
+    for (const { name, partitions } of (await ask(DescribeLogDirs, 2, { topics })).results[0]?.topics ?? []) {
+      for (const { partitionIndex, partitionSize } of partitions) yield [name, partitionIndex, partitionSize];
+    }
+  });
+}
+
+export function placesOf(topic: ListedTopic, from = 0, to = topic.partitionCount): Place[] {
+  return Array.from({ length: Math.max(to - from, 0) }, (_, at) => ({ topic, partition: from + at }));
+}
+
+/** Null unless all are known. */
+export function sumOf(values: (number | null | undefined)[]): number | null {
+  return values.reduce<number | null>(
+    (sum, value) => (sum === null || typeof value !== 'number' ? null : sum + value),
+    0,
+  );
+}
