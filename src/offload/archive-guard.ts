@@ -4,6 +4,8 @@ import { deferred } from '../system/signal.ts';
 import { CLAIMS, listNumbered, MANIFESTS } from './object-keys.ts';
 import type { ObjectStore } from './object-store.ts';
 
+export type GuardedCatalog = Pick<Catalog, 'archiveProgress' | 'unknownManifest'>;
+
 export interface GuardedArchive {
   description: string;
   /** The flags that name it in a command. */
@@ -29,12 +31,12 @@ function clusterVerdict(flags: string, isNew: boolean, claimKey?: string, manife
 /** Nothing is published, evicted or deleted without its check, so two writers cannot harm what either has stored. */
 export class ArchiveGuard {
   readonly #store: ObjectStore;
-  readonly #catalog: Catalog;
+  readonly #catalog: GuardedCatalog;
   readonly #archive: GuardedArchive;
   readonly #ousted = deferred<Error>();
   #verdict: Error | undefined;
 
-  constructor({ store, catalog }: { store: ObjectStore; catalog: Catalog }, archive: GuardedArchive) {
+  constructor({ store, catalog }: { store: ObjectStore; catalog: GuardedCatalog }, archive: GuardedArchive) {
     this.#store = store;
     this.#catalog = catalog;
     this.#archive = archive;

@@ -95,7 +95,7 @@ function wrap(handle: FileHandle, mode: OpenMode, isDirect: boolean): DiskFile {
 }
 
 /** Resolves with nothing where the system or the file system has no direct I/O, as on macOS and older tmpfs. */
-async function openDirect(path: string, flags: number): Promise<FileHandle | undefined> {
+export async function openDirect(path: string, flags: number): Promise<FileHandle | undefined> {
   if (!constants.O_DIRECT) return undefined;
   return open(path, flags | constants.O_DIRECT).catch((error) => {
     if (systemCode(error) !== 'EINVAL') throw error;
