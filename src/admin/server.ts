@@ -6,6 +6,7 @@ import { browserRefusal } from './browser-guard.ts';
 import { ANYBODY, identify, NO_CREDENTIALS, WRONG_CREDENTIALS } from './callers.ts';
 import { isConsoleFile, pathOfRead, sendConsoleFile } from './console-files.ts';
 import { SESSION_PATH, sessionOf } from './console-session.ts';
+import { loadApi } from './load-api.ts';
 import { drawToken, removeTokenFile, writeTokenFile } from './local-token.ts';
 import type { Caller } from './permission.ts';
 import { answer, type AdminPort } from './port.ts';
@@ -57,7 +58,7 @@ export async function startAdmin(options: AdminOptions): Promise<Admin> {
       response.setHeader('www-authenticate', CHALLENGES.slice(headers['x-requested-with'] ? 1 : 0));
       return answer(response, 401, { error: 'sign-in', message: authorization ? WRONG_CREDENTIALS : NO_CREDENTIALS });
     }
-    (await (api ??= import('./api.ts').then(({ createApi }) => createApi(services))))(request, response, caller);
+    (await (api ??= loadApi(services)))(request, response, caller);
   }
 
   adminPort.occupy({ token, serve });

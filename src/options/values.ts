@@ -3,14 +3,22 @@
 import { z } from 'zod/v3';
 import { parseAddress, type Address } from '../system/address.ts';
 
+type JsonType = 'string' | 'integer' | 'boolean';
+
 export type Value<Output, Input> = z.ZodType<Output, z.ZodTypeDef, Input>;
+
+/** How each kind of value is written in JSON, for the API's description. */
+export const spellings = new WeakMap<z.ZodTypeDef, { type: JsonType[]; description: string }>();
 
 /** `parse` returns undefined for a value that it refuses. */
 export function value<Output, Input>(
   expected: string,
   parse: (input: unknown) => Output | undefined,
+  alsoAs?: JsonType,
 ): Value<Output, Input> {
-  return z.custom<Input>().transform((input, context) => {
+  const given = z.custom<Input>();
+  spellings.set(given._def, { type: alsoAs ? [alsoAs, 'string'] : ['string'], description: `Must be ${expected}.` });
+  return given.transform((input, context) => {
     const output = parse(typeof input === 'string' ? input.trim() : input);
     if (output !== undefined) return output;
     context.addIssue({ code: 'custom', message: `must be ${expected}` });
@@ -39,10 +47,11 @@ function quantity(
   const low = amount(min, units)!;
   const high = amount(max, units) ?? Infinity;
   const range = max ? ` from ${min} to ${max}` : low > 0 ? ` of ${min} or more` : '';
-  return value(expected.replace(/,|$/, `${range}$&`), (input) => {
+  const parse = (input: unknown): number | undefined => {
     const total = amount(input, units) ?? NaN;
     return total >= low && total <= high ? total : undefined;
-  });
+  };
+  return value(expected.replace(/,|$/, `${range}$&`), parse, 'integer');
 }
 
 export function size(min = '0', max?: string): Value<number, number | string> {
@@ -57,11 +66,13 @@ export function integer(min: number, max?: number): Value<number, number | strin
   return quantity('a whole number', { '': 1 }, String(min), max?.toString());
 }
 
-export const boolean = value<boolean, boolean | string>('true or false', (input) => {
+function parseBoolean(input: unknown): boolean | undefined {
   if (typeof input === 'object') return undefined;
   if (/^(true|yes|on|1)$/i.test(input as string)) return true;
   return /^(false|no|off|0)$/i.test(input as string) ? false : undefined;
-});
+}
+
+export const boolean = value<boolean, boolean | string>('true or false', parseBoolean, 'boolean');
 
 export function text(expected: string, isValid: (input: string) => boolean): Value<string, string> {
   return value(expected, (input) => (typeof input === 'string' && isValid(input) ? input : undefined));

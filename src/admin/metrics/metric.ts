@@ -1,4 +1,4 @@
-// To add a metric, return it from a source in this folder, and run tools/docs/metrics.ts.
+// To add a metric, return it from a source in this folder, and name it in docs/operations.md.
 import type { Histogram } from '../../system/histogram.ts';
 
 /** Labels take their values from a fixed list, never from clients. */

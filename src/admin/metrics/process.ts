@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { getHeapStatistics } from 'node:v8';
 import type { Histogram } from '../../system/histogram.ts';
 import { VERSION } from '../../system/version.ts';
