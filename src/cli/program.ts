@@ -8,6 +8,7 @@ import { declareCheckCommands } from './groups/checks.ts';
 import { declareClusterCommands } from './groups/cluster.ts';
 import { declareGroupCommands } from './groups/consumer-groups.ts';
 import { declareRecoveryCommands } from './groups/recovery.ts';
+import { declareStreamCommands } from './groups/streams.ts';
 import { declareTenantCommands } from './groups/tenants.ts';
 import { declareTopicCommands } from './groups/topics.ts';
 import { declareUserCommands } from './groups/users.ts';
@@ -30,6 +31,7 @@ export function createProgram(): Command {
   declareBrokerCommands(program);
   declareTopicCommands(program);
   declareGroupCommands(program);
+  declareStreamCommands(program);
   declareArchiveCommands(program);
   declareCheckCommands(program);
   declareRecoveryCommands(program);

@@ -1,29 +1,10 @@
-import { batchEndOffset, splitBatches } from '../protocol/batch.ts';
-import { Fetch, type FetchResponseResponsesPartitions as Fetched } from '../protocol/generated/messages.ts';
-import { READ_COMMITTED } from '../protocol/isolation.ts';
-import { NO_BYTES } from '../protocol/reader.ts';
-import { VarveError } from '../system/errors.ts';
+import { detached, FETCH_BYTES, fetchPieces, requirePiece, type Piece } from './fetch-pieces.ts';
 import type { Range } from './ranges.ts';
-import { checkCode, type TopicClient } from './topic-client.ts';
+import type { TopicClient } from './topic-client.ts';
 
-const FETCH_BYTES = 2 * 1024 * 1024;
 /** Each Fetch also asks for the start of the next partitions, so that small ones do not cost a round trip each. */
 const AHEAD_PARTITIONS = 63;
 const AHEAD_BYTES = 256 * 1024;
-const MAX_WAIT_MS = 500;
-
-export interface Piece {
-  range: Range;
-  fetched: Fetched;
-  /** The offset after its last whole batch. */
-  next: number;
-}
-
-function pieceOf(range: Range, fetched: Fetched): Piece {
-  let next = -1;
-  for (const batch of splitBatches(fetched.records ?? NO_BYTES)) next = batchEndOffset(batch);
-  return { range, fetched, next };
-}
 
 /** Reads ranges one after another, so that the same records always come in the same order. */
 export class RangeReader {
@@ -40,12 +21,17 @@ export class RangeReader {
   /** The next piece is on its way while the caller works on one, and no more than that. */
   async *pieces(): AsyncGenerator<Piece> {
     let index = 0;
+    const after = ({ next, range }: Piece): Promise<Piece> | undefined =>
+      next < range.end ? this.#piece(index, next) : this.#piece(++index);
     for (let coming = this.#piece(index); coming;) {
       const piece = await coming;
-      coming = piece.next < piece.range.end ? this.#piece(index, piece.next) : this.#piece(++index);
+      // The caller may find the end in this piece, and lower it.
+      const mayBeLast = piece.next > (piece.range.likelyEnd ?? Infinity);
+      coming = mayBeLast ? undefined : after(piece);
       // Its failure is met on the next turn, or does not matter because the caller has stopped.
       coming?.catch(() => undefined);
       yield piece;
+      if (mayBeLast) coming = after(piece);
     }
   }
 
@@ -62,29 +48,14 @@ export class RangeReader {
   async #fetch(range: Range, offset: number, later: Range[]): Promise<Piece> {
     const client = this.#client;
     const leader = client.leaderOf(range.partition);
-    const others = later.filter((each) => !this.#ahead.has(each) && client.leaderOf(each.partition) === leader);
-    const partitions = [
-      { partition: range.partition, fetchOffset: offset, partitionMaxBytes: FETCH_BYTES },
-      ...others.map(({ partition, start }) => ({ partition, fetchOffset: start, partitionMaxBytes: AHEAD_BYTES })),
-    ];
-    const { errorCode, responses } = await client.call(leader, Fetch, 11, {
-      maxWaitMs: MAX_WAIT_MS,
-      minBytes: 1,
-      isolationLevel: READ_COMMITTED,
-      topics: [{ topic: client.topic, partitions }],
-    });
-    const replies = new Map(responses.flatMap((each) => each.partitions).map((each) => [each.partitionIndex, each]));
-    for (const other of others) {
-      const fetched = replies.get(other.partition);
-      if (!fetched?.records?.length || fetched.errorCode !== 0) continue;
-      // A view would keep the whole reply in memory.
-      this.#ahead.set(other, pieceOf(other, { ...fetched, records: Buffer.from(fetched.records) }));
+    const want = { range, offset, maxBytes: FETCH_BYTES };
+    const others = later
+      .filter((each) => !this.#ahead.has(each) && client.leaderOf(each.partition) === leader)
+      .map((each) => ({ range: each, offset: each.start, maxBytes: AHEAD_BYTES }));
+    const pieces = await fetchPieces(client, [want, ...others]);
+    for (const piece of pieces) {
+      if (piece.range !== range && piece.fetched.records?.length) this.#ahead.set(piece.range, detached(piece));
     }
-    const where = `partition ${range.partition} at offset ${offset}`;
-    const fetched = replies.get(range.partition);
-    checkCode(errorCode || (fetched?.errorCode ?? 0), where);
-    const piece = fetched && pieceOf(range, fetched);
-    if (piece && piece.next > offset) return piece;
-    throw new VarveError('unavailable', `The broker sent no records for ${where}. Its log may give the cause.`);
+    return requirePiece(pieces, want);
   }
 }

@@ -6,22 +6,35 @@ import { checkCode, type TopicClient } from './topic-client.ts';
 const LATEST = -1;
 const EARLIEST = -2;
 
-export type Start = 'earliest' | { offset: number } | { timeMs: number };
+export type End = { offset: number } | { timeMs: number };
+export type Start = 'earliest' | 'latest' | End;
+
+export interface Selection {
+  /** Exclusive. */
+  to?: End | undefined;
+  partition?: number | undefined;
+}
 
 export interface Range {
   partition: number;
   start: number;
-  /** Exclusive. */
+  /** Exclusive. It is lowered when the record that `toMs` stands for is found. */
   end: number;
+  /**
+   * The range begins with the first record at or after `fromMs`, and ends before the first at or after `toMs`. A
+   * broker's lookup only gets near those, because it also finds markers and aborted records.
+   */
+  fromMs?: number | undefined;
+  toMs?: number | undefined;
+  /** Where the lookup of `toMs` points. The end is there or later. */
+  likelyEnd?: number | undefined;
 }
 
 function listOffsets(client: TopicClient, wanted: number[], timestamp: number): Promise<number[]> {
   return client.retry(async () => {
     const offsets = new Map<number, number>();
-    for (const leader of new Set(wanted.map((partition) => client.leaderOf(partition)))) {
-      const partitions = wanted
-        .filter((partition) => client.leaderOf(partition) === leader)
-        .map((partitionIndex) => ({ partitionIndex, timestamp }));
+    for (const [leader, led] of client.byLeader(wanted, Number)) {
+      const partitions = led.map((partitionIndex) => ({ partitionIndex, timestamp }));
       const request = { replicaId: -1, isolationLevel: READ_COMMITTED, topics: [{ name: client.topic, partitions }] };
       const { topics } = await client.call(leader, ListOffsets, 2, request);
       for (const { partitionIndex, errorCode, offset } of topics[0]?.partitions ?? []) {
@@ -49,25 +62,46 @@ function checkOffset(offset: number, ranges: Range[]): void {
   }
 }
 
+export function checkPartition({ topic }: TopicClient, partition: number, count: number): void {
+  if (partition < count) return;
+  throw new VarveError('missing', `The topic ${topic} has no partition ${partition}: its last is ${count - 1}.`);
+}
+
+export function timeOf(position: Start | undefined): number | undefined {
+  return typeof position === 'object' && 'timeMs' in position ? position.timeMs : undefined;
+}
+
+export function offsetOf(position: Start | undefined): number | undefined {
+  return typeof position === 'object' && 'offset' in position ? position.offset : undefined;
+}
+
 /** What there is to read now, in one partition or in all. A range may be empty. */
-export async function findRanges(client: TopicClient, from: Start, partition?: number): Promise<Range[]> {
-  const all = await client.retry(() => Promise.resolve(client.partitions));
-  if (partition !== undefined && !all.includes(partition)) {
-    throw new VarveError(
-      'missing',
-      `The topic ${client.topic} has no partition ${partition}: its last is ${all.length - 1}.`,
-    );
-  }
+export async function findRanges(client: TopicClient, from: Start, selection: Selection = {}): Promise<Range[]> {
+  const { to, partition } = selection;
+  const all = await client.lookUp();
+  checkPartition(client, partition ?? 0, all.length);
   const wanted = partition === undefined ? all : [partition];
+  const [fromMs, toMs, fromOffset] = [timeOf(from), timeOf(to), offsetOf(from)];
   const ends = await listOffsets(client, wanted, LATEST);
-  const starts = await listOffsets(client, wanted, from !== 'earliest' && 'timeMs' in from ? from.timeMs : EARLIEST);
   // A time after the last record has the offset -1.
-  const ranges = wanted.map((each, i) => ({
-    partition: each,
-    start: starts[i]! < 0 ? ends[i]! : starts[i]!,
+  const offsetsAt = async (timestamp: number): Promise<number[]> =>
+    (await listOffsets(client, wanted, timestamp)).map((offset, i) =>
+      Math.min(offset < 0 ? Infinity : offset, ends[i]!),
+    );
+  const starts = from === 'latest' ? ends : await offsetsAt(fromMs ?? EARLIEST);
+  const likelyEnds = toMs === undefined ? undefined : await offsetsAt(toMs);
+  const ranges = wanted.map((partition, i): Range => ({
+    partition,
+    start: starts[i]!,
     end: ends[i]!,
+    fromMs,
+    toMs,
+    likelyEnd: likelyEnds?.[i],
   }));
-  if (from === 'earliest' || 'timeMs' in from) return ranges;
-  checkOffset(from.offset, ranges);
-  return ranges.map((range) => ({ ...range, start: from.offset }));
+  if (fromOffset !== undefined) checkOffset(fromOffset, ranges);
+  for (const range of ranges) {
+    range.start = fromOffset ?? range.start;
+    range.end = Math.min(range.end, offsetOf(to) ?? Infinity);
+  }
+  return ranges;
 }

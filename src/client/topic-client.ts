@@ -18,18 +18,23 @@ const RETRIABLE = new Set<number>([
   ErrorCode.REQUEST_TIMED_OUT,
   ErrorCode.KAFKA_STORAGE_ERROR,
   ErrorCode.OFFSET_NOT_AVAILABLE,
+  ErrorCode.NOT_ENOUGH_REPLICAS,
+  ErrorCode.NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+  ErrorCode.COORDINATOR_LOAD_IN_PROGRESS,
+  ErrorCode.COORDINATOR_NOT_AVAILABLE,
+  ErrorCode.THROTTLING_QUOTA_EXCEEDED,
 ]);
 
 const CURES: Record<number, string> = {
   [ErrorCode.OFFSET_OUT_OF_RANGE]: 'Those records are gone.',
-  [ErrorCode.TOPIC_AUTHORIZATION_FAILED]: 'Sign in with --user NAME as a user who has Describe and Read on it.',
+  [ErrorCode.TOPIC_AUTHORIZATION_FAILED]: 'Sign in with --user NAME as a user who has Read on it, or Write to produce.',
 };
 
-/** `what` says what was asked, such as "partition 0 at offset 5". */
-export function checkCode(code: number, what: string): void {
+/** `what` says what was asked, such as "partition 0 at offset 5". `reason` is the broker's own, if it gave one. */
+export function checkCode(code: number, what: string, reason?: string | null): void {
   if (code === ErrorCode.NONE) return;
   const kind = code === ErrorCode.CORRUPT_MESSAGE ? 'damaged' : RETRIABLE.has(code) ? 'unavailable' : 'usage';
-  const cure = CURES[code] ?? "The broker's log gives the cause.";
+  const cure = CURES[code] ?? reason ?? "The broker's log gives the cause.";
   throw new VarveError(kind, `The broker answered ${errorName(code)} for ${what}. ${cure}`);
 }
 
@@ -55,6 +60,7 @@ export class TopicClient {
   readonly #brokers = new Set<string>();
   #patienceMs = FIRST_PATIENCE_MS;
   #hasAnswered = false;
+  #isStale = true;
 
   /** `timeoutMs` bounds each request, and the retries of one step. */
   constructor(bootstrap: string, topic: string, timeoutMs: number, settings: TopicClientSettings = {}) {
@@ -73,12 +79,34 @@ export class TopicClient {
     return this.#leaders.get(partition);
   }
 
+  /** Sorts things by the leader of their partition. */
+  byLeader<Item>(items: Iterable<Item>, partitionOf: (item: Item) => number): Map<string | undefined, Item[]> {
+    const groups = new Map<string | undefined, Item[]>();
+    for (const item of items) {
+      const leader = this.leaderOf(partitionOf(item));
+      if (!groups.get(leader)?.push(item)) groups.set(leader, [item]);
+    }
+    return groups;
+  }
+
+  /** The partitions as they are now. */
+  lookUp(): Promise<number[]> {
+    this.#isStale = true;
+    return this.retry(() => Promise.resolve(this.partitions));
+  }
+
+  /** For a request that every broker can answer. */
+  get anyBroker(): string {
+    const [first = this.#bootstrap] = this.#brokers;
+    return first;
+  }
+
   /** Runs a step until it no longer fails as `unavailable`. A broker that has never answered is not waited for. */
   async retry<Result>(step: () => Promise<Result>): Promise<Result> {
     const deadline = Date.now() + this.#timeoutMs;
     for (let attempt = 0; ; attempt++) {
       try {
-        if (attempt > 0 || this.#leaders.size === 0) await this.#findLeaders();
+        if (attempt > 0 || this.#isStale) await this.#findLeaders();
         const result = await step();
         this.#patienceMs = FIRST_PATIENCE_MS;
         return result;
@@ -110,11 +138,15 @@ export class TopicClient {
       }, waitMs);
     });
     const abandoned = new AbortController();
+    let connection: Wire | undefined;
     try {
-      const connection =
+      const opened =
         this.#connections.get(address) ??
         this.#settings.open?.(address) ??
         (await Promise.race([Connection.open(address, undefined, abandoned.signal, this.#settings), timeout]));
+      // Another call may have opened one meanwhile.
+      connection = this.#connections.get(address) ?? opened;
+      if (connection !== opened) opened.close();
       this.#connections.set(address, connection);
       this.#closed.signal.throwIfAborted();
       const response = await Promise.race([connection.call(api, version, request), timeout]);
@@ -122,8 +154,8 @@ export class TopicClient {
       return response;
     } catch (cause) {
       abandoned.abort();
-      this.#connections.get(address)?.close();
-      this.#connections.delete(address);
+      connection?.close();
+      if (this.#connections.get(address) === connection) this.#connections.delete(address);
       if (isFailure(cause, 'usage')) throw cause;
       this.#askLast(address);
       const cure = this.#hasAnswered ? '' : ' Start one with "varve serve", or name another with --broker HOST:PORT.';
@@ -145,7 +177,7 @@ export class TopicClient {
 
   async #findLeaders(): Promise<void> {
     const request = { topics: [{ name: this.topic }], allowAutoTopicCreation: false };
-    const [asked = this.#bootstrap] = this.#brokers;
+    const asked = this.anyBroker;
     // One that is cut off from the rest answers too, but knows no better the next time.
     this.#askLast(asked);
     const { brokers, topics } = await this.call(asked, Metadata, 4, request);
@@ -167,6 +199,7 @@ export class TopicClient {
       for (const address of this.#brokers) if (!listed.has(address)) this.#brokers.delete(address);
       for (const address of listed) this.#brokers.add(address);
     }
+    this.#isStale = false;
     this.#leaders = new Map(
       partitions.map(({ partitionIndex, leaderId }) => [partitionIndex, addresses.get(leaderId)]),
     );

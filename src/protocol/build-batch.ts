@@ -11,12 +11,17 @@ import { updateBatchCrc } from './batch.ts';
 import { deflate } from './compression.ts';
 import { writeInt64 } from './int64.ts';
 import { NO_BYTES } from './reader.ts';
-import type { RecordHeader } from './record-cursor.ts';
+
+export interface HeaderInput {
+  /** Bytes let a name that is not UTF-8 be copied as it is. */
+  key: string | Buffer;
+  value: Buffer | null;
+}
 
 export interface RecordInput {
   key?: Buffer | null;
   value?: Buffer | null;
-  headers?: readonly RecordHeader[];
+  headers?: readonly HeaderInput[];
   timestamp: number;
 }
 
@@ -31,8 +36,9 @@ export interface BatchOptions {
 
 /** Of its memory, between two batches. */
 const MAX_KEPT_BYTES = 16 * 1024;
-const NO_HEADERS: readonly RecordHeader[] = [];
+const NO_HEADERS: readonly HeaderInput[] = [];
 
+const bytesOf = (name: string | Buffer): Buffer => (typeof name === 'string' ? Buffer.from(name) : name);
 const zigzag = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
 
 function varintBytes(value: number): number {
@@ -72,13 +78,18 @@ export class BatchBuilder {
     return this.#count;
   }
 
+  /** Before compression. */
+  get sizeBytes(): number {
+    return this.#at;
+  }
+
   add(record: Omit<RecordInput, 'timestamp'>, timestamp: number): void {
     if (this.#count === 0) this.#baseTimestamp = timestamp;
     const { headers = NO_HEADERS } = record;
     const timestampDelta = timestamp - this.#baseTimestamp;
     let sizeBytes = 1 + varintBytes(timestampDelta) + varintBytes(this.#count) + varintBytes(headers.length);
     sizeBytes += fieldBytes(record.key) + fieldBytes(record.value);
-    for (const { key, value } of headers) sizeBytes += fieldBytes(Buffer.from(key)) + fieldBytes(value);
+    for (const { key, value } of headers) sizeBytes += fieldBytes(bytesOf(key)) + fieldBytes(value);
 
     const into = this.#memoryFor(varintBytes(sizeBytes) + sizeBytes);
     let at = writeVarint(into, this.#at, sizeBytes);
@@ -88,7 +99,7 @@ export class BatchBuilder {
     at = writeField(into, at, record.key);
     at = writeField(into, at, record.value);
     at = writeVarint(into, at, headers.length);
-    for (const { key, value } of headers) at = writeField(into, writeField(into, at, Buffer.from(key)), value);
+    for (const { key, value } of headers) at = writeField(into, writeField(into, at, bytesOf(key)), value);
     this.#at = at;
     this.#maxTimestamp = Math.max(this.#maxTimestamp, timestamp);
   }

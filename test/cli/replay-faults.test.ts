@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import test, { type ExecutionContext } from 'ava';
-import { parseStart } from '../../src/cli/parse-start.ts';
 import { Attribute } from '../../src/protocol/batch.ts';
 import { ErrorCode } from '../../src/protocol/errors.ts';
 import { freePort } from '../../tools/services/process.ts';
@@ -74,21 +73,4 @@ test.serial('a reader that leaves ends the replay quietly, and little is fetched
 
 test.serial('with no broker it says how to start one', async (t) => {
   await fails(t, replay(t, `127.0.0.1:${await freePort()}`), /ECONNREFUSED.*varve serve.*--broker/);
-});
-
-test('--from takes earliest, an offset or a time with its zone', (t) => {
-  const texts = ['earliest', '2026', '2026-05-01', '2026-05-01 12:00Z', '2026-05-01T14:00:00.5+02:00', '1960-01-01'];
-  const [day, noon] = [Date.UTC(2026, 4, 1), Date.UTC(2026, 4, 1, 12)];
-  t.deepEqual(texts.map(parseStart), [
-    'earliest',
-    { offset: 2026 },
-    { timeMs: day },
-    { timeMs: noon },
-    { timeMs: noon + 500 },
-    { timeMs: 0 },
-  ]);
-  t.throws(() => parseStart('2026-05-01T12:00:00'), { message: /no time zone/ });
-  for (const text of ['', '-1', '1.5', 'latest', '2026-02-30', '01/02/2026', '9'.repeat(20)]) {
-    t.throws(() => parseStart(text), { message: /--from must be/ });
-  }
 });

@@ -1,94 +1,129 @@
-import { committedBatches, damage } from '../../client/committed-batches.ts';
-import { RangeReader, type Piece } from '../../client/range-reader.ts';
-import { findRanges, type Range } from '../../client/ranges.ts';
-import { TopicClient } from '../../client/topic-client.ts';
+import { follow } from '../../client/follow.ts';
+import { TimeMerge } from '../../client/merge/time-merge.ts';
+import { Producer } from '../../client/produce/producer.ts';
+import { openTarget } from '../../client/produce/target.ts';
+import { RangeCursor, type RecordSink } from '../../client/range-cursor.ts';
+import { RangeReader } from '../../client/range-reader.ts';
+import { findRanges, offsetOf, timeOf, type End, type Start } from '../../client/ranges.ts';
+import type { TopicClient } from '../../client/topic-client.ts';
 import { parseValue } from '../../options.ts';
-import { declarations } from '../../options/declarations.ts';
-import { address, duration, integer } from '../../options/values.ts';
-import { batchBaseOffset } from '../../protocol/batch.ts';
-import { refusal } from '../../protocol/errors.ts';
-import { RecordCursor } from '../../protocol/record-cursor.ts';
-import { formatAddress } from '../../system/address.ts';
-import type { ClientFlags } from '../flags.ts';
-import { connectionSettings, explainFailure } from '../kafka-client.ts';
-import { formatCount, formatSize, print } from '../output.ts';
-import { parseStart } from '../parse-start.ts';
+import { oneOf } from '../../options/values.ts';
+import { shellWord } from '../../system/format.ts';
+import { formatCount, formatSize, note } from '../output.ts';
+import { Copier } from '../streams/copier.ts';
+import { parseEnd, parseStart } from '../streams/positions.ts';
+import { Printer } from '../streams/printer.ts';
+import { compressionOf, partitionOf, refuse, secondsSince, untilStopped, withClients } from '../streams/session.ts';
+import type { StreamFlags } from '../streams/session.ts';
+import { Tally } from '../streams/tally.ts';
+import { finishWriting, remarksOn } from '../streams/write-report.ts';
 
-export interface ReplayFlags extends ClientFlags {
+export interface ReplayFlags extends StreamFlags {
   from: string;
-  timeout: string;
-  partition?: string;
+  to?: string;
+  order: string;
+  follow?: boolean;
+  into?: string;
 }
 
-const NEWLINE = 0x0a;
-const WRITE_BYTES = 256 * 1024;
-
-interface Totals {
-  records: number;
-  valueBytes: number;
+interface Plan {
+  from: Start;
+  to: End | undefined;
+  partition: number | undefined;
+  isByTime: boolean;
+  follows: boolean;
 }
 
-/** Packs a batch's values into lines in the batch's own memory. There is room: a record is longer than its line. */
-function toLines(batch: Buffer, { partition, start, end }: Range, totals: Totals): Buffer {
-  const baseOffset = batchBaseOffset(batch);
-  try {
-    const cursor = new RecordCursor(batch);
-    const { bytes } = cursor;
-    let at = 0;
-    while (cursor.next()) {
-      const offset = baseOffset + cursor.offsetDelta;
-      if (offset < start || offset >= end) continue;
-      const size = Math.max(cursor.valueSize, 0);
-      bytes.copyWithin(at, cursor.valueStart, cursor.valueStart + size);
-      bytes[at + size] = NEWLINE;
-      at += size + 1;
-      totals.records++;
-      totals.valueBytes += size;
-    }
-    return bytes.subarray(0, at);
-  } catch (error) {
-    throw damage(partition, baseOffset, refusal(error).message);
+function planOf(topic: string, flags: ReplayFlags): Plan {
+  const nowMs = Date.now();
+  const [from, to] = [parseStart(flags.from, nowMs), parseEnd(flags.to, nowMs)];
+  if ([timeOf, offsetOf].some((part) => (part(to) ?? Infinity) < (part(from) ?? 0))) {
+    refuse(`--to ${flags.to} lies before --from ${flags.from}. Swap them.`);
+  }
+  if (flags.compression && flags.into === undefined)
+    refuse('--compression is for --into. Every codec is read without it.');
+  if (flags.into === topic) {
+    const pipe = `varve replay ${shellWord(topic)} --json | varve produce ${shellWord(topic)} --json`;
+    refuse(`--into names the topic that is read, which would repeat its records. If you mean that, run "${pipe}".`);
+  }
+  const isByTime = parseValue(oneOf(['partition', 'time']), flags.order, '--order') === 'time';
+  return { from, to, partition: partitionOf(flags), isByTime, follows: flags.follow ?? false };
+}
+
+async function readInTurn(client: TopicClient, cursors: RangeCursor[], sink: RecordSink): Promise<void> {
+  const byRange = new Map(cursors.map((cursor) => [cursor.range, cursor]));
+  for await (const piece of new RangeReader(client, [...byRange.keys()]).pieces()) {
+    await byRange.get(piece.range)!.pour(piece, sink);
   }
 }
 
-/** What comes before a damaged batch is printed, and nothing after it. */
-async function printPiece({ range, fetched }: Piece, totals: Totals): Promise<void> {
-  const held: Buffer[] = [];
-  let heldBytes = 0;
-  const flush = (): Promise<void> => print(held.length === 1 ? held.pop()! : Buffer.concat(held.splice(0)));
+/** With `--follow`, a stop is the usual end. Otherwise it is a failure. */
+async function read(
+  client: TopicClient,
+  cursors: RangeCursor[],
+  plan: Plan,
+  tally: Tally,
+  stopped: AbortSignal,
+): Promise<void> {
+  const sink: RecordSink = {
+    add: (cursor) => tally.add(cursor),
+    drain: () => tally.drain().then(() => stopped.throwIfAborted()),
+  };
   try {
-    for (const batch of committedBatches(fetched)) {
-      held.push(toLines(batch, range, totals));
-      if ((heldBytes += held.at(-1)!.length) < WRITE_BYTES) continue;
-      heldBytes = 0;
-      await flush();
-    }
+    if (plan.isByTime && cursors.length > 1) await new TimeMerge(client, cursors).pour(sink);
+    else await readInTurn(client, cursors, sink);
+    if (!plan.follows) return;
+    await sink.drain();
+    await follow(client, cursors, sink, { isWholeTopic: plan.partition === undefined });
+  } catch (error) {
+    if (!plan.follows || error !== stopped.reason) throw error;
   } finally {
-    if (held.length > 0) await flush();
+    // What came before a failure is passed on too.
+    await tally.drain().finally(() => tally.close());
   }
 }
 
 export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
-  const from = parseStart(flags.from);
-  const partition = flags.partition === undefined ? undefined : parseValue(integer(0), flags.partition, '--partition');
-  const timeoutMs = parseValue(duration('1s', '24d'), flags.timeout, '--timeout');
-  const { host, port = Number(declarations.port.default) } = parseValue(address, flags.broker, '--broker');
-  const [broker, settings] = [formatAddress(host, port), await connectionSettings(flags)];
-
-  const started = performance.now();
-  const totals = { records: 0, valueBytes: 0 };
-  const client = new TopicClient(broker, topic, timeoutMs, settings);
-  try {
-    const ranges = await findRanges(client, from, partition);
-    for await (const piece of new RangeReader(client, ranges).pieces()) await printPiece(piece, totals);
-    const amount = `${formatCount(totals.records, 'record')} (${formatSize(totals.valueBytes)})`;
-    const seconds = ((performance.now() - started) / 1000).toFixed(2);
-    process.stderr.write(
-      `Replayed ${amount} from ${formatCount(ranges.length, 'partition')} of ${topic} in ${seconds} s.\n`,
-    );
-  } catch (error) {
-    throw await explainFailure(error, broker, settings);
-  } finally {
-    client.close();
-  }
+  const plan = planOf(topic, flags);
+  const compression = compressionOf(flags);
+  const { into } = flags;
+  await withClients(flags, async (connect) => {
+    const startMs = performance.now();
+    const client = connect(topic);
+    const ranges = await findRanges(client, plan.from, plan);
+    const cursors = ranges.map((range) => new RangeCursor(range));
+    const lastEnd = ranges.reduce((most, { end }) => Math.max(most, end), 0);
+    const sourceCount = client.partitions.length;
+    let tally: Tally;
+    if (into === undefined) {
+      // A bar would get between the records on a terminal.
+      tally = new Tally(new Printer(flags.json ?? false), cursors, process.stderr.isTTY && !process.stdout.isTTY);
+      const print = (stopped: AbortSignal): Promise<void> => read(client, cursors, plan, tally, stopped);
+      await (plan.follows ? untilStopped(print) : print(new AbortController().signal));
+    } else {
+      const writer = connect(into);
+      const producer = new Producer(writer, await openTarget(writer, sourceCount), compression);
+      const copier = new Copier(producer, sourceCount);
+      tally = new Tally(copier, cursors, process.stderr.isTTY);
+      if (!copier.keepsPartitions) {
+        const counts = `${formatCount(producer.target.partitionCount, 'partition')} and ${topic} has ${sourceCount}`;
+        note(`${into} has ${counts}, so records are placed by key.`);
+      }
+      await untilStopped((stopped) =>
+        finishWriting(producer, read(client, cursors, plan, tally, stopped), {
+          unit: 'record',
+          next: () => copier.count + 1,
+          resume: () => `Running it again would repeat those, so delete ${into} first or name another topic.`,
+        }),
+      ).finally(() => remarksOn(producer, into, true).forEach(note));
+    }
+    if ((offsetOf(plan.to) ?? 0) > lastEnd) {
+      note(
+        `--to ${flags.to} is an offset past the end, which is ${lastEnd}. A time is written as 2026-05-01T12:00:00Z.`,
+      );
+    }
+    const amount = `${formatCount(tally.records, 'record')} (${formatSize(tally.valueBytes)})`;
+    const route = `${formatCount(ranges.length, 'partition')} of ${topic}${into === undefined ? '' : ` into ${into}`}`;
+    note(`Replayed ${amount} from ${route} in ${secondsSince(startMs)}.`);
+  });
 }

@@ -1,0 +1,66 @@
+// What `produce` and `replay` share: clients from the flags, and a stop by signal.
+import { TopicClient } from '../../client/topic-client.ts';
+import { parseValue } from '../../options.ts';
+import { declarations } from '../../options/declarations.ts';
+import { address, duration, integer, oneOf } from '../../options/values.ts';
+import { Compression } from '../../protocol/batch.ts';
+import { formatAddress } from '../../system/address.ts';
+import { VarveError } from '../../system/errors.ts';
+import type { ClientFlags } from '../flags.ts';
+import { connectionSettings, explainFailure } from '../kafka-client.ts';
+
+export interface StreamFlags extends ClientFlags {
+  timeout: string;
+  partition?: string;
+  compression?: string;
+  json?: boolean;
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+
+export function refuse(message: string): never {
+  throw new VarveError('usage', message);
+}
+
+export function partitionOf({ partition }: StreamFlags): number | undefined {
+  return partition === undefined ? undefined : parseValue(integer(0), partition, '--partition');
+}
+
+export function compressionOf({ compression = 'none' }: StreamFlags): Compression {
+  const names = Object.keys(Compression) as (keyof typeof Compression)[];
+  return Compression[parseValue(oneOf(names), compression, '--compression')];
+}
+
+export function secondsSince(startMs: number): string {
+  return `${((performance.now() - startMs) / 1000).toFixed(2)} s`;
+}
+
+/** Closes the clients that `work` opened, and turns a hang-up into the flag that is missing. */
+export async function withClients(
+  flags: StreamFlags,
+  work: (open: (topic: string) => TopicClient) => Promise<void>,
+): Promise<void> {
+  const timeoutMs = parseValue(duration('1s', '24d'), flags.timeout, '--timeout');
+  const { host, port = Number(declarations.port.default) } = parseValue(address, flags.broker, '--broker');
+  const [broker, settings] = [formatAddress(host, port), await connectionSettings(flags)];
+  const clients: TopicClient[] = [];
+  try {
+    await work((topic) => clients[clients.push(new TopicClient(broker, topic, timeoutMs, settings)) - 1]!);
+  } catch (error) {
+    throw await explainFailure(error, broker, settings);
+  } finally {
+    for (const client of clients) client.close();
+  }
+}
+
+/** The first Ctrl-C or SIGTERM only aborts the signal, so that `work` can say how far it got. A second ends it. */
+export async function untilStopped(work: (stopped: AbortSignal) => Promise<void>): Promise<void> {
+  const controller = new AbortController();
+  const release = (): void => SIGNALS.forEach((name) => process.off(name, stop));
+  function stop(): void {
+    release();
+    controller.abort(new VarveError('usage', 'Stopped by a signal.'));
+  }
+  for (const name of SIGNALS) process.on(name, stop);
+  await work(controller.signal).finally(release);
+}
