@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { MAIN_LISTENER, Session, type Entrance } from '../security/session.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
-import { RareWarnings } from '../system/rare-warnings.ts';
+import { LogRation, NETWORK_RATION } from '../system/log-ration.ts';
 import { ClientConnection } from './client-connection.ts';
 import type { Handler, Services } from './handler.ts';
 import type { Visit } from './limits/visit.ts';
@@ -28,8 +28,8 @@ export class Listener {
   readonly #handshakes = new Set<Socket>();
   readonly #early: Socket[] = [];
   readonly #byKey: Handler[] = [];
+  readonly #warnings = new LogRation(NETWORK_RATION);
   #services: Services | undefined;
-  #warnings: RareWarnings | undefined;
 
   static async bind(host: string, port: number, door: Door): Promise<Listener> {
     const listener = new Listener(door);
@@ -55,7 +55,6 @@ export class Listener {
   serve(services: Services): void {
     for (const handler of services.handlers) this.#byKey[handler.api.key] = handler;
     this.#services = services;
-    this.#warnings = new RareWarnings(services);
     for (const socket of this.#early.splice(0)) this.#accept(socket);
   }
 
@@ -86,8 +85,12 @@ export class Listener {
 
   #shakeHands(accepted: Socket, visit: Visit, tls: TlsTerms): Socket {
     const fields = { client: `${visit.host}:${accepted.remotePort}`, listener: this.#door.entrance.name };
-    const onRefused = (cause: string): void => this.#warnings!.warn(fields, `Refused a connection: ${cause}`);
-    const cancel = this.#services!.clock.after(HANDSHAKE_MS, () => {
+    const { clock, logger } = this.#services!;
+    const onRefused = (cause: string): void =>
+      this.#warnings.offer(clock, { subject: cause }, (leftOut) =>
+        logger.warn({ ...fields, leftOut }, `Refused a connection: ${cause}`),
+      );
+    const cancel = clock.after(HANDSHAKE_MS, () => {
       onRefused(`it did not finish the TLS handshake in ${HANDSHAKE_MS / 1000} s`);
       socket.destroy();
     });

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { SCRAM_MECHANISMS } from '../protocol/scram.ts';
 import { sleep, type Clock } from '../system/clock.ts';
 import { isFailure } from '../system/errors.ts';
+import { LogRation } from '../system/log-ration.ts';
 import type { CheckQueue } from './check-queue.ts';
 import { Refused, type CheckToken, type Identity } from './identity.ts';
 import { Passwords } from './passwords.ts';
@@ -12,8 +13,6 @@ import type { Users } from './users.ts';
 export const FAILURE_DELAY_MS = 100;
 /** A century. The Java client counts a lifetime in nanoseconds, which a much longer one would overflow. */
 const MAX_LIFETIME_MS = 36_500 * 86_400_000;
-const LOG_WINDOW_MS = 60_000;
-const MAX_LINES_PER_WINDOW = 20;
 
 export interface SignInParts {
   users: Users;
@@ -33,8 +32,7 @@ export class SignIn {
   readonly #passwords: Passwords;
   /** How to close the connections that signed in by password, by user. */
   readonly #hangUps = new Map<string, Set<() => void>>();
-  #windowEndMs = 0;
-  #failureCount = 0;
+  readonly #failures = new LogRation({ periodMs: 60_000, lines: 20 });
 
   constructor(parts: SignInParts) {
     const { users, queue, checkToken } = (this.#parts = parts);
@@ -97,12 +95,9 @@ export class SignIn {
 
   #log(how: string, client: string, reason: string): void {
     const { clock, logger } = this.#parts;
-    if (clock.now() >= this.#windowEndMs) {
-      const unlogged = this.#failureCount - MAX_LINES_PER_WINDOW;
-      if (unlogged > 0) logger.warn(`${unlogged} more sign-ins failed, and were not logged`);
-      this.#windowEndMs = clock.now() + LOG_WINDOW_MS;
-      this.#failureCount = 0;
-    }
-    if (++this.#failureCount <= MAX_LINES_PER_WINDOW) logger.warn({ client }, `Sign-in by ${how} failed: ${reason}`);
+    this.#failures.offer(clock, {}, (leftOut) => {
+      if (leftOut) logger.warn(`${leftOut} more sign-ins failed, and were not logged`);
+      logger.warn({ client }, `Sign-in by ${how} failed: ${reason}`);
+    });
   }
 }

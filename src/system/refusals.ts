@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Clock } from './clock.ts';
-import { RareWarnings } from './rare-warnings.ts';
+import { LogRation, NETWORK_RATION } from './log-ration.ts';
 
 export const LIMITS = [
   ...(['connections', 'connections_per_address', 'connections_signing_in', 'sign_in_time'] as const),
@@ -11,10 +11,11 @@ export type Limit = (typeof LIMITS)[number];
 
 /** Counts what each limit turns away, and logs it once in a while. */
 export class Refusals {
-  readonly #tallies: Map<Limit, { count: number; warnings: RareWarnings }>;
+  readonly #parts: { clock: Clock; logger: Logger };
+  readonly #tallies = new Map(LIMITS.map((limit) => [limit, { count: 0, warnings: new LogRation(NETWORK_RATION) }]));
 
   constructor(parts: { clock: Clock; logger: Logger }) {
-    this.#tallies = new Map(LIMITS.map((limit) => [limit, { count: 0, warnings: new RareWarnings(parts) }]));
+    this.#parts = parts;
   }
 
   countOf(limit: Limit): number {
@@ -25,6 +26,8 @@ export class Refusals {
   note(limit: Limit, message?: string, fields?: object): void {
     const tally = this.#tallies.get(limit)!;
     tally.count++;
-    if (message !== undefined) tally.warnings.warn({ ...fields, limit }, message);
+    if (message === undefined) return;
+    const { clock, logger } = this.#parts;
+    tally.warnings.offer(clock, { subject: message }, (leftOut) => logger.warn({ ...fields, limit, leftOut }, message));
   }
 }

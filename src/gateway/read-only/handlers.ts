@@ -1,11 +1,9 @@
 // The one place that decides what a read-only broker serves. An API that is not named here is not served at all.
-import { LRUCache } from 'lru-cache';
 import * as api from '../../protocol/generated/messages.ts';
+import { LogRation } from '../../system/log-ration.ts';
 import type { Handler } from '../handler.ts';
 import { metadata } from '../handlers/topics/metadata.ts';
 import { metadataWithoutCreation, READ_ONLY, REFUSALS } from './refusals.ts';
-
-const LOG_INTERVAL_MS = 60_000;
 
 /** These change nothing but the broker's own groups. */
 const HARMLESS: ReadonlySet<number> = new Set(
@@ -25,7 +23,7 @@ const HARMLESS: ReadonlySet<number> = new Set(
 
 export function readOnlyHandlers(handlers: readonly Handler[]): Handler[] {
   // Some replies have no room for a message, so the log has it too.
-  const logged = new LRUCache<number, true>({ max: REFUSALS.size, ttl: LOG_INTERVAL_MS });
+  const warnings = new LogRation({ periodMs: 60_000, lines: REFUSALS.size });
   return handlers.flatMap((handler): Handler | [] => {
     const { key, name } = handler.api;
     if (HARMLESS.has(key)) return handler;
@@ -40,8 +38,9 @@ export function readOnlyHandlers(handlers: readonly Handler[]): Handler[] {
       handle(request, services, call) {
         const refusal = refuse(request, services);
         if (!refusal) return handler.handle(request, services, call);
-        if (!logged.has(key)) services.logger.warn({ clientId: call.clientId }, `Refused ${name}. ${READ_ONLY}`);
-        logged.set(key, true, { noUpdateTTL: true });
+        warnings.offer(services.clock, { subject: name }, () =>
+          services.logger.warn({ clientId: call.clientId }, `Refused ${name}. ${READ_ONLY}`),
+        );
         return refusal;
       },
     };

@@ -4,6 +4,7 @@ import { PRODUCER_EXPIRY_MS } from '../../storage/producer-state.ts';
 import type { Storage } from '../../storage/storage.ts';
 import { BackgroundTask } from '../../system/background-task.ts';
 import type { Cancel } from '../../system/clock.ts';
+import { LogRation } from '../../system/log-ration.ts';
 import { newestNote } from '../move/notes.ts';
 import { arrivalsOf } from './source-changes.ts';
 import { PATIENCE_MS, type Source, type SourceParts, type Standing } from './source.ts';
@@ -29,7 +30,7 @@ export class Follower {
   #pollCount = 0;
   #standing: Standing | undefined;
   #currentAtMs: number;
-  #warnedAtMs = -Infinity;
+  readonly #warnings = new LogRation({ periodMs: WARNING_INTERVAL_MS, lines: 1 });
   /** Whether memory may have missed a change, because a call to the catalog failed. */
   #isStale = false;
 
@@ -126,8 +127,6 @@ export class Follower {
 
   #warn(message: string): void {
     const { clock, logger } = this.#parts;
-    if (clock.now() - this.#warnedAtMs < WARNING_INTERVAL_MS) return;
-    this.#warnedAtMs = clock.now();
-    logger.warn(message);
+    this.#warnings.offer(clock, {}, () => logger.warn(message));
   }
 }
