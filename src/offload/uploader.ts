@@ -85,7 +85,7 @@ export class Uploader {
     const { store, storage } = this.#parts;
     await storage.segmentFiles.verify(id, sizeBytes);
     await this.#withKey(id, async (key) => {
-      await store.putFile(key, segmentPath(storage.segmentFolder, id));
+      await store.putFile(key, segmentPath(storage.segmentFolder, id), true);
       await commit(key);
     });
   }
@@ -96,7 +96,7 @@ export class Uploader {
     const fault = await this.#oneAtATime(() => this.#inspect(segment, path));
     if (fault) this.#parts.tally?.damage.add('upload');
     await this.#withKey(segment.id, async (key) => {
-      await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path));
+      await (fault === 'missing' ? store.put(key, new Uint8Array()) : store.putFile(key, path, true));
       await catalog.finishSegmentUpload(segment.id, key, segment.pinned || fault !== undefined);
       logger.debug({ key, sizeBytes: segment.sizeBytes }, 'Uploaded a segment');
     });
@@ -129,6 +129,7 @@ export class Uploader {
     return this.#parts.move?.pause.outside(write) ?? write();
   }
 
+  /** Each attempt draws a key of its own, so the store need not ask whether it is taken. */
   async #withKey(id: number, upload: (key: string) => Promise<void>): Promise<void> {
     const key = newKey(SEGMENTS, id, 'segment');
     this.uploading.add(key);

@@ -30,9 +30,9 @@ export class MovingStore implements ObjectStore {
     await this.#current.put(key, bytes);
   }
 
-  async putFile(key: string, path: string): Promise<void> {
+  async putFile(key: string, path: string, isFresh?: boolean): Promise<void> {
     await this.beforeWrite();
-    await this.#current.putFile(key, path);
+    await this.#current.putFile(key, path, isFresh);
     if (!this.isSwitched) await this.mirror(key, path);
   }
 
