@@ -13,18 +13,14 @@ export async function together<const Work extends readonly (() => unknown)[]>(
   db: Database,
   work: Work,
 ): Promise<Results<Work>> {
-  const results: unknown[] = [];
-  const failures: unknown[] = [];
-  for (const each of work) {
-    if (isPostgres(db))
-      results.push(
-        Promise.resolve()
-          .then(each)
-          .catch((error) => failures.push(error)),
-      );
-    else results.push(await each());
+  if (!isPostgres(db)) {
+    const results: unknown[] = [];
+    for (const each of work) results.push(await each());
+    return results as Results<Work>;
   }
-  const values = await Promise.all(results);
+  const failures: unknown[] = [];
+  const start = (each: () => unknown): Promise<unknown> => Promise.resolve().then(each);
+  const values = await Promise.all(work.map((each) => start(each).catch((error) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
   return values as Results<Work>;
 }
