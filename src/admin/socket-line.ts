@@ -38,7 +38,8 @@ export class SocketLine {
     // A peer that has died, or has stopped reading, answers no ping.
     const silence = setTimeout(() => socket.terminate(), stalledMs);
     const pings = setInterval(() => socket.ping(), stalledMs / 4);
-    socket.on('pong', () => socket.bufferedAmount === 0 && silence.refresh());
+    socket.on('pong', () => silence.refresh());
+    // Pongs to a client that does not read them would pile up.
     socket.on('ping', (data) => socket.bufferedAmount === 0 && socket.pong(data));
     socket.once('message', (data) => {
       clearTimeout(lateness);

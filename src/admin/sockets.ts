@@ -49,7 +49,6 @@ export class Sockets {
 
   constructor(parts: SocketParts) {
     this.#parts = parts;
-    // Pongs to a client that does not read them would pile up.
     const settings = { maxPayload: parts.limits.headerBytes, autoPong: false, clientTracking: false };
     this.#server = new WebSocketServer({ noServer: true, ...settings });
   }
