@@ -155,6 +155,10 @@ listen:
   t.like(options, { dataDir: '2024', port: 10, adminPort: 10_000, autoCreateTopics: false, moveFromProfile: 'no' });
   t.like(options, { oauthNameClaim: '1.10', localSize: 50 * 2 ** 30, archive: undefined, catalog: undefined });
   t.like(options, { tlsKey: 'both.pem', advertise: { port: 19092 }, listen: [{ port: 1 }, { host: '::1', port: 2 }] });
+  t.like(load(t, 'port:\u00a01\rlisten:\r\u00a0\u00a0-\u00a0plaintext://localhost:2'), {
+    port: 1,
+    listen: [{ port: 2 }],
+  });
   for (const empty of ['', '# nothing yet\n', '---\n', '{}']) t.deepEqual(load(t, empty), resolveOptions());
   t.like(load(t, '{\n\t"port":1,\n\t"readOnly": true\n}'), { port: 1, readOnly: true });
 });

@@ -6,7 +6,7 @@ import { messageOf, VarveError } from '../system/errors.ts';
 import type { Source } from './sources.ts';
 
 const MAX_BYTES = 64 * 1024;
-const SHAPE = 'Write one option a line, with a space after the colon, as in "port: 9092".';
+const SHAPE = 'Write one option a line, with a space after the colon, as in "port: 9092". Comments start with #.';
 const QUOTE = 'Put a value in quotes if it holds ": " or starts with a sign such as @, *, & or !.';
 
 /** In place of the parser's messages, which quote the text around a fault. That may be a password. */
@@ -51,7 +51,9 @@ export function fileSource(path: string): Source {
     new VarveError('usage', `${path}, line ${lineAt(position)}: ${what}`);
   // Every value stays text, as in a flag, so that YAML makes no `false` of `no` and no 1.1 of `1.10`.
   const settings = { schema: 'failsafe', customTags: ['null' as const], stringKeys: true, prettyErrors: false };
-  const document = yaml.parseDocument(text.replace(/\r(?!\n)/g, '\n'), { ...settings, lineCounter });
+  // A file that is copied from a web page has spaces that do not break.
+  const plain = text.replace(/\r(?!\n)/g, '\n').replace(/(?<=^\s{0,16}-?|:)\u00a0/gm, ' ');
+  const document = yaml.parseDocument(plain, { ...settings, lineCounter });
   const [first] = [...document.errors, ...document.warnings];
   if (first) throw fault(first.pos[0], FAULTS[first.code] ?? `This is not YAML. ${SHAPE} ${QUOTE}`);
 

@@ -4,8 +4,8 @@ import { BOUNDS_MS, type Histogram } from '../../system/histogram.ts';
 import { within } from '../../system/within.ts';
 import { metric, type Metric, type MetricSource, type Series } from './metric.ts';
 
-/** Well within Prometheus' default of 10 s for a scrape. */
-const SOURCE_MS = 2000;
+/** Within Prometheus' default of 10 s for a scrape. */
+const SOURCE_MS = 5000;
 
 /** The library's histogram takes only single observations, and these are counted already. */
 function histogramValues(name: string, series: Series<Histogram>): object[] {
