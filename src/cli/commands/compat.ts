@@ -16,6 +16,7 @@ import { interruptible } from '../interruption.ts';
 import { connectionSettings, explainFailure } from '../kafka-client.ts';
 import { formatCount, formatTable, note, show } from '../output.ts';
 import { Progress } from '../progress.ts';
+import { quietKafkajs } from '../quiet-kafkajs.ts';
 
 export interface CompatFlags extends ClientFlags {
   admin?: string;
@@ -87,6 +88,7 @@ function report(chosen: Feature[], outcomes: Outcome[]): string {
 export async function compat(flags: CompatFlags): Promise<void> {
   const caseTimeoutMs = parseValue(duration('1ms', '24d'), flags.timeout, '--timeout');
   const chosen = chosenFeatures(flags);
+  quietKafkajs();
   const target = await targetOf(flags);
   const canRun = ({ needsAdmin }: Feature): boolean => !needsAdmin || target.evict !== undefined;
   const cases = chosen.filter(canRun).flatMap((feature) => feature.cases);

@@ -3,6 +3,7 @@ import { Kafka, logLevel, Partitioners } from 'kafkajs';
 import { startBroker, type RunningBroker } from '../../index.ts';
 import { VarveError } from '../../system/errors.ts';
 import { formatCount, print } from '../output.ts';
+import { quietKafkajs } from '../quiet-kafkajs.ts';
 import { offload } from './offload.ts';
 import { extentsOf, segments } from './segments.ts';
 
@@ -67,6 +68,7 @@ async function tour({ brokers, adminUrl: admin }: RunningBroker): Promise<void> 
 }
 
 export async function demo(): Promise<void> {
+  quietKafkajs();
   const starting = startBroker({ segmentSize: '128KiB' });
   for (const signal of ['SIGINT', 'SIGTERM'] as const) {
     // Stopping removes the temporary folder.
