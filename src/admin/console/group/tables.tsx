@@ -23,9 +23,14 @@ function describeAssignment({ assignment }: GroupMember): string {
 
 const MEMBER_COLUMNS: Column<GroupMember>[] = [
   { title: 'Client', kind: 'name', cell: ({ clientId }) => clientId },
-  { title: 'Host', cell: ({ host }) => host.replace(/^\//, '') },
+  { title: 'Host', isMinor: true, cell: ({ host }) => host.replace(/^\//, '') },
   { title: 'Assigned', kind: 'wide', cell: describeAssignment },
-  { title: 'Member id', kind: 'name', cell: ({ id, instanceId }) => <code class="muted">{instanceId ?? id}</code> },
+  {
+    title: 'Member id',
+    isMinor: true,
+    kind: 'name',
+    cell: ({ id, instanceId }) => <code class="muted">{instanceId ?? id}</code>,
+  },
 ];
 
 export function Members({ members }: GroupReply): VNode {
@@ -57,10 +62,14 @@ export function Offsets({ offsets, members }: GroupReply): VNode {
   const columns: Column<GroupOffset>[] = [
     { title: 'Topic', kind: 'wide', cell: ({ topic }) => <a href={linkTo(['topics', topic])}>{topic}</a> },
     { title: 'Partition', kind: 'number', cell: ({ partition }) => partition },
-    { title: 'Read by', kind: 'name', cell: ({ memberId }) => clients.get(memberId) ?? '–' },
+    { title: 'Read by', isMinor: true, kind: 'name', cell: ({ memberId }) => clients.get(memberId) ?? '–' },
     { title: 'Committed', kind: 'number', cell: (row) => <Committed {...row} /> },
-    { title: 'End', kind: 'number', cell: ({ endOffset }) => formatNumber(endOffset) },
-    { title: 'Progress', cell: ({ offset, endOffset }) => !!endOffset && <Meter share={(offset ?? 0) / endOffset} /> },
+    { title: 'End', isMinor: true, kind: 'number', cell: ({ endOffset }) => formatNumber(endOffset) },
+    {
+      title: 'Progress',
+      isMinor: true,
+      cell: ({ offset, endOffset }) => !!endOffset && <Meter share={(offset ?? 0) / endOffset} />,
+    },
     { title: 'Lag', kind: 'number', cell: ({ lag }) => <b>{formatNumber(lag)}</b> },
   ];
   return <Table columns={columns} rows={offsets} keyOf={({ topic, partition }) => `${topic} ${partition}`} />;

@@ -7,6 +7,8 @@ const RETRY_MS = 2000;
 export interface Loading<Reply> {
   /** The last that came, which stays while the broker is away. */
   reply?: Reply;
+  /** The reply is that of the path before. It holds the page, and the focus, until the new one comes. */
+  isStale: boolean;
   failure?: Failure;
   reload: () => void;
 }
@@ -25,12 +27,12 @@ export interface Refresh<Reply> {
 export function useReply<Reply>(path: string, { everyMs, read }: Refresh<Reply> = {}): Loading<Reply> {
   const [state, setState] = useState<{ path: string; reply?: Reply; failure?: Failure }>({ path });
   const [round, setRound] = useState(0);
-  const current = state.path === path ? state : { path };
+  const isStale = state.path !== path;
 
   useEffect(() => {
     const stop = new AbortController();
     const { signal } = stop;
-    let { reply } = current;
+    let reply = isStale ? undefined : state.reply;
     let timer: number | undefined;
 
     async function load(): Promise<void> {
@@ -58,7 +60,8 @@ export function useReply<Reply>(path: string, { everyMs, read }: Refresh<Reply> 
       stop.abort();
       clearTimeout(timer);
     };
-  }, [path, round]);
+  }, [path, everyMs, round]);
 
-  return { reply: current.reply, failure: current.failure, reload: () => setRound((last) => last + 1) };
+  const reload = (): void => setRound((last) => last + 1);
+  return { reply: state.reply, isStale, failure: isStale ? undefined : state.failure, reload };
 }

@@ -15,7 +15,7 @@ function Disk({ segmentBytes, freeBytes, totalBytes }: StatusReply['disk']): VNo
   return (
     <Figure label="Segments on disk" value={segmentBytes === null ? '–' : formatSize(segmentBytes)}>
       <Meter share={share} tone={share > 0.95 ? 'bad' : share > 0.85 ? 'warn' : 'good'} />
-      {formatSize(freeBytes)} free of {formatSize(totalBytes)}
+      Disk {Math.round(share * 100)}% full, {formatSize(freeBytes)} free
     </Figure>
   );
 }

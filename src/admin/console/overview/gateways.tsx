@@ -22,8 +22,13 @@ export function Gateways({ gateways, ownId }: { gateways: Gateways; ownId: numbe
         </>
       ),
     },
-    { title: 'Slots', kind: 'number', cell: ({ slots }) => formatNumber(slots) },
-    { title: 'Moved partitions', kind: 'number', cell: ({ movedPartitions }) => formatNumber(movedPartitions) },
+    { title: 'Slots', isMinor: true, kind: 'number', cell: ({ slots }) => formatNumber(slots) },
+    {
+      title: 'Moved partitions',
+      isMinor: true,
+      kind: 'number',
+      cell: ({ movedPartitions }) => formatNumber(movedPartitions),
+    },
     { title: 'Load', kind: 'number', cell: ({ bytesPerSecond }) => `${formatSize(bytesPerSecond)}/s` },
   ];
   return (

@@ -15,9 +15,9 @@ import { Table, type Column } from '../parts/table.tsx';
 const COLUMNS: Column<GroupSummary>[] = [
   { title: 'Group', kind: 'wide', cell: ({ id }) => <a href={linkTo(['groups', id])}>{groupName(id)}</a> },
   { title: 'State', cell: ({ state }) => <GroupState state={state} /> },
-  { title: 'Protocol', cell: ({ type }) => type },
-  { title: 'Members', kind: 'number', cell: ({ memberCount }) => formatNumber(memberCount) },
-  { title: 'Partitions', kind: 'number', cell: ({ partitionCount }) => formatNumber(partitionCount) },
+  { title: 'Protocol', isMinor: true, cell: ({ type }) => type },
+  { title: 'Members', isMinor: true, kind: 'number', cell: ({ memberCount }) => formatNumber(memberCount) },
+  { title: 'Partitions', isMinor: true, kind: 'number', cell: ({ partitionCount }) => formatNumber(partitionCount) },
   { title: 'Lag', kind: 'number', cell: ({ lag }) => formatNumber(lag) },
 ];
 

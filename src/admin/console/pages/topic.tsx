@@ -26,11 +26,8 @@ interface TopicProps {
 export function TopicPage({ name, tab: asked = '', query }: TopicProps): VNode {
   const tab = Object.hasOwn(TABS, asked) ? asked : 'partitions';
   const from = tab === 'partitions' ? query.get('from') : null;
-  // The other tabs need no partitions, and nothing that changes.
-  const topic = useReply<TopicReply>(
-    withQuery(topicPath(name), { from: from ?? undefined, limit: tab === 'partitions' ? 50 : 1 }),
-    { everyMs: tab === 'partitions' ? 3000 : undefined },
-  );
+  const path = withQuery(topicPath(name), { from: from ?? undefined, limit: 50 });
+  const topic = useReply<TopicReply>(path, { everyMs: tab === 'partitions' ? 3000 : undefined });
   const offload: Offloading = useAction();
   const [isAsking, setAsking] = useState(false);
   const { mayAlterCluster } = useUser();

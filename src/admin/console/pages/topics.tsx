@@ -24,7 +24,7 @@ const COLUMNS: Column<TopicSummary>[] = [
   },
   { title: 'Partitions', kind: 'number', cell: ({ partitionCount }) => formatNumber(partitionCount) },
   { title: 'Size', kind: 'number', cell: ({ sizeBytes }) => (sizeBytes === null ? '–' : formatSize(sizeBytes)) },
-  { title: 'Records', cell: ({ name }) => <a href={linkTo(['topics', name, 'records'])}>Browse</a> },
+  { title: 'Records', isMinor: true, cell: ({ name }) => <a href={linkTo(['topics', name, 'records'])}>Browse</a> },
 ];
 
 function NoTopics({ search }: { search: string }): VNode {

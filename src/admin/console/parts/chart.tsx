@@ -7,7 +7,6 @@ import { Card } from './layout.tsx';
 
 const HEIGHT_PX = 170;
 const LEAST_SPAN_SECONDS = 60;
-const FONT = '11px system-ui, sans-serif';
 /** Each is readable on both the light and the dark background. */
 const COLOURS = ['#5b74d6', '#22a699', '#e08a1e'];
 const GRID = '#8b93a726';
@@ -24,7 +23,8 @@ export interface ChartProps<Point> {
 }
 
 function optionsOf<Point>({ lines, format, isBytes }: ChartProps<Point>): Omit<uPlot.Options, 'width'> {
-  const axis = { stroke: LABEL, font: FONT, ticks: { show: false }, grid: { stroke: GRID, width: 1 } };
+  const font = `11.5px ${getComputedStyle(document.body).fontFamily}`;
+  const axis = { stroke: LABEL, font, ticks: { show: false }, grid: { stroke: GRID, width: 1 } };
   const clock = (seconds: number, stepSeconds: number): string =>
     formatTime(seconds * 1000).slice(11, stepSeconds < 60 ? 19 : 16);
   const series = Object.keys(lines).map((_, index): uPlot.Series => {

@@ -22,6 +22,8 @@ export function Confirm({ title, verb, action, onConfirm, onClose, children }: C
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
       <form
+        // A key that is held down must not answer a question that it has only just raised.
+        onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}
         onSubmit={(event) => {
           event.preventDefault();
           onConfirm(close);

@@ -42,7 +42,8 @@ interface LoadedProps<Reply> {
   isQuiet?: boolean;
 }
 
-export function Loaded<Reply>({ from: { reply, failure, reload }, children, isQuiet }: LoadedProps<Reply>): VNode {
+export function Loaded<Reply>({ from, children, isQuiet }: LoadedProps<Reply>): VNode {
+  const { reply, isStale, failure, reload } = from;
   return (
     <>
       {failure && !(isQuiet && failure.kind === 'away') && (
@@ -62,6 +63,7 @@ export function Loaded<Reply>({ from: { reply, failure, reload }, children, isQu
           Loading…
         </div>
       )}
+      {isStale && <div class="stale" role="progressbar" aria-label="Loading" />}
       {reply !== undefined && children(reply)}
     </>
   );

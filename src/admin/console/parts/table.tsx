@@ -4,24 +4,29 @@ export interface Column<Row> {
   title: string;
   /** `number` aligns right, `name` wraps if it is long, and `wide` takes the room that is left. */
   kind?: 'number' | 'name' | 'wide';
+  /** A narrow window leaves it out. */
+  isMinor?: boolean;
   cell: (row: Row) => ComponentChildren;
 }
 
 interface TableProps<Row> {
-  columns: (Column<Row> | false)[];
+  columns: Column<Row>[];
   rows: readonly Row[];
   keyOf: (row: Row) => string | number;
 }
 
 export function Table<Row>({ columns, rows, keyOf }: TableProps<Row>): VNode {
-  const shown = columns.filter((column) => column !== false);
+  const shown = columns.map((column) => ({
+    ...column,
+    classes: [column.kind, column.isMinor ? 'minor' : ''].join(' '),
+  }));
   return (
     <div class="scroll">
       <table>
         <thead>
           <tr>
-            {shown.map(({ title, kind }) => (
-              <th scope="col" class={kind}>
+            {shown.map(({ title, classes }) => (
+              <th scope="col" class={classes}>
                 {title}
               </th>
             ))}
@@ -30,8 +35,8 @@ export function Table<Row>({ columns, rows, keyOf }: TableProps<Row>): VNode {
         <tbody>
           {rows.map((row) => (
             <tr key={keyOf(row)}>
-              {shown.map(({ kind, cell }) => (
-                <td class={kind}>{kind === 'name' ? <div>{cell(row)}</div> : cell(row)}</td>
+              {shown.map(({ kind, classes, cell }) => (
+                <td class={classes}>{kind === 'name' ? <div>{cell(row)}</div> : cell(row)}</td>
               ))}
             </tr>
           ))}

@@ -30,7 +30,8 @@ function NoRecords({ startOffset, endOffset, next }: RecordPage): VNode {
 
 export function Browser({ topic, query }: { topic: TopicReply; query: URLSearchParams }): VNode {
   const { name, partitionCount } = topic;
-  const partition = query.get('partition') || '0';
+  const firstInUse = topic.partitions.find(({ startOffset, endOffset }) => endOffset > startOffset);
+  const partition = query.get('partition') || String(firstInUse?.partition ?? 0);
   const [from, time, before] = ['from', 'time', 'before'].map((key) => query.get(key) ?? undefined);
   const path = withQuery(topicPath(name, '/records'), { partition, from, time, before, limit: 50 });
   const page = useReply<RecordPage>(path);

@@ -36,10 +36,16 @@ export function Partitions({ topic, from }: { topic: TopicReply; from: string | 
     { title: 'Partition', kind: 'number', cell: ({ partition }) => <b>{partition}</b> },
     { title: 'History from offset 0', kind: 'wide', cell: (row) => <History topic={name} {...row} /> },
     { title: 'End', kind: 'number', cell: ({ endOffset }) => formatNumber(endOffset) },
-    { title: 'Size', kind: 'number', cell: ({ sizeBytes }) => formatSize(sizeBytes) },
-    { title: 'Leader', kind: 'number', cell: (row) => (row.isCurrent ? row.leader : <Badge tone="warn">away</Badge>) },
+    { title: 'Size', isMinor: true, kind: 'number', cell: ({ sizeBytes }) => formatSize(sizeBytes) },
+    {
+      title: 'Leader',
+      isMinor: true,
+      kind: 'number',
+      cell: (row) => (row.isCurrent ? row.leader : <Badge tone="warn">away</Badge>),
+    },
     {
       title: 'Records',
+      isMinor: true,
       cell: ({ partition }) => <a href={linkTo(['topics', name, 'records'], { partition })}>Browse</a>,
     },
   ];
