@@ -14,8 +14,39 @@ export interface RawHeader {
   value: Buffer | null;
 }
 
+type HeaderVisitor = (keyStart: number, keySize: number, valueStart: number, valueSize: number) => void;
+
 function invalid(reason: string): KafkaError {
   return new KafkaError(ErrorCode.INVALID_RECORD, `Invalid record: ${reason}.`);
+}
+
+/** The bytes that the last varint took. */
+const last = { width: 0 };
+
+/** A zigzag varint. Those of one and two bytes, nearly all, stay in integer arithmetic. It is small enough to inline. */
+function varint(bytes: Buffer, at: number, bits: number): number {
+  let zigzag = bytes[at]!;
+  last.width = 1;
+  if (!(zigzag < 0x80)) {
+    const second = bytes[at + 1]!;
+    if (!(second < 0x80)) return longVarint(bytes, at, bits);
+    zigzag = (zigzag & 0x7f) | (second << 7);
+    last.width = 2;
+  }
+  return (zigzag >> 1) ^ -(zigzag & 1);
+}
+
+function longVarint(bytes: Buffer, start: number, bits: number): number {
+  let half = 0;
+  for (let at = start, scale = 0.5; at < bytes.length; bits -= 7, scale *= 128) {
+    const byte = bytes[at++]!;
+    // Java's consumer would fail on a longer one, or read another number.
+    if (bits < 7 && byte >>> bits !== 0) throw invalid('a number is too large for its field');
+    half += Math.floor((byte & 0x7f) * scale);
+    last.width = at - start;
+    if (byte < 0x80) return bytes[start]! & 1 ? -half - 1 : half;
+  }
+  throw invalid('it ends in the middle of a field');
 }
 
 /** Steps through a batch's records, checking their structure, without making an object for any. */
@@ -81,8 +112,21 @@ export class RecordCursor {
   /** Up to `limit` headers, and how many there are. A record can have millions. */
   firstHeaders(limit: number): { headers: RawHeader[]; count: number } {
     const headers: RawHeader[] = [];
-    this.#at = this.valueStart + Math.max(this.valueSize, 0);
-    return { headers, count: this.#walkHeaders(headers, limit) };
+    const count = this.eachHeader((keyStart, keySize, valueStart, valueSize) => {
+      if (headers.length >= limit) return;
+      headers.push({ key: this.#slice(keyStart, keySize)!, value: this.#slice(valueStart, valueSize) });
+    });
+    return { headers, count };
+  }
+
+  /** Their count alone is one byte. */
+  get hasHeaders(): boolean {
+    return this.#at > this.valueStart + Math.max(this.valueSize, 0) + 1;
+  }
+
+  /** Shows where in `bytes` each header lies, and returns how many there are. */
+  eachHeader(visit: HeaderVisitor): number {
+    return this.#walkHeaders(this.valueStart + Math.max(this.valueSize, 0), visit);
   }
 
   /** Moves to the next record, or returns false after the last. */
@@ -92,75 +136,47 @@ export class RecordCursor {
       return false;
     }
     this.#left--;
-    this.start = this.#at;
-    const size = this.#varint();
-    const end = this.#at++ + size;
-    if (end > this.bytes.length) throw invalid('it runs past the end of its batch');
-    this.createTime = this.#baseTimestamp + this.#varint(64);
-    this.offsetDelta = this.#varint();
-    this.keySize = this.#varint();
-    this.keyStart = this.#skip(this.keySize);
-    this.valueSize = this.#varint();
-    this.valueStart = this.#skip(this.valueSize);
-    this.#walkHeaders();
+    const { bytes } = this;
+    // Positions stay in local variables, which takes half the time of keeping them in a field.
+    let at = (this.start = this.#at);
+    const size = varint(bytes, at, 32);
+    at += last.width;
+    const end = at++ + size;
+    if (end > bytes.length) throw invalid('it runs past the end of its batch');
+    this.createTime = this.#baseTimestamp + varint(bytes, at, 64);
+    this.offsetDelta = varint(bytes, (at += last.width), 32);
+    const keySize = (this.keySize = varint(bytes, (at += last.width), 32));
+    this.keyStart = at += last.width;
+    if (keySize > 0) at += keySize;
+    const valueSize = (this.valueSize = varint(bytes, at, 32));
+    this.valueStart = at += last.width;
+    if (valueSize > 0) at += valueSize;
+    if (at < end && bytes[at] === 0) this.#at = at + 1;
+    else this.#walkHeaders(at);
     if (this.#at !== end) throw invalid('its fields do not add up to its size');
     return true;
   }
 
-  #walkHeaders(into?: RawHeader[], limit = 0): number {
-    const count = this.#varint();
+  /** Returns how many there are. */
+  #walkHeaders(at: number, visit?: HeaderVisitor): number {
+    const { bytes } = this;
+    const count = varint(bytes, at, 32);
     if (count < 0) throw invalid('its header count is negative');
+    at += last.width;
     for (let index = 0; index < count; index++) {
-      const keySize = this.#varint();
+      const keySize = varint(bytes, at, 32);
       if (keySize < 0) throw invalid('a header has no key');
-      const keyStart = this.#skip(keySize);
-      const valueSize = this.#varint();
-      const valueStart = this.#skip(valueSize);
-      if (index < limit)
-        into!.push({ key: this.#slice(keyStart, keySize)!, value: this.#slice(valueStart, valueSize) });
+      const keyStart = at + last.width;
+      const valueSize = varint(bytes, (at = keyStart + keySize), 32);
+      at += last.width;
+      visit?.(keyStart, keySize, at, valueSize);
+      if (valueSize > 0) at += valueSize;
     }
+    this.#at = at;
     return count;
   }
 
   #slice(start: number, size: number): Buffer | null {
     return size < 0 ? null : this.bytes.subarray(start, start + size);
-  }
-
-  #skip(size: number): number {
-    const start = this.#at;
-    if (size > 0) this.#at = start + size;
-    return start;
-  }
-
-  /** A zigzag varint. Those of one and two bytes, nearly all, stay in integer arithmetic. */
-  #varint(bits = 32): number {
-    const bytes = this.bytes;
-    const at = this.#at;
-    if (at + 1 < bytes.length) {
-      const first = bytes[at]!;
-      if (first < 0x80) {
-        this.#at = at + 1;
-        return (first >>> 1) ^ -(first & 1);
-      }
-      const second = bytes[at + 1]!;
-      if (second < 0x80) {
-        this.#at = at + 2;
-        return (((first & 0x7f) | (second << 7)) >>> 1) ^ -(first & 1);
-      }
-    }
-    return this.#longVarint(bits);
-  }
-
-  #longVarint(bits: number): number {
-    const first = this.bytes[this.#at] ?? 0;
-    let half = 0;
-    for (let scale = 0.5; this.#at < this.bytes.length; bits -= 7, scale *= 128) {
-      const byte = this.bytes[this.#at++]!;
-      // Java's consumer would fail on a longer one, or read another number.
-      if (bits < 7 && byte >>> bits !== 0) throw invalid('a number is too large for its field');
-      half += Math.floor((byte & 0x7f) * scale);
-      if (byte < 0x80) return first & 1 ? -half - 1 : half;
-    }
-    throw invalid('it ends in the middle of a field');
   }
 }
