@@ -8,7 +8,7 @@ import type { Entry } from '../storage/journal/format.ts';
 import type { Partition } from '../storage/partition.ts';
 import { Tail } from '../storage/tail.ts';
 import { formatCount } from '../system/format.ts';
-import { OUSTED, type Intake } from './intake.ts';
+import { OUSTED, SEGMENT_LOST, type Intake } from './intake.ts';
 import type { Item } from './journal-entries.ts';
 
 const DAMAGED = 'the journal is damaged there';
@@ -71,11 +71,10 @@ export class JournalSalvage {
     if (state !== 'whole' && batchLeaderEpoch(batch) !== leaderEpoch)
       batch.writeInt32BE(leaderEpoch, BatchField.leaderEpoch);
     const { endOffset } = partition;
-    const aborted =
-      baseOffset > endOffset ? intake.skip(partition, endOffset, baseOffset, 'their segment is lost') : [];
+    const aborted = baseOffset > endOffset ? intake.skip(partition, endOffset, baseOffset, SEGMENT_LOST) : [];
     partition.endOffset = baseOffset;
     this.tail.add(partition, batchAt, intake.clock.now());
-    if (aborted.length > 0) (partition.runs.at(-1)!.aborted ??= []).unshift(...aborted);
+    if (aborted.length > 0) (partition.lastRun!.aborted ??= []).unshift(...aborted);
     partition.knownProducers?.settle(partition.endOffset);
     intake.see(batch);
     intake.keep(partition, baseOffset, partition.endOffset);
@@ -96,7 +95,7 @@ export class JournalSalvage {
       // Nothing was passed over, so it is the offset that is damaged.
       intake.lose(partition, partition.endOffset, partition.endOffset + count, DAMAGED);
     } else {
-      intake.lose(partition, partition.endOffset, baseOffset, isOfJournal ? DAMAGED : 'their segment is lost');
+      intake.lose(partition, partition.endOffset, baseOffset, isOfJournal ? DAMAGED : SEGMENT_LOST);
       intake.lose(partition, Math.max(baseOffset, partition.endOffset), baseOffset + count, why);
     }
     if (!isDoubtful) intake.see(batch);

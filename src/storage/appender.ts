@@ -278,6 +278,7 @@ export class Appender {
     if (!cut.written && !cut.preparing && !(await this.#room.claim(cut.generation.sizeBytes))) {
       throw new VarveError('unavailable', `The journal keeps its records meanwhile. ${this.#room.explain()}`);
     }
+    if (this.#file && this.#cuts.length === 1) cut.flushBytes = this.#journal.flushBytes;
     this.meter?.onSealing(cut.generation);
     await this.#sealer.seal(cut);
     this.meter?.onSealed(cut.generation);

@@ -17,6 +17,8 @@ export class Partition implements Author {
   readonly entryHeader: Buffer;
   /** Its batches that are still in the journal's ring, oldest first. */
   readonly runs: Run[] = [];
+  /** Spares each append two reads of memory that has gone cold. */
+  lastRun: Run | undefined = undefined;
   /** The epoch that its next batch gets. */
   leaderEpoch = 0;
   /** Oldest first. An epoch is listed once it has written a batch. */
@@ -79,7 +81,12 @@ export class Partition implements Author {
 
   /** Makes readers go to the segments for sealed offsets that have been rewritten there. */
   dropRunsBefore(offset: number): void {
-    while (this.runs[0] && this.runs[0].endOffset <= offset) this.runs.shift();
+    while (this.runs[0] && this.runs[0].endOffset <= offset) this.dropRun();
+  }
+
+  /** Drops the oldest. */
+  dropRun(): void {
+    if (this.runs.shift() === this.lastRun) this.lastRun = undefined;
   }
 
   /** Takes on what the catalog says. Once it is loaded, that suits only a partition that another broker writes. */

@@ -144,7 +144,7 @@ export class Partitions {
   sweep(): void {
     for (const [topic, { loaded, loading }] of this.#groups) {
       for (const [index, partition] of loaded) {
-        const isSealed = partition.runs.at(-1)?.generation.sealed ?? true;
+        const isSealed = partition.lastRun?.generation.sealed ?? true;
         if (isSealed && !partition.used && !partition.isWatched) loaded.delete(index);
         else partition.knownProducers?.expire(this.#clock.now() - this.producerExpiryMs);
         partition.used = false;

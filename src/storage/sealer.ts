@@ -23,6 +23,8 @@ export class Cut {
   preparing: Promise<Seal> | undefined;
   /** Its segments' ids. A second attempt writes over the files of the first. */
   readonly ids: number[] = [];
+  /** The size of the flushes that its seal takes turns with on the disk, unless the seal has to hurry. */
+  flushBytes: number | undefined;
 
   constructor(generation: Generation, position: number) {
     this.generation = generation;
@@ -136,7 +138,7 @@ export class Sealer {
     for (const segment of seal.segments) this.#logger.debug({ segment }, 'Sealed a segment');
   }
 
-  async #write({ generation, position, producers, ids }: Cut): Promise<Seal> {
+  async #write({ generation, position, producers, ids, flushBytes }: Cut): Promise<Seal> {
     const aborted = generation.runs.flatMap((run) => run.aborted ?? []);
     let seal: Seal = { journalPosition: position, segments: [], extents: [], producers, aborted };
     if (generation.epochs) seal.epochs = generation.epochs;
@@ -145,7 +147,7 @@ export class Sealer {
       const runs = generation.runs.filter(({ partition: { topic } }) => topic.internal === pinned && !topic.deleted);
       if (runs.length === 0) continue;
       const id = (ids[seal.segments.length] ??= await this.#ids.take());
-      const { sizeBytes, extents } = await this.#files.write(plan(id, runs));
+      const { sizeBytes, extents } = await this.#files.write({ ...plan(id, runs), flushBytes });
       seal = {
         ...seal,
         segments: [...seal.segments, { id, sizeBytes, pinned, writtenAtMs: this.#clock.now() }],

@@ -13,6 +13,8 @@ export interface Run {
   endOffset: number;
   maxTimestamp: number;
   sizeBytes: number;
+  /** The leader epoch of its last batch. */
+  epoch: number;
   /** Where each batch lies in the ring. */
   readonly batches: number[];
   /** The transactions that its markers abort. */
@@ -50,22 +52,33 @@ export class Tail {
   add(partition: Partition, at: number, nowMs: number): void {
     const ring = this.#ring;
     const generation = this.#open;
-    let run = partition.runs.at(-1);
+    let run = partition.lastRun;
     if (run?.generation !== generation) {
       const baseOffset = partition.endOffset;
-      run = { partition, generation, baseOffset, endOffset: baseOffset, maxTimestamp: -1, sizeBytes: 0, batches: [] };
-      partition.runs.push(run);
+
+      run = {
+        partition,
+        generation,
+        baseOffset,
+        endOffset: baseOffset,
+        maxTimestamp: -1,
+        sizeBytes: 0,
+        epoch: -1,
+        batches: [],
+      };
+      partition.runs.push((partition.lastRun = run));
       generation.runs.push(run);
       generation.sinceMs ??= nowMs;
     }
     const epoch = batchLeaderEpoch(ring, at);
-    if (epoch > partition.writtenEpoch) {
+    if (epoch !== run.epoch && epoch > partition.writtenEpoch) {
       const start = { ...partition.id, epoch, startOffset: partition.endOffset };
       partition.epochStarts.push(start);
       (generation.epochs ??= []).push(start);
     }
     const sizeBytes = batchSize(ring, at);
     run.batches.push(at);
+    run.epoch = epoch;
     run.endOffset = partition.endOffset = batchEndOffset(ring, at);
     run.maxTimestamp = Math.max(run.maxTimestamp, batchMaxTimestamp(ring, at));
     run.sizeBytes += sizeBytes;
@@ -86,7 +99,7 @@ export class Tail {
   /** Forgets the sealed generations that start before `position`. */
   dropBefore(position: number): void {
     while (this.#earlier[0]?.sealed && this.#earlier[0].startPosition < position) {
-      for (const run of this.#earlier.shift()!.runs) if (run.partition.runs[0] === run) run.partition.runs.shift();
+      for (const run of this.#earlier.shift()!.runs) if (run.partition.runs[0] === run) run.partition.dropRun();
     }
   }
 

@@ -5,7 +5,8 @@ import type { Journal } from './journal.ts';
 /** What producers leave allocated for the internal topics, and the step on a disk that is nearly full. */
 export const MIN_AHEAD_BYTES = 256 * 1024;
 const MAX_AHEAD_BYTES = 32 * 1024 * 1024;
-/** A flush may have to wait for one such write. */
+/** A flush may have to wait for one such write, so the larger is only for keeping up with a flood. */
+const CALM_STEP_BYTES = 256 * 1024;
 const MAX_STEP_BYTES = 4 * 1024 * 1024;
 
 interface Room {
@@ -81,7 +82,8 @@ export class Allocator {
 
   async #nextStep(): Promise<number> {
     const leftBytes = this.#journal.ring.length - this.#allocatedBytes;
-    const sizeBytes = Math.min(leftBytes, MAX_STEP_BYTES, alignUp(2 * this.#wantedBytes));
+    const behindBytes = this.#wantedBytes - Math.max(this.#calmEnd - this.#start, 0);
+    const sizeBytes = Math.min(leftBytes, MAX_STEP_BYTES, Math.max(alignUp(2 * behindBytes), CALM_STEP_BYTES));
     if (await this.#room.hasRoomFor(sizeBytes)) return sizeBytes;
     const leastBytes = Math.min(leftBytes, MIN_AHEAD_BYTES);
     const isUrgent = this.#wantedBytes + MIN_AHEAD_BYTES > this.#allocatedBytes;

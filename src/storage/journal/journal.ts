@@ -6,6 +6,8 @@ import { deferred, type Deferred } from '../../system/signal.ts';
 import { ENTRY_HEADER_BYTES, FRAME_HEADER_BYTES, HEADER_BYTES, lapStart, writeFrameHeader } from './format.ts';
 import type { Frame, JournalHeader } from './format.ts';
 
+const RECENT_BYTES = 16 * 1024 * 1024;
+
 /** Is told when its entries, up to a mark of its choosing, are durable. */
 export interface Author {
   readonly entryHeader: Buffer;
@@ -33,6 +35,8 @@ export class Journal {
   /** Settles if a write fails. Nothing is acknowledged after that. */
   readonly failed = deferred<Error>();
   readonly syncTimes = new Histogram();
+  /** The size of recent flushes, weighted by their bytes so that a trickle among large ones hardly counts. */
+  flushBytes = 0;
   readonly #file: JournalSink;
   readonly #salt: number;
   readonly #closed: Flush[] = [];
@@ -82,7 +86,7 @@ export class Journal {
     const sizeBytes = ENTRY_HEADER_BYTES + batch.length;
     const flush = this.#fits(this.#open, sizeBytes) ? this.#open : this.#startFrame(sizeBytes);
     const at = (flush.position % this.ring.length) + flush.sizeBytes;
-    this.ring.set(author.entryHeader, at);
+    copyInto(this.ring, at, author.entryHeader);
     copyInto(this.ring, at + ENTRY_HEADER_BYTES, batch);
     flush.sizeBytes += sizeBytes;
     flush.authors.push(author);
@@ -173,6 +177,7 @@ export class Journal {
         return this.fail(error);
       }
       this.syncTimes.add(performance.now() - startMs);
+      this.flushBytes += (bytes.length - this.flushBytes) * Math.min(bytes.length / RECENT_BYTES, 1);
       const { authors, marks } = flush;
       for (let i = 0; i < authors.length; i++) authors[i]!.onDurable(marks[2 * i]!, marks[2 * i + 1]!);
       flush.synced.resolve();

@@ -1,14 +1,16 @@
 import { join } from 'node:path';
 import type { PartitionId } from '../../catalog/rows.ts';
 import { batchBaseOffset, batchSize } from '../../protocol/batch.ts';
-import { alignedMemory, withoutSyncs, type Disk } from '../../system/disk.ts';
+import { alignedMemory, alignUp, withoutSyncs, type Disk } from '../../system/disk.ts';
 import { asBuffer } from '../../system/memory.ts';
 import { segmentName } from './format.ts';
 import { Output } from './output.ts';
 import { SegmentWriter, type WrittenSegment } from './segment-writer.ts';
 import { verifySegment } from './verify.ts';
 
-const STAGING_BYTES = 8 * 1024 * 1024;
+/** A flush waits for the write that is under way. So each is about a flush's size, which is enough to keep up. */
+const MIN_WRITE_BYTES = 512 * 1024;
+const MAX_WRITE_BYTES = 4 * 1024 * 1024;
 
 /** What to seal. It is flat because it crosses threads, and may list millions of batches. */
 export interface SegmentPlan {
@@ -16,6 +18,7 @@ export interface SegmentPlan {
   runs: (PartitionId & { batchCount: number })[];
   /** Where each batch of each run lies in the ring. */
   batches: Int32Array;
+  flushBytes?: number;
 }
 
 export function segmentPath(folder: string, id: number): string {
@@ -39,7 +42,7 @@ export class SegmentFiles {
   readonly #disk: Disk;
   readonly #folder: string;
   readonly #ring: Buffer;
-  readonly #staging = alignedMemory(STAGING_BYTES);
+  readonly #staging = alignedMemory(2 * MAX_WRITE_BYTES);
 
   constructor(disk: Disk, folder: string, ring: Uint8Array, isCache = false) {
     this.#disk = isCache ? withoutSyncs(disk) : disk;
@@ -48,9 +51,10 @@ export class SegmentFiles {
   }
 
   /** Writes and syncs a segment, one at a time. */
-  async write({ id, runs, batches }: SegmentPlan): Promise<WrittenSegment> {
+  async write({ id, runs, batches, flushBytes = MAX_WRITE_BYTES }: SegmentPlan): Promise<WrittenSegment> {
     const ring = this.#ring;
-    const writer = await createSegment(this.#disk, this.#folder, id, this.#staging);
+    const staging = this.#staging.subarray(0, 2 * Math.max(alignUp(flushBytes), MIN_WRITE_BYTES));
+    const writer = await createSegment(this.#disk, this.#folder, id, staging);
     try {
       let next = 0;
       for (const run of runs) {
