@@ -1,4 +1,4 @@
-const MAX_READ_BYTES = 4 * 1024 * 1024;
+const MAX_READ_BYTES = 8 * 1024 * 1024;
 /** Reading through a gap this small costs less than a second request. */
 const MAX_GAP_BYTES = 16 * 1024;
 

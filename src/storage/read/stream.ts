@@ -8,7 +8,7 @@ const EXTENTS_PER_QUERY = 32;
 /** Bounds the plan when extents are tiny. */
 const MAX_PLANNED_PIECES = 512;
 /** The window is topped up once this much of it, or half, has been read. That makes for large reads. */
-const TOP_UP_BYTES = 8 * 1024 * 1024;
+const TOP_UP_BYTES = 16 * 1024 * 1024;
 
 /** One reader's way through a partition's segments: the pieces that lie ahead of it, and how far to read ahead. */
 export class Stream {
@@ -24,6 +24,7 @@ export class Stream {
   #plannedBytes = 0;
   #consumedBytes = 0;
   #expectedTo = 0;
+  #windowBytes = 0;
   #extending: Promise<void> | undefined;
 
   constructor(partition: Partition, offset: number, catalog: Catalog, tiers: Tiers) {
@@ -66,6 +67,7 @@ export class Stream {
     const first = this.#pieces[0];
     if (!first || this.#consumedBytes === 0) return;
     const windowBytes = Math.min(4 * this.#consumedBytes, this.#tiers.aheadBytes(first.extent) / readerCount);
+    this.#windowBytes = windowBytes;
     const wantedBytes = this.#bytesBefore(offset) + windowBytes;
     if (wantedBytes - this.#bytesBefore(this.#expectedTo) < Math.min(windowBytes / 2, TOP_UP_BYTES)) return;
     await this.#plan(wantedBytes);
@@ -134,7 +136,7 @@ export class Stream {
     let bytes = this.#bytesAfterFirst;
     const count = this.#extents.findIndex(({ sizeBytes }) => (bytes += sizeBytes) >= wantedBytes) + 1;
     const extents = this.#extents.slice(0, this.#isSeeking ? 1 : count || Infinity);
-    const indexes = await Promise.allSettled(extents.map((extent) => this.#tiers.piecesOf(extent)));
+    const indexes = await Promise.allSettled(extents.map((extent) => this.#tiers.piecesOf(extent, this.#windowBytes)));
     for (const index of indexes.length > 0 ? indexes : [undefined]) {
       const extent = this.#extents[0];
       if (!index || !extent || extent.baseOffset > this.#endOffset) return this.#failAtGap();

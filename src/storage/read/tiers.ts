@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { PlacedExtent } from '../../catalog/rows.ts';
@@ -6,6 +5,7 @@ import { borrow } from '../../system/buffer-pool.ts';
 import type { Clock } from '../../system/clock.ts';
 import type { Disk } from '../../system/disk.ts';
 import { isFailure, messageOf, systemCode, VarveError } from '../../system/errors.ts';
+import { LogRation } from '../../system/log-ration.ts';
 import { asBuffer } from '../../system/memory.ts';
 import type { Tally } from '../../system/tally.ts';
 import { decodeBlock, decodeIndex, type Block } from '../segment/format.ts';
@@ -21,6 +21,8 @@ const LOCAL = { budgetBytes: 48 * MiB, concurrency: 2, aheadBytes: 16 * MiB };
 const COLD = { budgetBytes: 96 * MiB, concurrency: 24, aheadBytes: 64 * MiB };
 /** Up to this size an extent is read in one go with its index, which spares a request and lets neighbours join in. */
 const WHOLE_EXTENT_BYTES = MiB;
+/** The same for a reader whose share of the cache holds that much. */
+const MAX_WHOLE_EXTENT_BYTES = 4 * MiB;
 /** Consumers retry at once, so the same complaint is logged no more often than this. */
 const COMPLAINT_INTERVAL_MS = 30_000;
 
@@ -47,6 +49,7 @@ export interface TierParts {
   disk: Disk;
   segmentFolder: string;
   coldStore: ColdStore;
+  clock: Clock;
   logger: Logger;
   tally?: Tally;
 }
@@ -95,9 +98,9 @@ export class Tiers {
   readonly #parts: TierParts;
   readonly #local: RangeCache;
   readonly #cold: RangeCache;
-  readonly #complaints = new LRUCache<string, true>({ max: 100, ttl: COMPLAINT_INTERVAL_MS });
+  readonly #complaints = new LogRation({ periodMs: COMPLAINT_INTERVAL_MS, lines: 100 });
 
-  constructor(parts: TierParts & { clock: Clock }) {
+  constructor(parts: TierParts) {
     this.#parts = parts;
     const files = new OpenFiles(parts.disk);
     const pathOf = (id: string): string => segmentPath(parts.segmentFolder, Number(id));
@@ -114,9 +117,10 @@ export class Tiers {
     return (extent.local ? LOCAL : COLD).aheadBytes;
   }
 
-  async piecesOf(extent: PlacedExtent): Promise<Piece[]> {
+  async piecesOf(extent: PlacedExtent, shareBytes = 0): Promise<Piece[]> {
     const { position, sizeBytes, indexPosition, indexBytes, endOffset } = extent;
-    const isWhole = sizeBytes <= WHOLE_EXTENT_BYTES && indexPosition === position + sizeBytes;
+    const wholeBytes = Math.max(WHOLE_EXTENT_BYTES, Math.min(shareBytes, MAX_WHOLE_EXTENT_BYTES));
+    const isWhole = sizeBytes <= wholeBytes && indexPosition === position + sizeBytes;
     if (indexBytes === 0 || isWhole) return [pieceOf(extent, extent, endOffset, indexBytes > 0)];
     const blocks = await this.#read(extent, indexPosition, indexBytes, (bytes) => decodeIndex(bytes, extent));
     return blocks.map((block, index) => pieceOf(extent, block, blocks[index + 1]?.baseOffset ?? endOffset));
@@ -175,8 +179,6 @@ export class Tiers {
   }
 
   #complain(message: string): void {
-    if (this.#complaints.has(message)) return;
-    this.#complaints.set(message, true);
-    this.#parts.logger.error(message);
+    this.#complaints.offer(this.#parts.clock, { subject: message }, () => this.#parts.logger.error(message));
   }
 }
