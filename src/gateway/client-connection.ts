@@ -52,6 +52,7 @@ export class ClientConnection implements Peer, Guest {
   /** None until a quota is set. While it `isHeld`, the client is neither idle nor slow. */
   throttle: Throttle | undefined;
   #writtenBytes = 0;
+  #lastReplyBytes = 0;
   /** Of the last read, by `performance.now`. The requests that came in one read share it. */
   #readAtMs = 0;
   #lacksMemory = false;
@@ -217,10 +218,10 @@ export class ClientConnection implements Peer, Guest {
   #send(answered: Exchange[]): void {
     const onSent = (): void => answered.forEach((exchange) => exchange.finish());
     try {
-      const writer = new Writer();
+      const writer = new Writer(this.#lastReplyBytes);
       if (!this.socket.destroyed) this.#writeReplies(answered, writer);
       for (const exchange of answered) exchange.response = null;
-      this.#writtenBytes += writer.sizeBytes;
+      this.#writtenBytes += this.#lastReplyBytes = writer.sizeBytes;
       answered[0]!.memory.holdReply(writer.sizeBytes * this.#replyCopies);
       if (writer.sizeBytes > 0) return writer.sendTo(this.socket, onSent);
     } catch (error) {

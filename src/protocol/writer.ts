@@ -7,6 +7,7 @@ export type Tag = [tag: number, write: (writer: Writer) => void];
 
 /** Larger values are passed on by reference; smaller ones cost less to copy than to send apart. */
 const COPY_BELOW_BYTES = 4096;
+const MIN_SLAB_BYTES = 256;
 const MAX_SLAB_BYTES = 64 * 1024;
 /** Up to this length, a loop over ASCII text costs less than the two calls into Node that measure and write it. */
 const SHORT_TEXT_LENGTH = 48;
@@ -35,6 +36,12 @@ export class Writer {
   #slab = NO_BYTES;
   #start = 0;
   #at = 0;
+
+  /** A small message that is as long as `expectedBytes` comes out in one piece, which costs less to send. */
+  constructor(expectedBytes = 0) {
+    if (expectedBytes > MIN_SLAB_BYTES && expectedBytes < COPY_BELOW_BYTES)
+      this.#slab = Buffer.allocUnsafe(expectedBytes);
+  }
 
   get sizeBytes(): number {
     return this.#chunkedBytes + this.#at - this.#start;
@@ -200,7 +207,7 @@ export class Writer {
   #take(size: number): number {
     if (this.#at + size > this.#slab.length) {
       this.#cut();
-      this.#slab = Buffer.allocUnsafe(Math.max(size, 256, Math.min(this.#slab.length * 4, MAX_SLAB_BYTES)));
+      this.#slab = Buffer.allocUnsafe(Math.max(size, MIN_SLAB_BYTES, Math.min(this.#slab.length * 4, MAX_SLAB_BYTES)));
       this.#start = this.#at = 0;
     }
     const at = this.#at;
