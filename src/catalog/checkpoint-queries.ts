@@ -4,8 +4,8 @@ import { sql } from './kysely.ts';
 import { brokerState, logChange, putChange, readMeta, writeMeta, type OpenCheckpoint } from './meta.ts';
 import type { Change } from './rows.ts';
 import type { Database } from './schema.ts';
-import { readPage, snapshotOf, TABLE_NAMES, type Snapshot } from './snapshot.ts';
-import { ARCHIVED_TABLES } from './tables.ts';
+import { readPage, snapshotOf, type Snapshot } from './snapshot.ts';
+import { TABLE_NAMES, ARCHIVED_TABLES } from './tables.ts';
 
 const ROWS_PER_CHANGE = 5000;
 /** Enough for 80 billion rows. */

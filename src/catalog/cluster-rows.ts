@@ -63,6 +63,10 @@ export interface GatewayReport {
   totals: Record<'archivedSegments' | 'archivedBytes' | 'evictedSegments' | 'evictedBytes', number>;
 }
 
+export function noTotals(): GatewayReport['totals'] {
+  return { archivedSegments: 0, archivedBytes: 0, evictedSegments: 0, evictedBytes: 0 };
+}
+
 export interface ClusterView {
   gateways: GatewayRow[];
   /** By id. */
@@ -85,7 +89,7 @@ export function standsBack(view: ClusterView, epoch: number): boolean {
 }
 
 /** Asks every gateway for work. */
-export type Request = { type: 'seal' } | { type: 'evict'; keepBytes: number; topicId?: string };
+export type WorkRequest = { type: 'seal' } | { type: 'evict'; keepBytes: number; topicId?: string };
 
 /** Tells every gateway that something which it may hold in memory has changed. */
 export type Notice =
@@ -96,7 +100,7 @@ export type Notice =
   | ({ type: 'trim'; startOffset: number } & PartitionId)
   | { type: 'compacted'; extents: (PartitionId & { endOffset: number })[] }
   | { type: 'retired'; segmentIds: number[] }
-  | Request;
+  | WorkRequest;
 
 export interface ClusterTables {
   gateways: GatewayRow;

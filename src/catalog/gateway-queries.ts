@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { VarveError } from '../system/errors.ts';
 import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from './cluster-rows.ts';
-import type { Notice, Request } from './cluster-rows.ts';
+import type { Notice, WorkRequest } from './cluster-rows.ts';
 import { clashWith, type GatewayAddress } from './endpoints.ts';
 import { stands, termOf } from './fence.ts';
 import { dropSealedFrames } from './journal-queries.ts';
@@ -143,7 +143,7 @@ export async function releaseGateway(db: Database, epoch: number): Promise<void>
   await postNotice(db, { type: 'placement' });
 }
 
-export function postRequest(db: Database, request: Request): Promise<number> {
+export function postRequest(db: Database, request: WorkRequest): Promise<number> {
   return postNotice(db, request);
 }
 

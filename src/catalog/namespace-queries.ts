@@ -2,13 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { recordChanges } from './apply.ts';
 import { configsOf } from './config-queries.ts';
-import { exceeds, prefixOf, rangeUnder, type Refused } from './namespace-rules.ts';
+import { totalBytes } from './eviction-rule.ts';
+import { noUsage, exceeds, prefixOf, rangeUnder, type Refused } from './namespace-rules.ts';
 import type { Change, TopicRow, Usage } from './rows.ts';
 import type { Database } from './schema.ts';
 import { among, chunks, foldName, parseTopic } from './statements.ts';
 import { growTopic, sealedSizes, topicById, topicsByIds, topicsLike } from './topic-queries.ts';
-
-const NO_USAGE: Usage = { topicCount: 0, partitionCount: 0, sizeBytes: 0 };
 
 /** In the order asked. The bytes are those of sealed extents. */
 export async function namespaceUsage(db: Database, names: string[]): Promise<Usage[]> {
@@ -17,7 +16,7 @@ export async function namespaceUsage(db: Database, names: string[]): Promise<Usa
     const rows = await db.selectFrom('usage').selectAll().where('name', 'in', some).execute();
     for (const { name, ...usage } of rows) found.set(name, usage);
   }
-  return names.map((name) => found.get(name) ?? NO_USAGE);
+  return names.map((name) => found.get(name) ?? noUsage());
 }
 
 /** Why a namespace could not take this much more, if it could not. */
@@ -127,7 +126,7 @@ export async function adoptTopics(
   const refused = await namespaceRefusal(db, name, {
     topicCount: fresh.length,
     partitionCount: fresh.reduce((sum, topic) => sum + topic.partitionCount, 0),
-    sizeBytes: sizes.reduce((sum, size) => sum + size.sizeBytes, 0),
+    sizeBytes: totalBytes(sizes),
   });
   if (refused) return refused;
   await recordChanges(

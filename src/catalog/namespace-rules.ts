@@ -18,6 +18,14 @@ export function rangeUnder(prefix: string): [from: string, before: string] {
   return [`${prefix}.`, `${prefix}/`];
 }
 
+export function noUsage(): Usage {
+  return { topicCount: 0, partitionCount: 0, sizeBytes: 0 };
+}
+
+export function addUsage(sum: Usage, more: Usage, sign: 1 | -1 = 1): void {
+  for (const field of ['topicCount', 'partitionCount', 'sizeBytes'] as const) sum[field] += sign * more[field];
+}
+
 const LIMITS = [
   ['topicCount', 'maxTopics', 'topics', '--max-topics', String],
   ['partitionCount', 'maxPartitions', 'partitions', '--max-partitions', String],

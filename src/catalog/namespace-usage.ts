@@ -1,6 +1,7 @@
 // Keeps count of what each namespace holds as changes are applied, so that no check has to add it up.
 import type { Expression, SqlBool } from 'kysely';
 import { sql } from './kysely.ts';
+import { addUsage, noUsage } from './namespace-rules.ts';
 import type { Extent, TopicRow, Usage } from './rows.ts';
 import type { Database } from './schema.ts';
 import { among } from './statements.ts';
@@ -36,8 +37,8 @@ async function addShares(db: Database, shares: Omit<Share, 'id'>[], sign: 1 | -1
   const sums = new Map<string, Usage>();
   for (const share of shares) {
     if (share.namespace === null) continue;
-    const sum = sums.get(share.namespace) ?? { topicCount: 0, partitionCount: 0, sizeBytes: 0 };
-    for (const field of ['topicCount', 'partitionCount', 'sizeBytes'] as const) sum[field] += sign * share[field];
+    const sum = sums.get(share.namespace) ?? noUsage();
+    addUsage(sum, share, sign);
     sums.set(share.namespace, sum);
   }
   for (const [name, sum] of sums) await add(db, name, sum);

@@ -7,7 +7,7 @@ import type { Database } from './schema.ts';
 import { putNumbered, topicsAmong } from './statements.ts';
 
 /** Returns the number of the first. */
-export async function postNotices(db: Database, notices: Notice[]): Promise<number> {
+async function postNotices(db: Database, notices: Notice[]): Promise<number> {
   const number = (await drawMeta(db, 'lastNotice', notices.length)) + 1;
   await putNumbered(db, 'notices', number, notices);
   // This only spares the wait for the next heartbeat.

@@ -7,7 +7,7 @@ import { brokerState, readMeta, writeMeta } from './meta.ts';
 import type { BrokerState, ReadManifest, StoredArchive } from './rows.ts';
 import type { Database } from './schema.ts';
 import { chunks } from './statements.ts';
-import { ARCHIVED_TABLES, indexExtents, quoted, type ArchivedTable } from './tables.ts';
+import { indexExtents, quoted, TABLE_NAMES } from './tables.ts';
 
 /** How far each claim moves these on: beyond whatever a writer can have used after its last manifest. */
 const LEADER_EPOCHS_PER_CLAIM = 2 ** 16;
@@ -23,8 +23,7 @@ export async function refuseIfJoined(db: Database): Promise<void> {
 /** Empties the catalog, and marks it as one on which no broker starts. */
 export async function startRestore(db: Database): Promise<void> {
   await refuseIfJoined(db);
-  const archived = Object.keys(ARCHIVED_TABLES) as ArchivedTable[];
-  for (const table of [...archived, 'meta', 'deletedTopics', 'uploads', 'changes', 'manifests'] as const) {
+  for (const table of [...TABLE_NAMES, 'meta', 'deletedTopics', 'uploads', 'changes', 'manifests'] as const) {
     await db.deleteFrom(table).execute();
   }
   await indexExtents(db, true);
@@ -68,7 +67,7 @@ export async function finishRestore(db: Database, { otherKeys, ...taken }: Takeo
       .execute();
   await writeMeta(db, taken);
   // The planner would otherwise take the tables for empty until autovacuum comes by.
-  if (isPostgres(db)) await sql.raw(`analyze ${quoted(Object.keys(ARCHIVED_TABLES))}`).execute(db);
+  if (isPostgres(db)) await sql.raw(`analyze ${quoted(TABLE_NAMES)}`).execute(db);
   return brokerState(db);
 }
 

@@ -10,7 +10,7 @@ import { among } from './statements.ts';
 import { chunks, ofPartition } from './statements.ts';
 
 /** Every gateway holds all slots in memory, and reads them again at each move. */
-export const MAX_MOVED_PARTITIONS = 10_000;
+const MAX_MOVED_PARTITIONS = 10_000;
 
 export async function clusterView(db: Database): Promise<ClusterView> {
   return {

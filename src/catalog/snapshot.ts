@@ -1,9 +1,7 @@
 // The archived tables as they were at one moment, to be read a page at a time while later transactions change them.
 import { CompiledQuery } from './kysely.ts';
 import type { Database } from './schema.ts';
-import { ARCHIVED_TABLES, quoted, type ArchivedTable } from './tables.ts';
-
-export const TABLE_NAMES = Object.keys(ARCHIVED_TABLES) as ArchivedTable[];
+import { TABLE_NAMES, ARCHIVED_TABLES, quoted, type ArchivedTable } from './tables.ts';
 
 export interface Page {
   table: ArchivedTable;

@@ -40,6 +40,7 @@ export const ARCHIVED_TABLES = {
 } satisfies Partial<Record<keyof Tables, Shape>>;
 
 export type ArchivedTable = keyof typeof ARCHIVED_TABLES;
+export const TABLE_NAMES = Object.keys(ARCHIVED_TABLES) as ArchivedTable[];
 
 export function quoted(names: string[]): string {
   return names.map((name) => `"${name}"`).join(', ');

@@ -34,13 +34,13 @@ async function askAll(client: TopicClient, topic: Topic, placement: Placement): 
   return ends;
 }
 
-function addressOf({ host, port }: Node): string {
+function hostAndPort({ host, port }: Node): string {
   return formatAddress(host, port);
 }
 
 /** It asks as a gateway, because a client would have to sign in. */
 function linkTo(address: string, parts: LinkParts): PeerConnection {
-  const node = [parts.placement.self, ...parts.placement.nodes].find((each) => addressOf(each) === address);
+  const node = [parts.placement.self, ...parts.placement.nodes].find((each) => hostAndPort(each) === address);
   if (!node) throw new Error('it has left the cluster');
   const link = new Link(parts, node, 'reports');
   return { call: (...request) => link.call(...request), close: () => link.close(new Error('The report has ended.')) };
@@ -50,6 +50,6 @@ function linkTo(address: string, parts: LinkParts): PeerConnection {
 export async function farEnds(topic: Topic, parts: LinkParts): Promise<Map<number, PartitionEnd>> {
   const { placement } = parts;
   const open = (address: string): PeerConnection => linkTo(address, parts);
-  const client = new TopicClient(addressOf(placement.self), topic.name, TIMEOUT_MS, { open });
+  const client = new TopicClient(hostAndPort(placement.self), topic.name, TIMEOUT_MS, { open });
   return client.retry(() => askAll(client, topic, placement)).finally(() => client.close());
 }

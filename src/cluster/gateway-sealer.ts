@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
+import { totalBytes } from '../catalog/eviction-rule.ts';
 import type { Seal, SegmentRow } from '../catalog/rows.ts';
 import { newKey, SEGMENTS } from '../offload/object-keys.ts';
 import type { ObjectStore } from '../offload/object-store.ts';
@@ -40,7 +41,7 @@ export function gatewaySealer(parts: SealingParts, epoch: number, files: Segment
     await catalog.commitGatewaySeal(epoch, seal, producersExpireAtMs, keys);
     for (const key of keys) givenUp.delete(key);
     cache.totals.archivedSegments += seal.segments.length;
-    for (const { sizeBytes } of seal.segments) cache.totals.archivedBytes += sizeBytes;
+    cache.totals.archivedBytes += totalBytes(seal.segments);
     await cache.add(seal.segments);
   }
 

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
-import type { Notice, Request } from '../catalog/cluster-rows.ts';
+import type { Notice, WorkRequest } from '../catalog/cluster-rows.ts';
 import type { News } from '../catalog/gateway-queries.ts';
 import type { ConfigOwner } from '../catalog/rows.ts';
 import type { Storage } from '../storage/storage.ts';
@@ -31,7 +31,7 @@ export class Inbox {
   readonly #parts: InboxParts;
   /** Apart, because they may wait for the archive. */
   readonly #working: BackgroundTask;
-  readonly #requests: (Request & { number: number })[] = [];
+  readonly #requests: (WorkRequest & { number: number })[] = [];
 
   constructor(parts: InboxParts, seen: number) {
     this.#parts = parts;

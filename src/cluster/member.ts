@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
-import type { Pulse, Request } from '../catalog/cluster-rows.ts';
+import type { Pulse, WorkRequest } from '../catalog/cluster-rows.ts';
 import type { Heard } from '../catalog/pulse-queries.ts';
 import type { ObjectStore } from '../offload/object-store.ts';
 import { BackgroundTask } from '../system/background-task.ts';
@@ -18,9 +18,9 @@ import { Takeovers } from './takeover.ts';
 
 const FIRST_POLL_MS = 2;
 const LAST_POLL_MS = 100;
-/** How long the reply to an admin request waits for the other gateways to know of it. */
 /** A manifest costs more than a seal, so a stream of seals shares one. */
 const BEATS_PER_MANIFEST = 6;
+/** How long the reply to an admin request waits for the other gateways to know of it. */
 const SPREAD_MS = 1000;
 /** A stop that cannot hand over in this time leaves that to a takeover. */
 const LEAVE_MS = 20_000;
@@ -95,7 +95,7 @@ export class Member {
   }
 
   /** Resolves once every gateway has done it, or has been taken over. */
-  async ask(request: Request, timeoutMs: number): Promise<void> {
+  async ask(request: WorkRequest, timeoutMs: number): Promise<void> {
     const number = await this.#parts.catalog.postRequest(request);
     this.wake();
     if (await this.poll(({ pulses }) => pulses.every(({ done, stands }) => stands && done >= number), timeoutMs))

@@ -1,6 +1,6 @@
 // What an operator asks of a cluster, through any of its gateways.
 import type { Catalog } from '../catalog/catalog.ts';
-import { SLOT_COUNT, type GatewayReport, type GatewayState } from '../catalog/cluster-rows.ts';
+import { noTotals, SLOT_COUNT, type GatewayReport, type GatewayState } from '../catalog/cluster-rows.ts';
 import type { ArchiveGuard } from '../offload/archive-guard.ts';
 import type { OffloadRequest, OffloadResult } from '../offload/archive.ts';
 import { formatAddress } from '../system/address.ts';
@@ -86,7 +86,7 @@ export class ClusterOperations {
     }
     await guard.check();
     if (evict) await member.ask({ type: 'evict', keepBytes, topicId: topic?.id }, OFFLOAD_MS);
-    const result = { archivedSegments: 0, archivedBytes: 0, evictedSegments: 0, evictedBytes: 0 };
+    const result = noTotals();
     for (const [epoch, { totals }] of await catalog.gatewayReports()) {
       for (const name of Object.keys(result) as (keyof GatewayReport['totals'])[]) {
         result[name] += totals[name] - (before.get(epoch)?.totals[name] ?? 0);

@@ -1,4 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
+import { noTotals } from '../catalog/cluster-rows.ts';
 import type { PlacedExtent, SegmentRow } from '../catalog/rows.ts';
 import { firstBytes, totalBytes, type EvictionRule } from '../catalog/eviction-rule.ts';
 import { ROOM_BYTES, type Evicted } from '../offload/evictor.ts';
@@ -8,7 +9,7 @@ import type { Disk } from '../system/disk.ts';
 /** The segments that this gateway has written and still has on disk. All are in the archive, so any may go. */
 export class SegmentCache {
   /** Since the start. */
-  readonly totals = { archivedSegments: 0, archivedBytes: 0, evictedSegments: 0, evictedBytes: 0 };
+  readonly totals = noTotals();
   readonly #parts: { catalog: Catalog; disk: Disk };
   readonly #folder: string;
   readonly #maxBytes: number;

@@ -155,10 +155,8 @@ export class SlotPlacement implements Placement {
     const moved = this.#slots.slice(SLOT_COUNT);
     this.#moved = new Map();
     for (const slot of moved) {
-      this.#moved.set(
-        slot.topicId,
-        (this.#moved.get(slot.topicId) ?? new Map<number, Slot>()).set(slot.partition, slot),
-      );
+      const ofTopic = this.#moved.get(slot.topicId) ?? new Map<number, Slot>();
+      this.#moved.set(slot.topicId, ofTopic.set(slot.partition, slot));
     }
     this.moves = moved
       .filter(({ target }) => live.has(target))

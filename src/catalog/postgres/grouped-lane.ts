@@ -2,13 +2,13 @@ import type { Catalog } from '../catalog.ts';
 import { bindQueries, type Work } from '../group-commit.ts';
 import { lendSnapshot } from '../snapshot.ts';
 import type { Link } from './link.ts';
-import { BEGIN_WRITE, READ_VERSION, readVersion } from './prepare.ts';
+import { BEGIN_READ, BEGIN_WRITE, READ_VERSION, readVersion } from './prepare.ts';
 import type { Session } from './session.ts';
 import type { SideSnapshot } from './side-snapshot.ts';
 
 /** Neither end of the transaction is waited for, so reads of one statement each take one round trip. */
 async function read(session: Session, work: Work): Promise<void> {
-  session.send('begin isolation level repeatable read, read only');
+  session.send(BEGIN_READ);
   await work(session.db).finally(() => session.send('rollback'));
 }
 

@@ -5,6 +5,7 @@ import type { Session } from './session.ts';
 
 /** The lock's number spells "varve". Each statement after it sees all that the last holder committed. */
 export const BEGIN_WRITE = 'begin isolation level read committed; select pg_advisory_xact_lock(508389004901)';
+export const BEGIN_READ = 'begin isolation level repeatable read, read only';
 export const READ_VERSION = 'select version from varve.format';
 
 const SETTINGS = {

@@ -9,7 +9,7 @@ import { ConnectionLost } from './explain.ts';
 import type { Target } from './url.ts';
 import { numberPlaceholders, toParameter, TYPES } from './values.ts';
 
-export const CONNECT_TIMEOUT_MS = 4000;
+const CONNECT_TIMEOUT_MS = 4000;
 /** The server keeps each prepared statement until the connection ends. */
 const MAX_PREPARED = 256;
 const MAX_PREPARED_LENGTH = 4096;

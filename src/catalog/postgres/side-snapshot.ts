@@ -2,6 +2,7 @@ import { readMeta } from '../meta.ts';
 import type { Database } from '../schema.ts';
 import { readPage, type Page, type Snapshot } from '../snapshot.ts';
 import { Link } from './link.ts';
+import { BEGIN_READ } from './prepare.ts';
 import type { Session } from './session.ts';
 import type { Target } from './url.ts';
 
@@ -21,7 +22,7 @@ export class SideSnapshot implements Snapshot {
     await this.drop();
     const session = await new Link(this.#target, { settings: SETTINGS }).session();
     this.#held = { session, nextChange };
-    session.send('begin isolation level repeatable read, read only');
+    session.send(BEGIN_READ);
     // It does not see the changes that came earlier in the caller's own group.
     const isSame = (await readMeta(session.db, 'nextChange')) === nextChange;
     if (!isSame) await this.drop();
