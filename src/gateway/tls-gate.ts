@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import type { Certificates } from '../security/tls/certificates.ts';
-import { principalOf } from '../security/tls/subject.ts';
+import { certifiedPrincipal } from '../security/tls/subject.ts';
 import { messageOf, systemCode } from '../system/errors.ts';
 
 export interface TlsTerms {
@@ -41,7 +41,7 @@ function identify(socket: TLSSocket, { clientCerts, principalBy }: TlsTerms): st
   if (!certificate) return undefined;
   const fault = (socket as TLSSocket & { ssl: { verifyError(): Error | null } }).ssl.verifyError();
   if (fault) throw new Error(`its certificate does not pass the check against --tls-client-ca (${systemCode(fault)})`);
-  return principalOf(certificate.raw, principalBy);
+  return certifiedPrincipal(certificate.raw, principalBy);
 }
 
 /**

@@ -39,7 +39,8 @@ export interface Access {
   standing(asker: Asker): string;
 }
 
-function bits(...operations: (keyof typeof Operation)[]): number {
+/** A set of operations, with a bit for each. */
+export function bits(...operations: (keyof typeof Operation)[]): number {
   return operations.reduce((set, operation) => set | (1 << Operation[operation]), 0);
 }
 

@@ -4,13 +4,14 @@ import { keysOf, saltPassword } from '../protocol/scram.ts';
 import { excerpt } from '../storage/config-edits.ts';
 import type { CheckQueue } from './check-queue.ts';
 import { Refused, type Identity } from './identity.ts';
-import { MAX_PASSWORD_BYTES, principalOf, type Users } from './users.ts';
+import { principalOf } from './principal.ts';
+import { canBePassword, type Users } from './users.ts';
 import type { Verifier } from './verifier.ts';
 
 const MAX_REMEMBERED = 10_000;
 
 /** The last step of every check of a password. It may have been changed since the first. */
-export function identify(users: Users, name: string, verifier: Verifier, storedKey: Buffer): Identity {
+export function confirmPassword(users: Users, name: string, verifier: Verifier, storedKey: Buffer): Identity {
   const isMatch = timingSafeEqual(storedKey, verifier.storedKey);
   if (users.holds(name, verifier) && isMatch) return { name, principal: principalOf(name), verifier };
   // People type passwords where names belong.
@@ -31,17 +32,14 @@ export class Passwords {
   }
 
   async check(name: string, password: string | Buffer, host: string): Promise<Identity> {
-    // HMAC pads its key with zeros, so a password that ends in them would match the one without.
-    if (password.length === 0 || password.includes('\0') || Buffer.byteLength(password) > MAX_PASSWORD_BYTES) {
-      throw new Refused('a password that nobody can have');
-    }
+    if (!canBePassword(password)) throw new Refused('a password that nobody can have');
     const mechanism = this.#users.get(name)?.credentials[0]?.mechanism ?? 'SCRAM-SHA-256';
     const verifier = this.#users.verifierOf(name, mechanism);
     const digest = createHmac('sha256', this.#key).update(verifier.storedKey).update(password).digest('base64');
     const { storedKey } = this.#remembered.get(digest)
       ? verifier
       : keysOf(mechanism, await this.#queue.run(host, () => saltPassword(mechanism, password, verifier)));
-    const identity = identify(this.#users, name, verifier, storedKey);
+    const identity = confirmPassword(this.#users, name, verifier, storedKey);
     this.#remembered.set(digest, true);
     return identity;
   }

@@ -3,16 +3,16 @@ import type { Catalog } from '../catalog/catalog.ts';
 import { SCRAM_MECHANISMS, type ScramMechanism } from '../protocol/scram.ts';
 import { excerpt } from '../storage/config-edits.ts';
 import { VarveError } from '../system/errors.ts';
+import { userNameOf } from './principal.ts';
 import type { Entries, Entry } from './registry.ts';
 import { decoyVerifier, formatVerifier, newVerifier, parseVerifier, type Verifier } from './verifier.ts';
 
-export const MAX_USERS = 100_000;
+const MAX_USERS = 100_000;
 const MAX_NAME_BYTES = 512;
 export const MAX_PASSWORD_BYTES = 1024;
 
-const PREFIX = 'User:';
 /** Nobody may have this name, so its entry is free for what all gateways share: the decoys' key and `signIn`. */
-const NOBODY = 'ANONYMOUS';
+const RESERVED_NAME = 'ANONYMOUS';
 
 export interface User {
   name: string;
@@ -21,20 +21,21 @@ export interface User {
   credentials: { mechanism: ScramMechanism; iterations: number }[];
 }
 
-export function principalOf(name: string): string {
-  return PREFIX + name;
-}
-
 /** The sign-in flags of the last broker that wrote this data, if it had sign-in. Older data says only `on`. */
 export async function recordedSignIn(catalog: Pick<Catalog, 'configsOf'>): Promise<string | undefined> {
-  return (await catalog.configsOf({ kind: 'user', name: NOBODY })).signIn;
+  return (await catalog.configsOf({ kind: 'user', name: RESERVED_NAME })).signIn;
 }
 
 /** Why nobody can be called that, if so. */
-export function faultOfName(name: string): string | undefined {
-  if (name === NOBODY || name === '*') return `No user may be called ${name}.`;
+export function userNameFault(name: string): string | undefined {
+  if (name === RESERVED_NAME || name === '*') return `No user may be called ${name}.`;
   if (name === '' || Buffer.byteLength(name) > MAX_NAME_BYTES) return `A user's name has 1 to ${MAX_NAME_BYTES} bytes.`;
   return /[\p{Cc}\p{Cs}\uFFFD]/u.test(name) ? "A user's name is UTF-8 without control characters." : undefined;
+}
+
+/** HMAC pads its key with zeros, so a password that ends in them would match the one without. */
+export function canBePassword(password: string | Buffer): boolean {
+  return password.length > 0 && !password.includes('\0') && Buffer.byteLength(password) <= MAX_PASSWORD_BYTES;
 }
 
 function marked(entry: Entry, isAdministrator: boolean | undefined): Entry {
@@ -74,13 +75,15 @@ export class Users {
 
   /** Whether the last broker that wrote this data had sign-in. */
   get hadSignIn(): boolean {
-    return this.#entries.all.get(NOBODY)?.signIn !== undefined;
+    return this.#entries.all.get(RESERVED_NAME)?.signIn !== undefined;
   }
 
   /** `flags` are those that turn it on, and are absent if it is off. */
   async noteSignIn(flags: string | undefined): Promise<void> {
-    if (flags === this.#entries.all.get(NOBODY)?.signIn) return;
-    await this.#entries.alter(NOBODY, (entry) => (flags ? { ...entry, signIn: flags } : without(entry, 'signIn')));
+    if (flags === this.#entries.all.get(RESERVED_NAME)?.signIn) return;
+    await this.#entries.alter(RESERVED_NAME, (entry) =>
+      flags ? { ...entry, signIn: flags } : without(entry, 'signIn'),
+    );
   }
 
   /** In order of name. */
@@ -90,18 +93,18 @@ export class Users {
 
   get(name: string): User | undefined {
     const entry = this.#entries.all.get(name);
-    return entry && name !== NOBODY ? describe(name, entry) : undefined;
+    return entry && name !== RESERVED_NAME ? describe(name, entry) : undefined;
   }
 
   /** Takes a principal, such as `User:alice`. */
   isAdministrator(principal: string | undefined): boolean {
-    if (!principal?.startsWith(PREFIX)) return false;
-    return this.#entries.all.get(principal.slice(PREFIX.length))?.administrator !== undefined;
+    const name = principal && userNameOf(principal);
+    return name !== undefined && this.#entries.all.get(name)?.administrator !== undefined;
   }
 
   /** Adds the user if need be, and sets the password for every mechanism. The mark stays as it is unless given. */
   async setPassword(name: string, password: string, isAdministrator?: boolean, check?: Precondition): Promise<void> {
-    if (password === '' || password.includes('\0') || Buffer.byteLength(password) > MAX_PASSWORD_BYTES) {
+    if (!canBePassword(password)) {
       throw new VarveError('usage', `A password has 1 to ${MAX_PASSWORD_BYTES} bytes, none of them zero.`);
     }
     const verifiers = [];
@@ -110,8 +113,8 @@ export class Users {
   }
 
   async setVerifiers(name: string, all: Verifier[], check?: Precondition, isAdministrator?: boolean): Promise<void> {
-    if (!this.#entries.all.get(NOBODY)?.decoyKey) {
-      await this.#entries.alter(NOBODY, (entry) => ({ decoyKey: this.#firstDecoyKey, ...entry }));
+    if (!this.#entries.all.get(RESERVED_NAME)?.decoyKey) {
+      await this.#entries.alter(RESERVED_NAME, (entry) => ({ decoyKey: this.#firstDecoyKey, ...entry }));
     }
     const fields = Object.fromEntries(all.map((verifier) => [verifier.mechanism, formatVerifier(verifier)]));
     await this.#alter(name, check, (entry) => marked({ ...entry, ...fields }, isAdministrator));
@@ -141,7 +144,7 @@ export class Users {
   /** A decoy if the user has none. */
   verifierOf(name: string, mechanism: ScramMechanism): Verifier {
     const { all } = this.#entries;
-    const decoy = decoyVerifier(mechanism, name, all.get(NOBODY)?.decoyKey ?? this.#firstDecoyKey);
+    const decoy = decoyVerifier(mechanism, name, all.get(RESERVED_NAME)?.decoyKey ?? this.#firstDecoyKey);
     const text = all.get(name)?.[mechanism];
     return text ? parseVerifier(mechanism, text) : decoy;
   }
@@ -163,7 +166,7 @@ export class Users {
   }
 
   async #alter(name: string, check: Precondition | undefined, edit: (entry: Entry) => Entry): Promise<void> {
-    const fault = faultOfName(name);
+    const fault = userNameFault(name);
     if (fault) throw new VarveError('usage', fault);
     const admit = (entry: Entry): Entry => {
       check?.(describe(name, entry));
@@ -177,7 +180,7 @@ export class Users {
   #reserve(name: string): void {
     const { all } = this.#entries;
     if (all.has(name) || this.#joining.has(name)) return;
-    if (all.size - Number(all.has(NOBODY)) + this.#joining.size >= this.#maxUsers) {
+    if (all.size - Number(all.has(RESERVED_NAME)) + this.#joining.size >= this.#maxUsers) {
       throw new VarveError('usage', `There may be at most ${this.#maxUsers} users. Remove one first.`);
     }
     this.#joining.add(name);

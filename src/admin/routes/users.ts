@@ -1,5 +1,6 @@
 import { z } from 'zod/v3';
-import { principalOf, type User, type Users } from '../../security/users.ts';
+import { principalOf } from '../../security/principal.ts';
+import type { User, Users } from '../../security/users.ts';
 import { excerpt } from '../../storage/config-edits.ts';
 import { VarveError } from '../../system/errors.ts';
 import { administrator, onCluster } from '../permission.ts';

@@ -1,5 +1,5 @@
 import { REGISTRY_KINDS } from '../../catalog/rows.ts';
-import { CLUSTER, Operation, ResourceType } from '../access.ts';
+import { bits, CLUSTER, Operation, ResourceType } from '../access.ts';
 import type { Access, Asker, Tenancy } from '../access.ts';
 import type { Registry } from '../registry.ts';
 import { GATEWAY } from '../session.ts';
@@ -8,10 +8,16 @@ import type { DenialLog } from './denial-log.ts';
 import { ALLOW_ALL, allowedBy, Grants } from './grants.ts';
 import { plainHost } from './hosts.ts';
 
-/** Gateways ask each other where partitions end, and fetch records for a caller of the admin port who may read them. */
-const GATEWAY_ON_TOPICS = (1 << Operation.describe) | (1 << Operation.read);
-/** Likewise they rewind and delete groups that another gateway coordinates. */
-const GATEWAY_ON_GROUPS = GATEWAY_ON_TOPICS | (1 << Operation.delete);
+/**
+ * What one gateway may ask of another, for a caller of its admin port who has that right: where partitions end, their
+ * records, and to rewind or delete a group.
+ */
+const GATEWAY_RIGHTS: Readonly<Record<ResourceType, number>> = {
+  [ResourceType.topic]: bits('describe', 'read'),
+  [ResourceType.group]: bits('describe', 'read', 'delete'),
+  [ResourceType.cluster]: bits('describe'),
+  [ResourceType.transactionalId]: bits('describe'),
+};
 
 export interface AuthorizerParts {
   registry: Registry;
@@ -72,8 +78,7 @@ export class Authorizer implements Access {
 
   operations({ principal, host }: Asker, type: ResourceType, name: string): number {
     if (principal === undefined) return 0;
-    if (principal === GATEWAY && type === ResourceType.group) return GATEWAY_ON_GROUPS;
-    if (principal === GATEWAY) return type === ResourceType.topic ? GATEWAY_ON_TOPICS : 1 << Operation.describe;
+    if (principal === GATEWAY) return GATEWAY_RIGHTS[type];
     if (this.#parts.users.isAdministrator(principal)) return ALLOW_ALL;
     const owns = this.#parts.tenants.owns(principal, type, name);
     if (owns === false) return 0;

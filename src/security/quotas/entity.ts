@@ -1,9 +1,10 @@
 // Whom a quota is for, and which quotas each may have.
-import { isIP, SocketAddress } from 'node:net';
+import { isIP } from 'node:net';
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { excerpt } from '../../storage/config-edits.ts';
+import { normalHost } from '../acls/hosts.ts';
 
-export const ENTITY_TYPES = ['user', 'client-id', 'ip'] as const;
+const ENTITY_TYPES = ['user', 'client-id', 'ip'] as const;
 export type EntityType = (typeof ENTITY_TYPES)[number];
 
 /** A null name stands for the default. */
@@ -50,12 +51,7 @@ export function parseEntityKey(key: string): Entity {
 /** The one spelling of an IP address, or nothing for any other text. */
 export function normalIp(text: string): string | undefined {
   const bare = text.replace(/^\[(.*)\]$/, '$1').replace(/%.*/, '');
-  const family = isIP(bare);
-  if (family === 0) return undefined;
-  return new SocketAddress({ address: bare, family: family === 4 ? 'ipv4' : 'ipv6' }).address.replace(
-    /^::ffff:(?=.*\.)/,
-    '',
-  );
+  return isIP(bare) === 0 ? undefined : normalHost(bare);
 }
 
 export function checkEntity(parts: ReadonlyMap<string, string | null>): Entity {

@@ -1,6 +1,7 @@
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
 import { Produce, SaslAuthenticate } from '../../protocol/generated/messages.ts';
 import type { Cancel } from '../../system/clock.ts';
+import { userNameOf } from '../principal.ts';
 import type { Session } from '../session.ts';
 import { normalIp, Quota } from './entity.ts';
 import { Holds } from './holds.ts';
@@ -199,7 +200,7 @@ export class Throttle {
     const isSame = this.#resolved?.clientId === clientId && this.#resolved.principal === principal;
     if (isSame && this.#resolved!.generation === generation) return true;
     this.#resolved = { generation, principal, clientId };
-    this.#limits = principal === undefined ? {} : this.#quotas.limitsOf(principal.replace(/^User:/, ''), clientId);
+    this.#limits = principal === undefined ? {} : this.#quotas.limitsOf(userNameOf(principal) ?? principal, clientId);
     return isSame;
   }
 

@@ -1,4 +1,4 @@
-export interface Worker {
+export interface Payer {
   /** Takes the cost of some work that was done for it. */
   worked(timeMs: number): void;
 }
@@ -8,21 +8,21 @@ export interface Worker {
  * in the same tick share its cost evenly.
  */
 export class WorkTimer {
-  #workers: Worker[] = [];
+  #payers: Payer[] = [];
 
   /** Call it before the handler, so that the timing starts ahead of the handler's first microtask. */
-  follow(worker: Worker): void {
-    if (this.#workers.push(worker) === 1) queueMicrotask(() => this.#time());
+  follow(payer: Payer): void {
+    if (this.#payers.push(payer) === 1) queueMicrotask(() => this.#time());
   }
 
   #time(): void {
-    const workers = this.#workers;
+    const payers = this.#payers;
     const startMs = performance.now();
-    this.#workers = [];
+    this.#payers = [];
     // The next tick comes once no microtask is left.
     process.nextTick(() => {
-      const shareMs = (performance.now() - startMs) / workers.length;
-      for (const worker of workers) worker.worked(shareMs);
+      const shareMs = (performance.now() - startMs) / payers.length;
+      for (const payer of payers) payer.worked(shareMs);
     });
   }
 }

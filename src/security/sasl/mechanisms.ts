@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { mask, sign, storedKeyOf, unescapeName, type ScramMechanism } from '../../protocol/scram.ts';
 import { Refused, type CheckToken, type Identity } from '../identity.ts';
-import { identify, type Passwords } from '../passwords.ts';
+import { confirmPassword, type Passwords } from '../passwords.ts';
 import type { Users } from '../users.ts';
 
 /** One of these three follows each of the client's messages. */
@@ -61,7 +61,7 @@ export function scram(users: Users, mechanism: ScramMechanism): Mechanism {
       if (binding !== Buffer.from(header).toString('base64')) throw new Refused('a wrong channel binding');
       const transcript = `${first},${challenge},${last}`;
       const clientKey = mask(mechanism, Buffer.from(proof, 'base64'), verifier.storedKey, transcript);
-      const identity = identify(users, name, verifier, storedKeyOf(mechanism, clientKey));
+      const identity = confirmPassword(users, name, verifier, storedKeyOf(mechanism, clientKey));
       return { reply: `v=${sign(mechanism, verifier.serverKey, transcript).toString('base64')}`, identity };
     };
     return { reply: challenge, next };

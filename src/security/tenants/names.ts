@@ -1,11 +1,11 @@
 import { excerpt } from '../../storage/config-edits.ts';
 import { VarveError } from '../../system/errors.ts';
+import { principalOf, userNameOf } from '../principal.ts';
 
 /** Kafka takes `.` and `_` for the same in a topic's name, so with either, two tenants' topics could collide. */
 const PART = /^[a-zA-Z0-9][a-zA-Z0-9-]{0,62}$/;
 const RULE = 'up to 63 letters, digits and "-", starting with a letter or a digit';
 const MAX_PRINCIPAL_LENGTH = 1024;
-const USER = 'User:';
 
 export function checkTenantName(name: string): void {
   if (!PART.test(name)) throw new VarveError('usage', `${excerpt(name)} cannot name a tenant. Use ${RULE}.`);
@@ -21,8 +21,8 @@ export function tenantOfNamespace(name: string): string {
 
 /** Takes `alice` or `User:alice`. It need not be in "varve users": certificates and tokens name users too. */
 export function memberPrincipal(user: string): string {
-  const name = user.startsWith(USER) ? user.slice(USER.length) : user;
-  if (name !== '*' && name.length <= MAX_PRINCIPAL_LENGTH && /^[^\p{Cc}\p{Cs}]+$/u.test(name)) return USER + name;
+  const name = userNameOf(user) ?? user;
+  if (name !== '*' && name.length <= MAX_PRINCIPAL_LENGTH && /^[^\p{Cc}\p{Cs}]+$/u.test(name)) return principalOf(name);
   const rule = `Name one user, in 1 to ${MAX_PRINCIPAL_LENGTH} printable characters, such as alice or "CN=orders".`;
   throw new VarveError('usage', `${excerpt(user)} cannot be a tenant's user. ${rule}`);
 }

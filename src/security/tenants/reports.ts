@@ -1,3 +1,4 @@
+import { addUsage, noUsage } from '../../catalog/namespace-rules.ts';
 import type { Usage } from '../../catalog/rows.ts';
 import type { Registry } from '../registry.ts';
 import type { Meter } from './meter.ts';
@@ -56,14 +57,14 @@ export class TenantReports {
     const names = only === undefined ? [...this.#registry.of('tenant').all.keys()].sort() : [only];
     const reports = new Map<string, TenantReport>();
     for (const name of names) {
-      reports.set(name, { name, users: [], namespaces: [], usage: { topicCount: 0, partitionCount: 0, sizeBytes: 0 } });
+      reports.set(name, { name, users: [], namespaces: [], usage: noUsage() });
     }
     for (const [principal, { tenant }] of this.#registry.of('member').all) reports.get(tenant!)?.users.push(principal);
     for (const namespace of await this.namespaces(only)) {
       const report = reports.get(namespace.name.split('.')[0]!);
       if (!report) continue;
       report.namespaces.push(namespace);
-      for (const field of Object.keys(report.usage) as (keyof Usage)[]) report.usage[field] += namespace.usage[field];
+      addUsage(report.usage, namespace.usage);
     }
     for (const { users } of reports.values()) users.sort();
     return [...reports.values()];

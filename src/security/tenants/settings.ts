@@ -1,7 +1,7 @@
 import type { ConfigOverrides } from '../../storage/config-edits.ts';
 import type { Entry } from '../registry.ts';
 
-export const SETTING_NAMES = [
+const SETTING_NAMES = [
   'retentionMs',
   'retentionBytes',
   'offloadMs',

@@ -2,7 +2,7 @@ import { constants, X509Certificate } from 'node:crypto';
 import { createSecureContext, rootCertificates, type SecureContext, type SecureContextOptions } from 'node:tls';
 import type { Logger } from 'pino';
 import type { Cancel, Clock } from '../../system/clock.ts';
-import { certificatesOf, identityOf, type Identity } from './pem.ts';
+import { certificatesOf, keyedChainOf, type KeyedChain } from './pem.ts';
 import { WatchedFiles, type NamedPath } from './watched-files.ts';
 
 export const LOOK_MS = 1000;
@@ -29,7 +29,7 @@ function authorities(flag: string, path: string | undefined): Authorities | unde
 /** The broker's certificate and the authorities that it trusts, as their files have them now. */
 export class Certificates {
   readonly #parts: Parts;
-  readonly #identity: WatchedFiles<Identity>;
+  readonly #keyedChain: WatchedFiles<KeyedChain>;
   readonly #clientCa: Authorities | undefined;
   readonly #peerCa: Authorities | undefined;
   readonly #listeners = new Set<() => void>();
@@ -53,18 +53,18 @@ export class Certificates {
     if (files.tlsKeyPasswordFile) paths.push(['--tls-key-password-file', files.tlsKeyPasswordFile]);
     this.#parts = parts;
     // Clients judge a certificate by real time, whatever clock the broker runs on.
-    this.#identity = new WatchedFiles(paths, (read) => identityOf(read, Date.now()));
+    this.#keyedChain = new WatchedFiles(paths, (read) => keyedChainOf(read, Date.now()));
     this.#clientCa = authorities('--tls-client-ca', files.tlsClientCa);
     this.#peerCa = authorities('--tls-peer-ca', files.tlsPeerCa);
   }
 
   get own(): X509Certificate {
-    return this.#identity.value.chain[0]!;
+    return this.#keyedChain.value.chain[0]!;
   }
 
   /** For a server. Its `ca` is the one for clients. */
   get current(): SecureContextOptions {
-    const { chain, key } = this.#identity.value;
+    const { chain, key } = this.#keyedChain.value;
     return {
       ...{ cert: chain.join(''), key, minVersion: 'TLSv1.2' },
       ...{ ca: this.#clientCa?.value.map(String) ?? [], allowPartialTrustChain: true },
@@ -104,13 +104,13 @@ export class Certificates {
   }
 
   get #watched(): WatchedFiles<unknown>[] {
-    return [this.#identity, this.#clientCa, this.#peerCa].filter((each) => each !== undefined);
+    return [this.#keyedChain, this.#clientCa, this.#peerCa].filter((each) => each !== undefined);
   }
 
   /** Those that vouch for this gateway's own certificate, as far as they are known here. */
   #issuers(): X509Certificate[] {
     const roots = rootCertificates.map((pem) => new X509Certificate(pem));
-    const known = [...this.#identity.value.chain, ...(this.#clientCa?.value ?? []), ...roots];
+    const known = [...this.#keyedChain.value.chain, ...(this.#clientCa?.value ?? []), ...roots];
     const path = new Set([this.own]);
     for (const issued of path) {
       for (const each of known) if (issued.issuer === each.subject && issued.verify(each.publicKey)) path.add(each);

@@ -9,7 +9,7 @@ export interface PemFile {
   bytes: Buffer;
 }
 
-export interface Identity {
+export interface KeyedChain {
   /** The broker's own certificate first. */
   chain: X509Certificate[];
   /** As PEM, not encrypted. */
@@ -70,7 +70,7 @@ function keyOf(file: PemFile, passwordFile: PemFile | undefined): KeyObject {
   }
 }
 
-export function identityOf([certFile, keyFile, passwordFile]: PemFile[], nowMs: number): Identity {
+export function keyedChainOf([certFile, keyFile, passwordFile]: PemFile[], nowMs: number): KeyedChain {
   const certificates = certificatesOf(certFile!);
   const privateKey = keyOf(keyFile!, passwordFile);
   const own = certificates.find((each) => each.checkPrivateKey(privateKey));

@@ -1,5 +1,6 @@
 // The principal of a client's certificate. Node's own text of a subject loses the types that Java's spelling rests on.
 import { VarveError } from '../../system/errors.ts';
+import { principalOf } from '../principal.ts';
 import { ANONYMOUS } from '../session.ts';
 
 interface Element {
@@ -77,19 +78,17 @@ function spell({ oid, value }: { oid: string; value: Element }): string {
 }
 
 /** `subject` is RFC 2253 as Java writes it, and so as Kafka's ACLs have it. Throws if the certificate names nobody. */
-export function principalOf(certificate: Buffer, by: 'subject' | 'cn'): string {
+export function certifiedPrincipal(certificate: Buffer, by: 'subject' | 'cn'): string {
   const parts = subjectOf(certificate);
   if (by === 'subject') {
     if (parts.length === 0) refuse('has an empty subject');
-    return `User:${parts
-      .reverse()
-      .map((part) => part.map(spell).join('+'))
-      .join(',')}`;
+    const spelt = parts.reverse().map((part) => part.map(spell).join('+'));
+    return principalOf(spelt.join(','));
   }
   const names = parts.flat().filter(({ oid }) => oid === COMMON_NAME);
   if (names.length !== 1) refuse(`has ${names.length} common names, and --tls-principal cn needs one`);
   const name = textOf(names[0]!.value) ?? '';
-  const isReserved = `User:${name}` === ANONYMOUS || name === '*';
+  const isReserved = principalOf(name) === ANONYMOUS || name === '*';
   if (isReserved || name === '' || /\p{Cc}/u.test(name)) refuse('has a common name that no user may have');
-  return `User:${name}`;
+  return principalOf(name);
 }

@@ -7,7 +7,7 @@ const MAX_FILE_BYTES = 4 * 1024 * 1024;
 
 export type NamedPath = [flag: string, path: string];
 
-export async function readPemFile([flag, path]: NamedPath): Promise<PemFile> {
+async function readPemFile([flag, path]: NamedPath): Promise<PemFile> {
   // The text of a key may be given in place of its path.
   if (/-----|\n/.test(path)) throw new VarveError('usage', `${flag} takes the path of a file, not its content.`);
   const label = `${flag} ${path}`;

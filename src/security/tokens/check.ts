@@ -5,7 +5,8 @@ import type { Clock } from '../../system/clock.ts';
 import { VarveError } from '../../system/errors.ts';
 import type { CheckQueue } from '../check-queue.ts';
 import { Refused, type CheckToken } from '../identity.ts';
-import { faultOfName, principalOf } from '../users.ts';
+import { principalOf } from '../principal.ts';
+import { userNameFault } from '../users.ts';
 import { KeySet } from './key-set.ts';
 
 /** None with a shared secret: whoever can check such a token can make one. */
@@ -15,7 +16,7 @@ const ALGORITHMS = [
 ];
 const MAX_TOKEN_LENGTH = 32 * 1024;
 /** As Kafka's `sasl.oauthbearer.clock.skew.seconds`. */
-export const CLOCK_TOLERANCE_MS = 30_000;
+const CLOCK_TOLERANCE_MS = 30_000;
 
 export interface TokenRules {
   issuer: string;
@@ -56,7 +57,7 @@ export async function openTokenCheck(
 
   return async (token, host) => {
     const { [nameClaim]: name, exp = 0 } = await claimsOf(token, host);
-    if (typeof name !== 'string' || faultOfName(name))
+    if (typeof name !== 'string' || userNameFault(name))
       throw new Refused(`the token's "${nameClaim}" is no user's name`);
     // A token that only the tolerance lets in gets what is left of that.
     const expiresAtMs = exp * 1000 + (exp * 1000 > clock.now() ? 0 : CLOCK_TOLERANCE_MS);

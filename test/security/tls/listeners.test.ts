@@ -11,7 +11,7 @@ import { resolveOptions, resolveSources, type BrokerOptionsInput } from '../../.
 import { listenerWarnings, signInIsOn } from '../../../src/options/listeners.ts';
 import { environmentSource } from '../../../src/options/sources.ts';
 import * as api from '../../../src/protocol/generated/messages.ts';
-import { principalOf } from '../../../src/security/tls/subject.ts';
+import { certifiedPrincipal } from '../../../src/security/tls/subject.ts';
 import { parseAddress } from '../../../src/system/address.ts';
 import { der, issue, type Subject } from '../../support/certificates.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
@@ -178,7 +178,7 @@ test('an intermediate authority can be trusted without its siblings, and no sess
 
 test('a subject is spelt as in Kafka, and none passes for another', async (t) => {
   const name = (subject: string | Subject, by: 'subject' | 'cn') =>
-    principalOf(new X509Certificate(issue(subject).cert).raw, by);
+    certifiedPrincipal(new X509Certificate(issue(subject).cert).raw, by);
   for (const [subject, spelling] of SUBJECTS) t.is(name(subject, 'subject'), `User:${spelling}`);
   // Java 17 garbles these two types, so that different names come out the same.
   for (const CN of [der(20, Buffer.from('Åse', 'latin1')), der(30, Buffer.from('Åse', 'utf16le').swap16())]) {
