@@ -7,7 +7,7 @@ import { isControl } from '../protocol/control-batch.ts';
 import type { Partition } from '../storage/partition.ts';
 import { inspectExtent, type Damage } from '../storage/segment/inspect.ts';
 import { SegmentBytes } from '../storage/segment/segment-bytes.ts';
-import { OUSTED, placeKey, type Intake } from './intake.ts';
+import { SEGMENT_LOST, OUSTED, placeKey, type Intake } from './intake.ts';
 import type { Stray } from './stray-segments.ts';
 
 type Adopted = Required<Pick<Seal, 'extents' | 'producers' | 'aborted' | 'epochs'>>;
@@ -33,7 +33,7 @@ async function contentsOf(bytes: SegmentBytes, extent: Extent): Promise<Contents
 function take(intake: Intake, partition: Partition, extent: Extent, contents: Contents, seal: Adopted): void {
   const { id, endOffset } = partition;
   const gaps = contents.damages.map((each) => ({ ...each, why: `segment ${extent.segmentId} is damaged` }));
-  const holes = [{ baseOffset: endOffset, endOffset: extent.baseOffset, why: 'their segment is lost' }, ...gaps];
+  const holes = [{ baseOffset: endOffset, endOffset: extent.baseOffset, why: SEGMENT_LOST }, ...gaps];
   let keptFrom = extent.baseOffset;
   function passHoles(upTo: number): void {
     for (let hole; (hole = holes[0]) && hole.endOffset <= upTo; holes.shift()) {

@@ -1,5 +1,5 @@
 // Looks at the catalog and the journal of a stopped broker, and changes neither.
-import { copyFile, readdir, writeFile } from 'node:fs/promises';
+import { copyFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CATALOG_FILE, type Catalog } from '../catalog/catalog.ts';
 import type { BrokerState } from '../catalog/rows.ts';
@@ -10,6 +10,7 @@ import { replayJournal } from '../storage/recovery.ts';
 import { fileRange, fileSize } from '../storage/segment/segment-bytes.ts';
 import { Topics } from '../storage/topics.ts';
 import { isFailure, messageOf, systemCode, VarveError } from '../system/errors.ts';
+import { namesIn } from './files.ts';
 
 export const CATALOG_FILES = [CATALOG_FILE, `${CATALOG_FILE}-wal`];
 
@@ -18,13 +19,6 @@ const UNREADABLE = 'the disk cannot read some of it';
 export type Examined =
   | { catalog: Catalog; state: BrokerState; journalProblem?: string; catalogProblem?: undefined }
   | { catalog?: undefined; state?: BrokerState; journalProblem?: undefined; catalogProblem: string };
-
-export async function namesIn(folder: string): Promise<string[]> {
-  return readdir(folder).catch((error: unknown) => {
-    if (systemCode(error) !== 'ENOENT' && systemCode(error) !== 'ENOTDIR') throw error;
-    return [];
-  });
-}
 
 /** Fails unless the folder holds the data of a broker that is not running. */
 export async function requireStopped(dataDir: string): Promise<void> {

@@ -13,9 +13,9 @@ import { SegmentFiles } from '../storage/segment/segment-files.ts';
 import type { Clock } from '../system/clock.ts';
 import type { Disk } from '../system/disk.ts';
 import { isFailure } from '../system/errors.ts';
+import { writeSynced } from './files.ts';
 import { giveUpLostState } from './give-up-state.ts';
 import type { RepairReport } from './report.ts';
-import { writeSynced } from './work-folder.ts';
 
 const PIECE_BYTES = 4 * 1024 * 1024;
 

@@ -10,6 +10,7 @@ import type { Clock } from '../system/clock.ts';
 import { Ranges, type Loss } from './report.ts';
 import type { TopicFinder } from './topic-finder.ts';
 
+export const SEGMENT_LOST = 'their segment is lost';
 export const OUSTED = 'a restore had taken over when they were written';
 
 export function placeKey({ topicId, partition }: PartitionId, offset: number): string {

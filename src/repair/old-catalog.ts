@@ -10,7 +10,7 @@ import { fileSize } from '../storage/segment/segment-bytes.ts';
 import { topicNameFault } from '../storage/topic-name.ts';
 import { systemCode } from '../system/errors.ts';
 import { CATALOG_FILES } from './examine.ts';
-import type { Intake } from './intake.ts';
+import { SEGMENT_LOST, type Intake } from './intake.ts';
 
 const storedArchive = z.object({ url: z.string().nullable(), endpoint: z.string().nullable() });
 
@@ -85,7 +85,7 @@ export class OldCatalog {
     for (const row of this.#rows.partitions.filter(({ topicId }) => ids.has(topicId))) {
       const partition = await intake.partition(row);
       if (!partition) continue;
-      intake.lose(partition, Math.max(partition.endOffset, row.startOffset), row.endOffset, 'their segment is lost');
+      intake.lose(partition, Math.max(partition.endOffset, row.startOffset), row.endOffset, SEGMENT_LOST);
       const startOffset = Math.min(row.startOffset, partition.endOffset);
       if (startOffset > partition.startOffset) await catalog.trimPartition(row, startOffset);
     }

@@ -9,7 +9,7 @@ import { objectRange } from '../offload/verify/segment-check.ts';
 import { readDirectory } from '../storage/segment/format.ts';
 import { fileRange, fileSize, type ReadRange } from '../storage/segment/segment-bytes.ts';
 import { isFailure } from '../system/errors.ts';
-import { namesIn } from './examine.ts';
+import { namesIn } from './files.ts';
 
 export interface Stray {
   id: number;

@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { CATALOG_FILE } from '../catalog/catalog.ts';
 import { REPAIR_FOLDER } from '../storage/repair-folder.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
-import { CATALOG_FILES, namesIn } from './examine.ts';
+import { CATALOG_FILES } from './examine.ts';
+import { namesIn, writeSynced } from './files.ts';
 import type { RepairReport } from './report.ts';
-import { writeSynced, type Plan } from './work-folder.ts';
+import { type Plan } from './work-folder.ts';
 
 const REPORT_FILE = 'report.json';
 const SWAPPED = [...CATALOG_FILES, `${CATALOG_FILE}-shm`, 'journal'];

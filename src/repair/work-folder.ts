@@ -1,5 +1,5 @@
 // A repair builds its files beside the old ones, writes down how they are to be swapped, and only then swaps them.
-import { mkdir, mkdtemp, open, readFile, rename, rm, rmdir } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -7,7 +7,7 @@ import { REPAIR_FOLDER } from '../storage/repair-folder.ts';
 import { fileSize } from '../storage/segment/segment-bytes.ts';
 import type { Disk } from '../system/disk.ts';
 import { systemCode, VarveError } from '../system/errors.ts';
-import { namesIn } from './examine.ts';
+import { namesIn, writeSynced } from './files.ts';
 import type { RepairReport } from './report.ts';
 
 const PLAN = 'plan.json';
@@ -17,16 +17,6 @@ const LOCK = 'lock';
 export interface Plan {
   moves: [from: string, to: string][];
   report: RepairReport;
-}
-
-export async function writeSynced(path: string, content: string | AsyncIterable<Buffer>): Promise<void> {
-  const file = await open(path, 'w');
-  try {
-    for await (const part of typeof content === 'string' ? [content] : content) await file.writeFile(part);
-    await file.sync();
-  } finally {
-    await file.close();
-  }
 }
 
 /** SQLite's lock is the system's, so it goes with a killed process. */
