@@ -8,7 +8,7 @@ export interface ConsoleUser {
   principal: string;
   by: Caller['by'];
   mayDescribeCluster: boolean;
-  mayAlterCluster: boolean;
+  mayOffload: boolean;
 }
 
 export interface ConsoleSession {
@@ -18,11 +18,15 @@ export interface ConsoleSession {
   ticket?: string;
 }
 
-export function sessionOf(caller: Caller | undefined, authorization: string | undefined): ConsoleSession {
+export function sessionOf(
+  caller: Caller | undefined,
+  authorization: string | undefined,
+  isReadOnly = false,
+): ConsoleSession {
   if (!caller) return {};
   const { principal, by } = caller;
   const mayDescribeCluster = onCluster('describe').allows(caller, {});
-  const mayAlterCluster = onCluster('alter').allows(caller, {});
+  const mayOffload = !isReadOnly && onCluster('alter').allows(caller, {});
   const ticket = by === 'nothing' || !authorization ? undefined : ticketFor(authorization, Date.now());
-  return { user: { principal, by, mayDescribeCluster, mayAlterCluster }, ticket };
+  return { user: { principal, by, mayDescribeCluster, mayOffload }, ticket };
 }

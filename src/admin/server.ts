@@ -51,7 +51,8 @@ export async function startAdmin(options: AdminOptions): Promise<Admin> {
     const { authorization } = headers;
     const caller = await callerOf(request, authorization);
     if (pathOfRead(request) === SESSION_PATH) {
-      return answer(response.setHeader('cache-control', 'no-store'), 200, sessionOf(caller, authorization));
+      response.setHeader('cache-control', 'no-store');
+      return answer(response, 200, sessionOf(caller, authorization, services.isReadOnly));
     }
     if (!caller) {
       // A browser answers the first challenge with a dialog of its own, on top of the console's form.

@@ -33,7 +33,7 @@ test('anybody gets the pages, under a strict policy, and only a user gets a tick
   t.like(await ask(session, { as: basicOf(ADMINISTRATOR), headers: crossSite }), { status: 403 });
   await addUser('ann');
   const { user, ticket } = JSON.parse((await ask(session, { as: basicOf('ann') })).text);
-  t.deepEqual(user, { principal: 'User:ann', by: 'password', mayDescribeCluster: false, mayAlterCluster: false });
+  t.deepEqual(user, { principal: 'User:ann', by: 'password', mayDescribeCluster: false, mayOffload: false });
   t.like(await ask(`${adminUrl}/topics`, { as: ticket }), { status: 200 });
   t.like(await ask(`${adminUrl}/status`, { as: ticket }), { status: 403 });
   await addUser('ann', 'changed');

@@ -20,7 +20,7 @@ const { metafile } = await build({
   bundle: true,
   minify: true,
   format: 'esm',
-  target: ['chrome123', 'firefox121', 'safari17.5'],
+  target: ['chrome123', 'firefox124', 'safari17.5'],
   footer: { js: licences.join('\n') },
   metafile: true,
   logLevel: 'warning',

@@ -30,7 +30,7 @@ export function TopicPage({ name, tab: asked = '', query }: TopicProps): VNode {
   const topic = useReply<TopicReply>(path, { everyMs: tab === 'partitions' ? 3000 : undefined });
   const offload: Offloading = useAction();
   const [isAsking, setAsking] = useState(false);
-  const { mayAlterCluster } = useUser();
+  const { mayOffload } = useUser();
 
   function ask(): void {
     if (!offload.isBusy) offload.clear();
@@ -46,7 +46,7 @@ export function TopicPage({ name, tab: asked = '', query }: TopicProps): VNode {
   return (
     <>
       <Heading title={name} parent={{ label: 'Topics', link: linkTo(['topics']) }}>
-        {mayAlterCluster && topic.reply && <button onClick={ask}>Offload…</button>}
+        {mayOffload && topic.reply && <button onClick={ask}>Offload…</button>}
       </Heading>
       <nav class="tabs" aria-label="Views of the topic">
         {Object.entries(TABS).map(([id, label]) => (

@@ -1,12 +1,14 @@
 // Lines over time, with a legend that shows the newest values, or those under the pointer.
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import { formatTime } from '../lib/format.ts';
 import { Card } from './layout.tsx';
 
 const HEIGHT_PX = 170;
 const LEAST_SPAN_SECONDS = 60;
+/** No line is drawn across a longer silence, such as a restart. */
+const GAP_MS = 10_000;
 /** Each is readable on both the light and the dark background. */
 const COLOURS = ['#5b74d6', '#22a699', '#e08a1e'];
 const GRID = '#8b93a726';
@@ -54,8 +56,17 @@ function lonePoints({ data }: uPlot, line: number): number[] {
   return values.flatMap((value, at) => (value != null && values[at - 1] == null && values[at + 1] == null ? at : []));
 }
 
+function withGaps<Point extends { timeMs: number }>(points: Point[]): { timeMs: number; point?: Point }[] {
+  return points.flatMap((point, at) => {
+    const { timeMs } = point;
+    const endsGap = timeMs - (points[at - 1]?.timeMs ?? timeMs) > GAP_MS;
+    return [...(endsGap ? [{ timeMs: timeMs - 1 }] : []), { timeMs, point }];
+  });
+}
+
 export function Chart<Point extends { timeMs: number }>(props: ChartProps<Point>): VNode {
   const { title, points, lines, format } = props;
+  const steps = useMemo(() => withGaps(points), [points]);
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [pointed, setPointed] = useState<number | null>();
@@ -73,11 +84,11 @@ export function Chart<Point extends { timeMs: number }>(props: ChartProps<Point>
   }, []);
 
   useLayoutEffect(() => {
-    const values = Object.values(lines).map((read) => points.map((point) => read(point) ?? null));
-    plot.current!.setData([points.map(({ timeMs }) => timeMs / 1000), ...values]);
-  }, [points]);
+    const values = Object.values(lines).map((read) => steps.map(({ point }) => (point && read(point)) ?? null));
+    plot.current!.setData([steps.map(({ timeMs }) => timeMs / 1000), ...values]);
+  }, [steps]);
 
-  const shown = points.at(pointed ?? -1);
+  const shown = steps.at(pointed ?? -1)?.point;
   const legend = Object.entries(lines).map(([label, read], index) => {
     const value = shown && read(shown);
     return (

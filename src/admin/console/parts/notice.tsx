@@ -5,6 +5,7 @@ import { isPassing, type Loading } from '../lib/use-reply.ts';
 const TITLES: Record<string, string> = {
   away: 'The broker does not answer',
   unavailable: 'Not available just now',
+  'sign-in': 'Not signed in',
   denied: 'Not allowed',
   missing: 'Not found',
   damaged: 'Stored data is damaged',

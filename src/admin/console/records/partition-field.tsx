@@ -22,7 +22,7 @@ export function PartitionField({ count, value, offersAll, onChange }: PartitionF
           type="number"
           min={0}
           max={count - 1}
-          placeholder="All"
+          placeholder={offersAll ? 'All' : undefined}
           defaultValue={value}
           onChange={change}
         />
