@@ -4,6 +4,7 @@ import { ErrorCode, errorName } from '../protocol/errors.ts';
 import { Metadata } from '../protocol/generated/messages.ts';
 import { formatAddress } from '../system/address.ts';
 import { isFailure, messageOf, VarveError } from '../system/errors.ts';
+import { groupBy } from '../system/group-by.ts';
 import { Connection, type ConnectionSettings } from './connection.ts';
 
 const FIRST_BACKOFF_MS = 20;
@@ -81,12 +82,7 @@ export class TopicClient {
 
   /** Sorts things by the leader of their partition. */
   byLeader<Item>(items: Iterable<Item>, partitionOf: (item: Item) => number): Map<string | undefined, Item[]> {
-    const groups = new Map<string | undefined, Item[]>();
-    for (const item of items) {
-      const leader = this.leaderOf(partitionOf(item));
-      if (!groups.get(leader)?.push(item)) groups.set(leader, [item]);
-    }
-    return groups;
+    return groupBy(items, (item) => this.leaderOf(partitionOf(item)));
   }
 
   /** The partitions as they are now. */

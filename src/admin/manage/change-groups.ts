@@ -6,13 +6,14 @@ import { excerpt } from '../../storage/config-edits.ts';
 import { BATCH_SIZE } from '../../system/batches.ts';
 import { VarveError } from '../../system/errors.ts';
 import { formatCount } from '../../system/format.ts';
+import { groupBy } from '../../system/group-by.ts';
 import { Denied } from '../permission.ts';
 import type { RouteCall } from '../route.ts';
 import { atCoordinator, noSuchGroup, readGroup, type StoredGroup } from './coordinators.ts';
 import { placesHeld } from './describe-groups.ts';
 import { topicNamed } from './describe-topic.ts';
 import { checkOutcome, Gateways } from './gateways.ts';
-import { EARLIEST, groupBy, LATEST, offsetsAt, placesOf, type Place } from './leaders.ts';
+import { EARLIEST, LATEST, offsetsAt, placesOf, type Place } from './leaders.ts';
 import type { RewindReply, RewindRequest } from './replies.ts';
 import { seenBy } from './visibility.ts';
 

@@ -1,11 +1,12 @@
 import { topicConfigEntries } from '../../gateway/handlers/configs/config-entries.ts';
 import type { Topic } from '../../storage/topics.ts';
 import { VarveError } from '../../system/errors.ts';
+import { groupBy } from '../../system/group-by.ts';
 import type { RouteCall } from '../route.ts';
 import type { AdminServices } from '../services.ts';
 import { Gateways } from './gateways.ts';
 import { describePartition, SLICE_COUNT } from './history.ts';
-import { groupBy, LATEST, offsetsAt, placesOf, sizesOf } from './leaders.ts';
+import { LATEST, offsetsAt, placesOf, sizesOf } from './leaders.ts';
 import { topicSizes } from './list-topics.ts';
 import type { PartitionDetail, TopicReply } from './replies.ts';
 import { seenBy } from './visibility.ts';

@@ -1,9 +1,11 @@
 // What only a partition's leader knows: its offsets, and its size with the tail.
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describeSizes } from '../../gateway/handlers/cluster/describe-log-dirs.ts';
 import { DescribeLogDirs, ListOffsets } from '../../protocol/generated/messages.ts';
 import type { ListedTopic } from '../../storage/topic-listing.ts';
 import { BATCH_SIZE } from '../../system/batches.ts';
 import { VarveError } from '../../system/errors.ts';
+import { groupBy } from '../../system/group-by.ts';
 import { checkOutcome, type Gateways } from './gateways.ts';
 import type { Ask } from './local-call.ts';
 
@@ -24,16 +26,7 @@ export interface Answers {
 }
 
 type Answer = [topic: string, partition: number, value: number];
-type Question = (ask: Ask, topics: { name: string; indexes: number[] }[]) => AsyncIterable<Answer>;
-
-export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
+type Question = (ask: Ask, asked: [topic: ListedTopic, indexes: number[]][]) => AsyncIterable<Answer>;
 
 async function askLeaders(gateways: Gateways, places: Place[], size: number, question: Question): Promise<Answers> {
   const { placement } = gateways.services.log;
@@ -43,15 +36,12 @@ async function askLeaders(gateways: Gateways, places: Place[], size: number, que
     const found = new Map<string, number>();
     const valueOf = ({ topic, partition }: Place): number | undefined => found.get(`${topic.name} ${partition}`);
     const askOne = async ([nodeId, led]: [number, Place[]]): Promise<void> => {
-      const topics = Array.from(
-        groupBy(led, ({ topic }) => topic.name),
-        ([name, some]) => ({
-          name,
-          indexes: some.map(({ partition }) => partition),
-        }),
-      );
-      for await (const [name, index, value] of question(gateways.at(nodeId), topics))
+      const asked: Parameters<Question>[1] = [];
+      for (const [topic, some] of groupBy(led, ({ topic }) => topic))
+        asked.push([topic, some.map(({ partition }) => partition)]);
+      for await (const [name, index, value] of question(gateways.at(nodeId), asked)) {
         found.set(`${name} ${index}`, value);
+      }
     };
     const round = async (): Promise<void> => {
       const open = batch.filter((place) => valueOf(place) === undefined);
@@ -76,7 +66,7 @@ async function askLeaders(gateways: Gateways, places: Place[], size: number, que
 /** `timestamp` is a time, `EARLIEST` or `LATEST`. A time that no record has reached gives -1. */
 export function offsetsAt(gateways: Gateways, places: Place[], timestamp: number): Promise<Answers> {
   return askLeaders(gateways, places, timestamp < 0 ? BATCH_SIZE : TIME_BATCH_SIZE, async function* (ask, asked) {
-    const topics = asked.map(({ name, indexes }) => ({
+    const topics = asked.map(([{ name }, indexes]) => ({
       name,
       partitions: indexes.map((partitionIndex) => ({ partitionIndex, timestamp })),
     }));
@@ -92,9 +82,14 @@ export function offsetsAt(gateways: Gateways, places: Place[], timestamp: number
 
 export function sizesOf(gateways: Gateways, places: Place[]): Promise<Answers> {
   return askLeaders(gateways, places, BATCH_SIZE, async function* (ask, asked) {
-    const topics = asked.map(({ name, indexes }) => ({ topic: name, partitions: indexes }));
-    for (const { name, partitions } of (await ask(DescribeLogDirs, 2, { topics })).results[0]?.topics ?? []) {
-      for (const { partitionIndex, partitionSize } of partitions) yield [name, partitionIndex, partitionSize];
+    const topics = asked.map(([{ name }, partitions]) => ({ topic: name, partitions }));
+    // A request names its topics, and looking those up would fill the cache with every topic that is listed.
+    const replies =
+      ask === gateways.here
+        ? await describeSizes(asked, gateways.services)
+        : ((await ask(DescribeLogDirs, 2, { topics })).results[0]?.topics ?? []);
+    for (const { name, partitions = [] } of replies) {
+      for (const { partitionIndex, partitionSize } of partitions) yield [name!, partitionIndex!, partitionSize!];
     }
   });
 }

@@ -1,6 +1,6 @@
 import type { Topic } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
-import { groupBy } from '../manage/leaders.ts';
+import { groupBy } from '../../system/group-by.ts';
 import type { Span } from './decode.ts';
 import type { Decoder } from './decoder.ts';
 import type { ShownRecord } from './replies.ts';

@@ -3,6 +3,7 @@ import type { AbortedRange } from '../../catalog/rows.ts';
 import { batchBaseOffset, batchEndOffset, batchProducerId, splitBatches } from '../../protocol/batch.ts';
 import { isControl, isTransactional } from '../../protocol/control-batch.ts';
 import { RecordCursor } from '../../protocol/record-cursor.ts';
+import { groupBy } from '../../system/group-by.ts';
 import { KeyMap } from './key-map.ts';
 import { emptied, sieve } from './sieve.ts';
 
@@ -18,10 +19,7 @@ export interface PassSettings {
 
 /** Tells, for batches in rising order, whether they belong to an aborted transaction. */
 function abortedTest(ranges: AbortedRange[]): (batch: Buffer) => boolean {
-  const byProducer = new Map<number, AbortedRange[]>();
-  for (const range of ranges.toReversed()) {
-    if (!byProducer.get(range.producerId)?.push(range)) byProducer.set(range.producerId, [range]);
-  }
+  const byProducer = groupBy(ranges.toReversed(), ({ producerId }) => producerId);
   return (batch) => {
     const own = isTransactional(batch) ? byProducer.get(batchProducerId(batch)) : undefined;
     const offset = batchBaseOffset(batch);
