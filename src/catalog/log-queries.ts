@@ -4,7 +4,7 @@ import { recordChange } from './apply.ts';
 import { readMeta, writeMeta } from './meta.ts';
 import type { AbortedRange, PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from './rows.ts';
 import type { Database, Tables } from './schema.ts';
-import { chunks, ofPartition } from './statements.ts';
+import { amongPartitions, ofPartition } from './statements.ts';
 
 /** Safe to repeat after a commit whose outcome is unknown. `sinceMs` is when its oldest record was appended. */
 export async function commitSeal(
@@ -34,38 +34,42 @@ export async function reserveProducerIds(db: Database, count: number): Promise<n
   return first;
 }
 
-/** The state of each of these partitions of a topic at the last seal, in the order asked. */
-export async function partitionStates(db: Database, topicId: string, indexes: number[]): Promise<PartitionState[]> {
-  const states = new Map<number, PartitionState>(
-    indexes.map((index) => [index, { startOffset: 0, endOffset: 0, producers: [], abortedEnd: 0, epochStarts: [] }]),
+/** The state of each of these partitions at the last seal, in the order asked. */
+export async function statesOf(db: Database, ids: PartitionId[]): Promise<PartitionState[]> {
+  const keyOf = ({ topicId, partition }: PartitionId): string => `${partition} ${topicId}`;
+  const states = new Map<string, PartitionState>(
+    ids.map((id) => [keyOf(id), { startOffset: 0, endOffset: 0, producers: [], abortedEnd: 0, epochStarts: [] }]),
   );
-  for (const some of chunks(indexes)) {
-    const ends = db
-      .selectFrom('partitions')
-      .select((eb) => [
-        'partition',
-        'startOffset',
-        'endOffset',
-        eb
-          .selectFrom('aborted')
-          .select(({ fn }) => fn.max<number | null>('markerOffset').as('offset'))
-          .whereRef('aborted.topicId', '=', 'partitions.topicId')
-          .whereRef('aborted.partition', '=', 'partitions.partition')
-          .as('lastAborted'),
-      ])
-      .where('topicId', '=', topicId)
-      .where('partition', 'in', some);
-    for (const { partition, startOffset, endOffset, lastAborted } of await ends.execute()) {
-      Object.assign(states.get(partition)!, { startOffset, endOffset, abortedEnd: (lastAborted ?? -1) + 1 });
-    }
-    const epochs = db.selectFrom('epochs').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
-    for (const row of await epochs.orderBy('startOffset').execute()) states.get(row.partition)!.epochStarts.push(row);
-    const known = db.selectFrom('producers').selectAll().where('topicId', '=', topicId).where('partition', 'in', some);
-    for (const row of await known.execute()) {
-      states.get(row.partition)!.producers.push({ ...row, batches: JSON.parse(row.batches) as RecentBatch[] });
-    }
+  const stateOf = (row: PartitionId): PartitionState => states.get(keyOf(row))!;
+  const isAsked = amongPartitions(db, ids);
+  const ends = db.selectFrom('partitions').select((eb) => [
+    'topicId',
+    'partition',
+    'startOffset',
+    'endOffset',
+    eb
+      .selectFrom('aborted')
+      .select(({ fn }) => fn.max<number | null>('markerOffset').as('offset'))
+      .whereRef('aborted.topicId', '=', 'partitions.topicId')
+      .whereRef('aborted.partition', '=', 'partitions.partition')
+      .as('lastAborted'),
+  ]);
+  for (const row of await ends.where(isAsked).execute()) {
+    const { startOffset, endOffset, lastAborted } = row;
+    Object.assign(stateOf(row), { startOffset, endOffset, abortedEnd: (lastAborted ?? -1) + 1 });
   }
-  return indexes.map((index) => states.get(index)!);
+  const epochs = db.selectFrom('epochs').selectAll().where(isAsked).orderBy('startOffset');
+  for (const row of await epochs.execute()) stateOf(row).epochStarts.push(row);
+  for (const row of await db.selectFrom('producers').selectAll().where(isAsked).execute()) {
+    stateOf(row).producers.push({ ...row, batches: JSON.parse(row.batches) as RecentBatch[] });
+  }
+  return ids.map(stateOf);
+}
+
+/** As `statesOf`, for the partitions of one topic. */
+export function partitionStates(db: Database, topicId: string, indexes: number[]): Promise<PartitionState[]> {
+  const ids = indexes.map((partition) => ({ topicId, partition }));
+  return statesOf(db, ids);
 }
 
 /** The sealed aborted transactions that have records between these offsets. */

@@ -33,6 +33,7 @@ export const READ_QUERIES: ReadonlySet<string> = new Set<keyof typeof queries>([
   'outsidersOf',
   'partitionRanges',
   'partitionStates',
+  'statesOf',
   'partitionTotal',
   'refuseIfJoined',
   'sealedBacklog',

@@ -13,6 +13,14 @@ export function among(db: Database, column: string, values: readonly string[]): 
     : sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`;
 }
 
+/** As `among`, for a table whose key starts with a partition. */
+export function amongPartitions(db: Database, ids: readonly PartitionId[]): Expression<SqlBool> {
+  const asked = isPostgres(db)
+    ? sql`select * from unnest(${ids.map((id) => id.topicId)}::text[], ${ids.map((id) => id.partition)}::integer[])`
+    : sql`select value ->> 0, value ->> 1 from json_each(${JSON.stringify(ids.map((id) => [id.topicId, id.partition]))})`;
+  return sql`("topicId", "partition") in (${asked})`;
+}
+
 /** Stores each item as JSON, in rows that are numbered from `first` on. */
 export async function putNumbered(
   db: Database,

@@ -1,4 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
+import type { PartitionId } from '../catalog/rows.ts';
+import { batched } from '../system/batches.ts';
 import type { Clock } from '../system/clock.ts';
 import { Partition } from './partition.ts';
 import type { Placement } from './placement.ts';
@@ -26,6 +28,8 @@ export class Partitions {
   producerExpiryMs = PRODUCER_EXPIRY_MS;
   readonly epochOf: EpochOf;
   readonly #catalog: Catalog;
+  /** Partitions that are loaded together share their queries, whichever topics they are of. */
+  readonly #stateOf = batched((ids: PartitionId[]) => this.#catalog.statesOf(ids));
   readonly #clock: Clock;
   readonly #leadership: Leadership;
   readonly #groups = new Map<Topic, Group>();
@@ -56,8 +60,7 @@ export class Partitions {
     const unasked = absent.filter((index) => !group.loading.has(index));
     if (unasked.length > 0) {
       const epochs = unasked.map((index) => this.epochOf(topic, index));
-      const loading = this.#catalog
-        .partitionStates(topic.id, unasked)
+      const loading = Promise.all(unasked.map((partition) => this.#stateOf({ topicId: topic.id, partition })))
         .then((states) => {
           unasked.forEach((index, position) => {
             const epoch = this.epochOf(topic, index);

@@ -109,6 +109,8 @@ export const logCases: Cases = {
       epochStarts: epochs,
       producers: [producers[0]],
     });
+    const across = await catalog.statesOf([{ ...FIRST, topicId: 'unknown' }, FIRST, { ...FIRST, partition: 9 }]);
+    t.like(across, [{ endOffset: 0, producers: [] }, state, { endOffset: 0, epochStarts: [] }]);
     t.like(await catalog.openTransactions(), [{ ...FIRST, producerId: 2 ** 40, transactionStart: 35 }]);
     t.deepEqual(await catalog.markedSince(51), []);
     t.deepEqual(

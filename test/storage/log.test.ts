@@ -67,7 +67,7 @@ test('an idle partition is dropped and loaded again with its offsets and produce
   let loads = 0;
   async function openCatalog(path) {
     const catalog = await openSqliteCatalog(path);
-    return { ...catalog, partitionStates: (...args) => (loads++, catalog.partitionStates(...args)) };
+    return { ...catalog, statesOf: (...args) => (loads++, catalog.statesOf(...args)) };
   }
   const broker = await startTestBroker(t, {}, { clock, openCatalog });
   const wire = await broker.connect();

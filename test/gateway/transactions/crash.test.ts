@@ -39,11 +39,11 @@ for (const [protocol, commits] of [
     });
     async function openCatalog(path) {
       const catalog = await openSqliteCatalog(path);
-      const partitionStates = async (...args) => {
+      const statesOf = async (...args) => {
         if (isEnding) await written.promise.then(() => (written = deferred()));
-        return catalog.partitionStates(...args);
+        return catalog.statesOf(...args);
       };
-      return new Proxy(catalog, { get: (_, name) => (name === 'partitionStates' ? partitionStates : catalog[name]) });
+      return new Proxy(catalog, { get: (_, name) => (name === 'statesOf' ? statesOf : catalog[name]) });
     }
     const broker = await startTestBroker(t, { dataDir }, { ...small, disk, openCatalog });
     producer.wire = await broker.connect();
