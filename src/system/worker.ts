@@ -66,7 +66,8 @@ class Thread {
       workerData: this.#args,
       // The flags of a program that embeds Varve may not suit a worker. Sources need theirs, to load TypeScript.
       execArgv: this.#url.pathname.endsWith('.ts') ? undefined : process.execArgv.filter(isForProfiler),
-      resourceLimits: { maxYoungGenerationSizeMb: 8 },
+      // Below 2 GiB, V8 lets garbage double a heap before it collects, and not quadruple it.
+      resourceLimits: { maxYoungGenerationSizeMb: 8, maxOldGenerationSizeMb: 2000 },
     });
     worker.on('message', ([id, result, failure]: Reply) => {
       const pending = this.#pending.get(id)!;
