@@ -83,7 +83,9 @@ export async function printList<Item extends object>(search = '', flags: ListFla
     if (!json && (next !== null || items.length < all.length)) note('There are more. Raise --limit, or leave it out.');
     break;
   }
-  if (isEmpty && !json) note(search || prefix ? `No ${list.of} match.` : `There are no ${list.of}. ${list.advice}`);
+  if (!isEmpty || json) return;
+  const seen = (flags.user ?? flags.tokenFile ?? flags.clientCert) ? ' that this user may see' : '';
+  note(search || prefix ? `No ${list.of}${seen} match.` : `There are no ${list.of}${seen}. ${list.advice}`);
 }
 
 /** Acts on each name, and goes on after a refusal. `act` gives the outcome, and the same in words. */

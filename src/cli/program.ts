@@ -28,14 +28,19 @@ export function createProgram(): Command {
     )
     .showHelpAfterError('Add --help for the usage.');
 
+  program.commandsGroup('The broker:').helpCommand(true);
   declareBrokerCommands(program);
+  program.commandsGroup('Topics and records:');
   declareTopicCommands(program);
   declareGroupCommands(program);
   declareStreamCommands(program);
+  program.commandsGroup('The archive, checks and recovery:');
   declareArchiveCommands(program);
   declareCheckCommands(program);
   declareRecoveryCommands(program);
+  program.commandsGroup('A cluster:');
   declareClusterCommands(program);
+  program.commandsGroup('Who may do what:');
   declareUserCommands(program);
   declareTenantCommands(program);
   return program;

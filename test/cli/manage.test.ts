@@ -42,6 +42,7 @@ test.serial('topics are created, configured, grown, described and deleted', asyn
   await fails(t, run('topics set a nonsense'), /NAME=VALUE/);
   await fails(t, run('topics set a no.such=1'), /no\.such/);
   await out('topics set a retention.bytes=forever');
+  await fails(t, run('topics unset a retenton.ms'), /no topic config/);
   await out('topics unset a max.message.bytes');
   t.regex(await out('topics add-partitions a 1'), /now has 3 partitions/);
   await fails(t, run('topics add-partitions a 2 --total'), /can only grow/);
@@ -89,7 +90,10 @@ test.serial("groups are listed, described, rewound and deleted, and clients' nam
   t.regex(described, /\nt +0 +2 +2 +0 +app\\u001b/);
   t.false(described.includes('\x1b'));
   await fails(t, run('groups rewind --to earliest', id), /has 1 member/);
-  t.regex(await out('groups rewind --to earliest --dry-run', id), /2 records to read. To go on, stop its 1 member/);
+  t.regex(
+    await out('groups rewind --to earliest --dry-run', id),
+    /2 records to read there. To go on, stop its 1 member/,
+  );
   await member.leave();
   t.regex(await out('groups rewind --to 2026-01-15 --topic t --partition 0', id), /\nt +0 +2 +1 +1\n\nMoved odd/);
   t.like(await json('groups list'), [{ id, lag: 1 }]);

@@ -4,6 +4,8 @@ import { ResourceType } from '../../gateway/handlers/configs/resources.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
 import * as api from '../../protocol/generated/messages.ts';
 import { excerpt } from '../../storage/config-edits.ts';
+import { TOPIC_CONFIGS } from '../../storage/topic-config-table.ts';
+import { VarveError } from '../../system/errors.ts';
 import type { RouteCall } from '../route.ts';
 import { noSuchTopic, topicNamed } from './describe-topic.ts';
 import { checkOutcome, type Outcome } from './gateways.ts';
@@ -56,6 +58,12 @@ export async function configureTopic(
   name: string,
   changes: Record<string, string | null>,
 ): Promise<{ name: string; configs: typeof changes }> {
+  // Kafka lets any name be unset, and a typing error would then pass for a change.
+  const unknown = Object.keys(changes).find((key) => !TOPIC_CONFIGS.has(key));
+  if (unknown !== undefined) {
+    const cure = 'See "varve topics describe TOPIC --all-configs".';
+    throw new VarveError('usage', `There is no topic config ${excerpt(unknown)}. ${cure}`);
+  }
   const configs = Object.entries(changes).map(([name, value]) => ({
     ...{ name, value },
     configOperation: value === null ? Operation.delete : Operation.set,

@@ -1,4 +1,5 @@
 // What a group's coordinator knows, on whichever gateway it is.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { CONSUMER_PROTOCOL_TYPE, readAssignment } from '../../coordinator/consumer/embedded-protocol.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
 import * as api from '../../protocol/generated/messages.ts';
@@ -91,6 +92,7 @@ export function readGroup(
     }
     const fetched = await ask(api.OffsetFetch, 7, { groupId: id, topics: null });
     checkOutcome(fetched, "read the group's offsets");
+    await nextTurn();
     const offsets: StoredGroup['offsets'] = new Map();
     for (const { name, partitions } of fetched.topics.filter(({ name }) => sees(name))) {
       const committed = partitions.filter(({ committedOffset }) => committedOffset >= 0);

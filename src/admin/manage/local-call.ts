@@ -1,4 +1,5 @@
 // Puts a request to this broker's own Kafka handlers, so that the admin port repeats none of their rules.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Call, Handler, Services } from '../../gateway/handler.ts';
 import { Account } from '../../gateway/limits/memory-budget.ts';
 import { RequestMemory } from '../../gateway/limits/request-memory.ts';
@@ -37,6 +38,8 @@ function askThrough(handlers: readonly Handler[], services: Services, session: S
     try {
       const handler = handlers.find((each) => each.api.key === api.key)!;
       const response = await handler.handle(completed(api.request, request, version), services, call);
+      // A long reply takes as much time again to complete, and other clients get their turn first.
+      await nextTurn();
       return completed(api.response, response, version);
     } finally {
       memory.release();

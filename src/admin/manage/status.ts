@@ -112,15 +112,16 @@ export function statusReporter(services: AdminServices): () => Promise<StatusRep
 
   return async () => {
     const path = resolve(settings.dataDir);
-    const [{ bsize, blocks, bavail }, archive, counts, groups, segments, backlog, gateways] = await Promise.all([
+    const [{ bsize, blocks, bavail }, archive, counts, groups, segments, backlog] = await Promise.all([
       statfs(path),
       attempt('The archive', checkArchive()),
       attempt('The catalog', topicCounts()),
       attempt("The groups' coordinators", groupCount()),
       attempt('The catalog', segmentTotals()),
       attempt('The catalog', inventory.backlog?.latest()),
-      attempt('The catalog', cluster?.gateways()),
     ]);
+    // Last, since a gateway that was waited for above may have been taken over by now.
+    const gateways = await attempt('The catalog', cluster?.gateways());
     const health = archiveHealth(services, archive.problem, backlog.value);
     const problems = [health, counts, groups, segments, backlog, gateways].map(({ problem }) => problem);
     problems.push(log.appender.gate.refusal()?.message, ...strandedOf(gateways.value));

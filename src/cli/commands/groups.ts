@@ -84,7 +84,7 @@ function rewindText({ id, dryRun, memberCount, moves }: RewindReply): string {
     moves.reduce((sum, move) => sum + move.lag, 0),
     'record',
   );
-  const what = `${printable(id)} in ${formatCount(moves.length, 'partition')}, which leaves it ${lag} to read.`;
+  const what = `${printable(id)} in ${formatCount(moves.length, 'partition')}, which leaves it ${lag} to read there.`;
   const next = `To go on, ${memberCount > 0 ? `stop its ${formatCount(memberCount, 'member')} and ` : ''}leave out --dry-run.`;
   const table = formatTable([['TOPIC', 'PARTITION', 'FROM', 'TO', 'LAG'], ...rows]);
   return `${table}\n${dryRun ? `Would move ${what} ${next}` : `Moved ${what}`}\n`;

@@ -26,15 +26,17 @@ export const describeLogDirs = defineHandler(DescribeLogDirs, [0, 5], async ({ t
   const folder = { logDir, totalBytes: blocks * bsize, usableBytes: bavail * bsize };
   if (wanted) {
     const seen = wanted.filter(({ topic }) => call.screen?.sees?.(topic) !== false);
-    return { results: [{ ...folder, topics: await describe(await findPartitions(seen, services.topics), services) }] };
+    return {
+      results: [{ ...folder, topics: await describeSizes(await findPartitions(seen, services.topics), services) }],
+    };
   }
   const whole = (topic: ListedTopic): Found => [topic, Array(topic.partitionCount).keys()];
   const codec = DescribeLogDirsResponseResultsTopicsItem;
-  const encodedTopics = await listAll(codec, (some) => describe(some.map(whole), services), services, call);
+  const encodedTopics = await listAll(codec, (some) => describeSizes(some.map(whole), services), services, call);
   return { results: [{ ...folder, encodedTopics }] };
 });
 
-async function describe(found: Found[], { topics, log }: Services): Promise<TopicReply[]> {
+export async function describeSizes(found: Found[], { topics, log }: Services): Promise<TopicReply[]> {
   const led = found
     .map(([topic, indexes]) => ({ topic, indexes: [...indexes].filter((index) => log.placement.leads(topic, index)) }))
     .filter(({ indexes }) => indexes.length > 0);
