@@ -124,12 +124,13 @@ export async function produce(topic: string, path: string | undefined, flags: Pr
     const isTyped = stream === process.stdin && process.stdin.isTTY;
     if (isTyped) note('Type one record a line, and end with Ctrl-D.');
     const written = (): string => `Wrote ${formatCount(producer.sender.written, 'record')}`;
-    const showProgress = (): void => {
+    const afterBlock = (): void => {
+      if (sizeBytes === undefined) producer.sendSoon();
       if (isTyped || !process.stderr.isTTY) return;
       progress.show(written, sizeBytes && 'bytesRead' in stream ? Number(stream.bytesRead) / sizeBytes : undefined);
     };
     await untilStopped((stopped) =>
-      finishWriting(producer, feeder.feed(stream, AbortSignal.any([stopped, producer.failed]), showProgress), {
+      finishWriting(producer, feeder.feed(stream, AbortSignal.any([stopped, producer.failed]), afterBlock), {
         unit: 'line',
         next: () => Math.max(feeder.nextLine, reading.fromLine),
         resume: (line) => `To go on with the same input, add --from-line ${line}.`,

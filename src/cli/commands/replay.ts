@@ -106,7 +106,7 @@ export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
       const copier = new Copier(producer, sourceCount);
       tally = new Tally(copier, cursors, process.stderr.isTTY);
       if (!copier.keepsPartitions) {
-        const counts = `${formatCount(producer.target.partitionCount, 'partition')} and ${topic} has ${sourceCount}`;
+        const counts = `${formatCount(producer.target.partitionCount, 'partition')} and ${topic} has ${sourceCount.toLocaleString('en-US')}`;
         note(`${into} has ${counts}, so records are placed by key.`);
       }
       await untilStopped((stopped) =>

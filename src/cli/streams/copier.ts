@@ -25,6 +25,7 @@ export class Copier implements RecordSink {
   }
 
   drain(): Promise<void> {
+    this.#producer.sendSoon();
     return this.#producer.drain();
   }
 }

@@ -7,8 +7,10 @@ import { Sender, type Round } from './sender.ts';
 import type { Target } from './target.ts';
 
 const ROUND_BYTES = 4 * 1024 * 1024;
-/** How long a record waits for company, unless an earlier round is still on its way. */
-const LINGER_MS = 20;
+/** Records wait a tick for company. They wait more ticks while they pour in, so that batches grow. */
+const TICK_MS = 10;
+const MAX_TICKS = 50;
+const POURING_BYTES = 32 * 1024;
 /** A record's lengths, time and offset take no more than this, and a header's lengths no more than half. */
 const FRAMING_BYTES = 32;
 /** Records without a key stay with one partition for this long, so that their batches are large. */
@@ -41,7 +43,6 @@ export class Producer {
   #fillingBytes = 0;
   #sending: Promise<void> | undefined;
   #linger: NodeJS.Timeout | undefined;
-  #isDue = false;
   #keylessBytes: number;
   #nowMs = Date.now();
 
@@ -80,8 +81,18 @@ export class Producer {
     filling.tags.push(tag);
     this.#fillingBytes += sizeBytes;
     if (goesAlone || this.#fillingBytes >= ROUND_BYTES) this.#seal();
-    else this.#linger ??= setTimeout(() => this.#sendSoon(), LINGER_MS);
     return this.rounds.length < 2;
+  }
+
+  /** For when the next record may be long in coming. */
+  sendSoon(): void {
+    if (this.#linger || this.#filling.size === 0) return;
+    let [ticks, seenBytes] = [0, 0];
+    this.#linger = setInterval(() => {
+      const isPouring = this.#fillingBytes - seenBytes >= POURING_BYTES;
+      seenBytes = this.#fillingBytes;
+      if (!this.#sending && (!isPouring || ++ticks >= MAX_TICKS)) this.#seal();
+    }, TICK_MS);
   }
 
   /** Resolves when there is room for more records. */
@@ -104,15 +115,9 @@ export class Producer {
     return timeMs !== NO_TIME && (timeMs > this.#nowMs + maxAheadMs || timeMs < this.#nowMs - maxBehindMs);
   }
 
-  #sendSoon(): void {
-    if (this.#sending) this.#isDue = true;
-    else this.#seal();
-  }
-
   #seal(): void {
-    clearTimeout(this.#linger);
+    clearInterval(this.#linger);
     this.#linger = undefined;
-    this.#isDue = false;
     if (this.#filling.size === 0) return;
     const round: Round = new Map();
     for (const [partition, { builder, tags }] of this.#filling)
@@ -129,8 +134,7 @@ export class Producer {
       () => {
         this.rounds.shift();
         this.#sending = undefined;
-        if (this.#isDue && this.rounds.length === 0) this.#seal();
-        else this.#sendNext();
+        this.#sendNext();
       },
       (error) => {
         this.#sending = undefined;
