@@ -59,7 +59,6 @@ export async function openFollower(options: BrokerOptions, ports: Ports, opened:
       },
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),
     },
-    measured: { follower },
     start() {
       for (const work of [follower, rewriter, own]) work.start();
       return Promise.resolve();

@@ -135,7 +135,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
       folder,
       verify: verifier({ catalog, store, url: chosen.url, segmentFolder: storage.segmentFolder }),
     },
-    measured: { offloading: { backlog, offloads }, placement },
+    placement,
     hindrance() {
       if (placement.isCutOff) return 'cut-off';
       return ({ serving: undefined, draining: 'draining', leaving: 'stopping', fenced: 'joining' } as const)[

@@ -52,13 +52,13 @@ function limitMetrics(limits: Limits): Metric[] {
 
 export function metricSources(parts: Parts): MetricSource[] {
   const { options, role, services, tally } = parts;
-  const { storage } = role;
-  const { offloading, follower, placement } = role.measured;
+  const { storage, placement } = role;
+  const { backlog, offloads, follower } = role.admin.inventory;
   return [
     () => requestMetrics(services),
     () => [...writeMetrics(storage), ...readMetrics(storage)],
     () => diskMetrics(storage, () => parts.disk.space(options.dataDir)),
-    () => (offloading ? backlogMetrics(offloading.backlog, offloading.offloads) : []),
+    () => (backlog && offloads ? backlogMetrics(backlog, offloads) : []),
     () => (follower ? followerMetrics(follower) : []),
     () => backgroundMetrics(tally, options.segmentAge),
     () => coordinatorMetrics(services),

@@ -10,8 +10,6 @@ import type { PastTerm } from '../cluster/join.ts';
 import type { SlotPlacement } from '../cluster/slot-placement.ts';
 import type { OpenPeer } from '../coordinator/peers/link.ts';
 import type { Handler } from '../gateway/handler.ts';
-import type { Backlog } from '../offload/backlog.ts';
-import type { Follower } from '../offload/follow/follower.ts';
 import type { BrokerOptions } from '../options.ts';
 import { Registry } from '../security/registry.ts';
 import { BrokerConfigs } from '../storage/broker-configs.ts';
@@ -51,12 +49,8 @@ export interface Role {
   registry: Registry;
   handlers: readonly Handler[];
   admin: Pick<AdminOptions, 'folder' | 'archive' | 'inventory' | 'cluster' | 'verify'>;
-  /** What /metrics shows of this role alone. */
-  measured: {
-    offloading?: { backlog: Backlog; offloads: { failureCount: number } };
-    follower?: Follower;
-    placement?: SlotPlacement;
-  };
+  /** Of a gateway. */
+  placement?: SlotPlacement;
   /** Why it is not ready, though it has started. */
   hindrance?: Hindrance;
   /** Settles on a fault after which nothing more is acknowledged. */

@@ -76,7 +76,6 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
       },
       verify: (request) => verifier({ catalog, store, url: chosen.url, segmentFolder })(request),
     },
-    measured: { offloading: { backlog, offloads } },
     failed: Promise.race([storage.failed, guard.ousted]),
     async start() {
       await archive.start(isAtHand);

@@ -3,7 +3,10 @@ import type { Follower } from '../../offload/follow/follower.ts';
 import type { Tally } from '../../system/tally.ts';
 import { by, metric, type Metric } from './metric.ts';
 
-export async function backlogMetrics(backlog: Backlog, offloads: { failureCount: number }): Promise<Metric[]> {
+export async function backlogMetrics(
+  backlog: Pick<Backlog, 'latest'>,
+  offloads: { failureCount: number },
+): Promise<Metric[]> {
   const { sizeBytes, segments, ageMs } = await backlog.latest();
   return [
     metric('backlog_bytes', sizeBytes, 'Records that a restore would lack, with the tail.'),
@@ -13,7 +16,7 @@ export async function backlogMetrics(backlog: Backlog, offloads: { failureCount:
   ];
 }
 
-export function followerMetrics({ lagMs }: Follower): Metric[] {
+export function followerMetrics({ lagMs }: Pick<Follower, 'lagMs'>): Metric[] {
   return [metric('follower_lag_seconds', lagMs / 1000, 'On a read-only broker: the time since it was up to date.')];
 }
 
