@@ -8,21 +8,19 @@ import { Connections, type Target } from './target.ts';
 /** Outlasts the session of a member that could not leave its group. */
 const REMOVAL_MS = 45_000;
 
-/** Draws names that nothing on the broker has. Only names drawn here are ever deleted. */
+/** Draws names that nothing on the broker has. Only names with its random prefix are ever deleted. */
 export class Names {
   readonly prefix = `compat-${randomBytes(8).toString('hex')}-`;
-  readonly #drawn = new Set<string>();
+  #count = 0;
 
   draw(kind: 'topic' | 'group'): string {
     // Padded, so that names sort in the order drawn.
-    const name = `${this.prefix}${kind}-${String(this.#drawn.size).padStart(3, '0')}`;
-    this.#drawn.add(name);
-    return name;
+    return `${this.prefix}${kind}-${String(this.#count++).padStart(3, '0')}`;
   }
 
-  /** Deletes the topics and groups that have these names. */
+  /** Deletes the topics and groups with the prefix. A lax broker may have taken a name that a case had spoilt. */
   async remove(target: Target, timeoutMs = REMOVAL_MS): Promise<void> {
-    if (this.#drawn.size === 0) return;
+    if (this.#count === 0) return;
     const connections = new Connections(target);
     const signal = AbortSignal.timeout(timeoutMs);
     const timer = setTimeout(() => connections.cut(), timeoutMs);
@@ -52,12 +50,14 @@ export class Names {
   }
 
   async #removeGroups(admin: Admin): Promise<void> {
-    const own = (await admin.listGroups()).groups.map(({ groupId }) => groupId).filter((id) => this.#drawn.has(id));
+    const own = (await admin.listGroups()).groups
+      .map(({ groupId }) => groupId)
+      .filter((id) => id.startsWith(this.prefix));
     if (own.length > 0) await admin.deleteGroups(own);
   }
 
   async #removeTopics(admin: Admin): Promise<void> {
-    const topics = (await admin.listTopics()).filter((topic) => this.#drawn.has(topic));
+    const topics = (await admin.listTopics()).filter((topic) => topic.startsWith(this.prefix));
     if (topics.length > 0) await admin.deleteTopics({ topics });
   }
 }

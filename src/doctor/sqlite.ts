@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { CATALOG_FILE } from '../catalog/catalog.ts';
 import type { BrokerState } from '../catalog/rows.ts';
-import { CATALOG_VERSION } from '../catalog/schema.ts';
 import { openSqliteCatalog } from '../catalog/sqlite.ts';
 import type { BrokerOptions } from '../options.ts';
 import { REPAIR_FOLDER } from '../storage/repair-folder.ts';
@@ -80,7 +79,7 @@ export async function checkSqlite(
       if (!opened) continue;
       refuseUnready(opened.state, options);
       [view, sqlite] = [{ ...opened, isStale }, opened.sqlite];
-      return `${path} holds ${formatSize(sizeBytes)}, in a format up to this Varve's, ${CATALOG_VERSION}.`;
+      return `${path} holds ${formatSize(sizeBytes)}, in a format that this Varve reads.`;
     }
     return skipped('A broker writes it too busily for a copy, so it works.');
   }
