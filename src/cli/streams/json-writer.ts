@@ -8,8 +8,8 @@ const DAY_MS = 86_400_000;
 const QUOTE = 0x22;
 const DOT = 0x2e;
 const COLON = 0x3a;
-const BACKSLASH = 0x5c;
 const CLOSE = 0x7d;
+const DELETE = 0x7f;
 /** More than all that stands between two fields' contents. */
 const FIXED_BYTES = 128;
 /** A control character takes six. */
@@ -33,52 +33,52 @@ const FIRST_NAME = field('{', 'key');
 const NEXT_NAME = field('},{', 'key');
 const LINE_END = literal(']}\n');
 
-/** By character, for those below U+00A0 that JSON or a terminal does not take as they are. */
-const ESCAPES = Array.from({ length: 0xa0 }, (_, code) => {
-  if (code >= 0x7f) return literal(`\\u00${code.toString(16)}`);
-  const escaped = JSON.stringify(String.fromCharCode(code)).slice(1, -1);
-  return escaped.length > 1 ? literal(escaped) : undefined;
+/** By byte: up to two bytes to write, and above them their count. It is 0 for a byte that needs a closer look. */
+const SHORT_FORMS = Int32Array.from({ length: 256 }, (_, byte) => {
+  const form = Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1));
+  return byte < DELETE && form.length <= 2 ? (form.length << 16) | form.readUIntLE(0, form.length) : 0;
 });
+/** By character, up to the last that a terminal could take for a command. */
+const LONG_FORMS = Array.from({ length: 0xa0 }, (_, code) => literal(`\\u${code.toString(16).padStart(4, '0')}`));
 
-/** Whether one of a word's bytes may be a control character, a quote, a backslash or beyond ASCII. */
-function needsCare(word: number): boolean {
-  const special = ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
-  return ((special | (word - 0x20202020) | (word + 0x01010101) | word) & 0x80808080) !== 0;
+/** Text is full of quotes, so a table is quicker than a test for them. It stops at a byte without a short form. */
+function writeShortForms(out: LineBuffer, view: DataView, from: number, end: number): number {
+  const target = out.view;
+  let { at } = out;
+  for (; from + 4 <= end; from += 4) {
+    const word = view.getInt32(from, true);
+    const a = SHORT_FORMS[word & 0xff]!;
+    const b = SHORT_FORMS[(word >> 8) & 0xff]!;
+    const c = SHORT_FORMS[(word >> 16) & 0xff]!;
+    const d = SHORT_FORMS[word >>> 24]!;
+    if (a === 0 || b === 0 || c === 0 || d === 0) break;
+    target.setUint16(at, a, true);
+    target.setUint16((at += a >> 16), b, true);
+    target.setUint16((at += b >> 16), c, true);
+    target.setUint16((at += c >> 16), d, true);
+    at += d >> 16;
+  }
+  for (; from < end; from++) {
+    const form = SHORT_FORMS[view.getUint8(from)]!;
+    if (form === 0) break;
+    target.setUint16(at, form, true);
+    at += form >> 16;
+  }
+  out.at = at;
+  return from;
 }
 
 /** Returns false, with the output undefined, if the bytes are not UTF-8. */
 function writeText(out: LineBuffer, source: Buffer, view: DataView, start: number, end: number): boolean {
-  const { bytes, view: target } = out;
-  let { at } = out;
-  let isChecked = false;
-  for (let from = start; from < end;) {
-    if (from + 4 <= end) {
-      const word = view.getInt32(from, true);
-      if (!needsCare(word)) {
-        target.setInt32(at, word, true);
-        at += 4;
-        from += 4;
-        continue;
-      }
-    }
-    for (const stop = Math.min(from + 4, end); from < stop; from++) {
-      const byte = source[from]!;
-      if (byte === QUOTE || byte === BACKSLASH) bytes[at++] = BACKSLASH;
-      else if (byte < 0x20 || byte >= 0x7f) {
-        if (byte > 0x7f && !(isChecked ||= isUtf8(source.subarray(from, end)))) return false;
-        const escape = byte <= 0x7f ? ESCAPES[byte] : byte === 0xc2 ? ESCAPES[source[from + 1]!] : undefined;
-        if (escape) {
-          out.at = at;
-          out.put(escape);
-          at = out.at;
-          if (byte === 0xc2) from++;
-          continue;
-        }
-      }
-      bytes[at++] = byte;
-    }
+  let from = writeShortForms(out, view, start, end);
+  if (from < end && !isUtf8(source.subarray(from, end))) return false;
+  while (from < end) {
+    const byte = source[from++]!;
+    if (byte <= DELETE) out.put(LONG_FORMS[byte]!);
+    else if (byte === 0xc2 && source[from]! < LONG_FORMS.length) out.put(LONG_FORMS[source[from++]!]!);
+    else out.byte(byte);
+    if (from < end && source[from]! < DELETE) from = writeShortForms(out, view, from, end);
   }
-  out.at = at;
   return true;
 }
 

@@ -30,14 +30,13 @@ export class EarliestHeap {
     const { size } = this;
     let at = 0;
     for (let child = 1; child < size; child = 2 * at + 1) {
-      let childMs = times[child]!;
       if (child + 1 < size) {
+        const leftMs = times[child]!;
         const rightMs = times[child + 1]!;
-        if (rightMs < childMs || (rightMs === childMs && lanes[child + 1]! < lanes[child]!)) {
-          child++;
-          childMs = rightMs;
-        }
+        // Added, since a branch here would be mispredicted half of the time.
+        child += rightMs === leftMs ? +(lanes[child + 1]! < lanes[child]!) : +(rightMs < leftMs);
       }
+      const childMs = times[child]!;
       if (timeMs < childMs || (timeMs === childMs && lane < lanes[child]!)) break;
       lanes[at] = lanes[child]!;
       times[at] = childMs;
