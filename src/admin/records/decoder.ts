@@ -37,10 +37,14 @@ export class Decoder {
     const { records, ...rest } = chunk;
     if (isQuick(records)) return decode(name, chunk, asked);
     clearTimeout(this.#idleTimer);
-    this.#thread ??= spawnService<DecodeThread>(new URL('./decode-worker.ts', import.meta.url));
+    const thread = (this.#thread ??= spawnService<DecodeThread>(new URL('./decode-worker.ts', import.meta.url)));
     this.#busyCount++;
     try {
-      return await this.#thread.decode(name, rest, asked, new Uint8Array(records).buffer);
+      return await thread.decode(name, rest, asked, new Uint8Array(records).buffer);
+    } catch (error) {
+      // The thread may have died, so the next call gets a new one.
+      if (!(error instanceof VarveError) && thread === this.#thread) await this.#endThread();
+      throw error;
     } finally {
       if (--this.#busyCount === 0) this.#idleTimer = setTimeout(() => void this.#endThread(), IDLE_MS).unref();
     }
