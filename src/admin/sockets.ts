@@ -33,7 +33,7 @@ interface Match extends Omit<Input, 'body'> {
 
 function match(url = ''): Match | undefined {
   const [, path = '', search = ''] = /^([^?]*)\??(.*)$/.exec(url) ?? [];
-  for (const route of routes.filter(({ open }) => open)) {
+  for (const route of routes.filter((each) => 'open' in each)) {
     const found = new RegExp(`^${route.path.replace(/:(\w+)/g, '(?<$1>[^/]+)')}$`).exec(path);
     const params = Object.entries(found?.groups ?? {}).map(([name, text]) => [name, unescape(text)] as const);
     if (found) return { route, params: Object.fromEntries(params), query: parseQuery(search) };
