@@ -96,7 +96,7 @@ async function makeRoomToRecover(room: DiskRoom, file: JournalFile, { frames, en
 
 /** Without `leadership`, every partition is led here. */
 export function openLogOn(
-  ports: TierParts & { clock: Clock; producerExpiryMs?: number },
+  ports: TierParts & { producerExpiryMs?: number },
   {
     topics,
     appender,

@@ -38,7 +38,7 @@ export class SealedReader {
   /** Streams that have read within one or two times `ACTIVE_MS` share the read-ahead. */
   #active = { sinceMs: 0, streams: new Set<Stream>(), countBefore: 0 };
 
-  constructor(parts: TierParts & { clock: Clock }) {
+  constructor(parts: TierParts) {
     this.#catalog = parts.catalog;
     this.#clock = parts.clock;
     this.#tiers = new Tiers(parts);
