@@ -6,7 +6,8 @@ import { tableOf, type Part } from '../part.ts';
 import { openPlainBucket, PUTS_AT_ONCE } from '../plain-bucket.ts';
 import { GB } from '../stats.ts';
 import { show } from '../tables.ts';
-import { ARCHIVE_URL, middle, ROUNDS, summarize, takeTurns, withStage, type Round, type Stage } from './stage.ts';
+import { middle, ROUNDS, summarize, takeTurns, type Round } from '../rounds.ts';
+import { ARCHIVE_URL, withStage, type Stage } from './stage.ts';
 import { bestPlain, RATE, timeTransfer } from './transfer.ts';
 
 const ROUND_GB = 1;

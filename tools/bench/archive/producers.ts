@@ -10,7 +10,8 @@ import { syncDisk } from '../measure.ts';
 import { tableOf, type Part, type Row } from '../part.ts';
 import { GB, MB, Tally } from '../stats.ts';
 import { show } from '../tables.ts';
-import { middle, ROUNDS, summarize, takeTurns, withStage, type Round, type Stage } from './stage.ts';
+import { middle, ROUNDS, summarize, takeTurns, type Round } from '../rounds.ts';
+import { withStage, type Stage } from './stage.ts';
 
 const HISTORY_GB = 1.5;
 const QUIET_SECONDS = 2;

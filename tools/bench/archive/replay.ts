@@ -5,7 +5,8 @@ import { tableOf, type Part, type Row } from '../part.ts';
 import { GET_BYTES, openPlainBucket } from '../plain-bucket.ts';
 import { GB, Tally } from '../stats.ts';
 import { show } from '../tables.ts';
-import { ARCHIVE_URL, middle, ROUNDS, summarize, takeTurns, withStage, type Round, type Stage } from './stage.ts';
+import { middle, ROUNDS, summarize, takeTurns, type Round } from '../rounds.ts';
+import { ARCHIVE_URL, withStage, type Stage } from './stage.ts';
 import { bestPlain, RATE, timeTransfer } from './transfer.ts';
 
 const TOPIC_GB = 1.2;

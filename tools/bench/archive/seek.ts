@@ -8,7 +8,8 @@ import { TOPIC, withConnection } from '../generator/topic.ts';
 import { tableOf, timeMs, type Part } from '../part.ts';
 import { show } from '../tables.ts';
 import { makeHistory, SEGMENT_RECORDS, segmentOf, timeOf } from './long-history.ts';
-import { ROUNDS, summarize, takeTurns, withStage, type Round, type Stage } from './stage.ts';
+import { ROUNDS, summarize, takeTurns, type Round } from '../rounds.ts';
+import { withStage, type Stage } from './stage.ts';
 
 const SEGMENT_COUNT = 100_000;
 /** For requests that the broker starts beside those that it waits for. */

@@ -10,11 +10,8 @@ import { Producer } from '../generator/producer.ts';
 import type { Shape } from '../generator/shape.ts';
 import { SHAPES } from '../loads/produce.ts';
 import { residentMib } from '../proc.ts';
-import { median } from '../stats.ts';
-import { show } from '../tables.ts';
 
 export const ARCHIVE_URL = 's3://bench/varve';
-export const ROUNDS = 3;
 
 export class Stage {
   readonly minio: Minio;
@@ -73,28 +70,4 @@ export async function withStage<T>(use: (stage: Stage) => Promise<T>): Promise<T
     await started()?.stop('SIGKILL');
     await Promise.all([stage.minio.stop(), rm(stage.dataDir, { recursive: true })]);
   }
-}
-
-export type Round = Record<string, number>;
-
-/** Runs each entrant's rounds in turn. */
-export async function takeTurns(entrants: Record<string, () => Promise<Round>>): Promise<Record<string, Round[]>> {
-  const rounds: Record<string, Round[]> = {};
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [name, run] of Object.entries(entrants)) (rounds[name] ??= []).push(await run());
-  }
-  return rounds;
-}
-
-export const middle = (rounds: Round[], head: string) => median(rounds.map((round) => round[head]!));
-
-/** Each figure's median, and the range of the first. */
-export function summarize(rounds: Round[]): Record<string, string | number> {
-  const [main, ...rest] = Object.keys(rounds[0]!) as [string, ...string[]];
-  const values = rounds.map((round) => round[main]!);
-  return {
-    [main]: median(values),
-    Range: `${show(Math.min(...values))}–${show(Math.max(...values))}`,
-    ...Object.fromEntries(rest.map((head) => [head, middle(rounds, head)])),
-  };
 }

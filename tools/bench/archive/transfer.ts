@@ -1,7 +1,8 @@
 import { during } from '../cluster/stage.ts';
 import { cpuSeconds } from '../proc.ts';
 import { GB, MB } from '../stats.ts';
-import { middle, type Round, type Stage } from './stage.ts';
+import { middle, type Round } from '../rounds.ts';
+import type { Stage } from './stage.ts';
 
 export const RATE = 'MB/s';
 

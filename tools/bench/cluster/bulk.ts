@@ -6,14 +6,14 @@ import { describeShape, SHAPES } from '../loads/produce.ts';
 import { syncDisk } from '../measure.ts';
 import { openPlainBucket, PUTS_AT_ONCE } from '../plain-bucket.ts';
 import { cpuSeconds } from '../proc.ts';
-import { GB, MB, median } from '../stats.ts';
+import { middle, ROUNDS, summarize, takeTurns, type Round } from '../rounds.ts';
+import { GB, MB } from '../stats.ts';
 import { show } from '../tables.ts';
 import { tableOf, type Part } from '../part.ts';
 import { during, postgresCpuSeconds, walBytes, withCluster } from './stage.ts';
 
 export const BULK = SHAPES.bulk;
 const CONNECTIONS = [BULK.connections, 12];
-const ROUNDS = 3;
 const SECONDS = 2.5;
 const WARM_SECONDS = 15;
 /** Also how often the steward looks for segments to merge. */
@@ -60,21 +60,13 @@ async function runRound(cluster: Cluster, writer: Writer, seconds: number) {
   };
 }
 
-type Round = Awaited<ReturnType<typeof runRound>>;
-
 async function measure(cluster: Cluster, seconds: number): Promise<string> {
-  const rounds = new Map<Writer, Round[]>();
-  async function takeTurns(writers: Writer[], warmSeconds: number): Promise<void> {
+  async function race(writers: Writer[], warmSeconds: number): Promise<Record<string, Round[]>> {
     await writers[0]!.write(warmSeconds);
-    for (let round = 0; round < ROUNDS; round++) {
-      for (const writer of writers) {
-        rounds.set(writer, [...(rounds.get(writer) ?? []), await runRound(cluster, writer, seconds)]);
-      }
-    }
+    return takeTurns(Object.fromEntries(writers.map((each) => [each.name, () => runRound(cluster, each, seconds)])));
   }
   // They go first, since a gateway would use their rounds to merge.
-  const plain = await plainWriters(cluster);
-  await takeTurns(plain, seconds);
+  const plain = await race(await plainWriters(cluster), seconds);
   const { address, pid } = await cluster.add(['--segment-age', SEGMENT_AGE]);
   const producers: Producer[] = [];
   const own: Writer[] = [];
@@ -84,16 +76,14 @@ async function measure(cluster: Cluster, seconds: number): Promise<string> {
     own.push({ name, pid: pid!, write: (seconds) => produceFor(producer, seconds) });
     producers.push(producer);
   }
-  await takeTurns(own, (WARM_SECONDS * seconds) / SECONDS);
+  const gateway = await race(own, (WARM_SECONDS * seconds) / SECONDS);
   for (const producer of producers) await producer.verify().finally(() => producer.close());
 
-  const middle = (writer: Writer, head: keyof Round) => median(rounds.get(writer)!.map((round) => round[head]));
-  const best = Math.max(...plain.map((writer) => middle(writer, 'MB/s')));
+  const best = Math.max(...Object.values(plain).map((rounds) => middle(rounds, 'MB/s')));
   return tableOf(
-    [...rounds].map(([writer, [first]]) => ({
-      Writer: writer.name,
-      '% of the best plain': (100 * middle(writer, 'MB/s')) / best,
-      ...Object.fromEntries(Object.keys(first!).map((head) => [head, middle(writer, head as keyof Round)])),
+    Object.entries({ ...plain, ...gateway }).map(([Writer, rounds]) => ({
+      ...{ Writer, ...summarize(rounds) },
+      '% of the best plain': (100 * middle(rounds, 'MB/s')) / best,
     })),
   );
 }

@@ -4,7 +4,7 @@ import { Producer } from '../generator/producer.ts';
 import { SHAPES } from '../loads/produce.ts';
 import { timeMs } from '../part.ts';
 import { GB, MB } from '../stats.ts';
-import { inRounds } from './rounds.ts';
+import { inRounds } from '../rounds.ts';
 
 export const BULK_ROUND_GB = 1.2;
 

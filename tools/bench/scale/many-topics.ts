@@ -12,7 +12,7 @@ import { show } from '../tables.ts';
 import { BULK_ROUND_GB, compareBulk } from './holding.ts';
 import { measureChanges, measureListings, post } from './operations.ts';
 import { costRow, withProbe, type Watch } from './probe.ts';
-import { inRounds, ROUNDS, spread } from './rounds.ts';
+import { inRounds, ROUNDS, spread } from '../rounds.ts';
 import { createTopics, CREATORS, NAMESPACE_COUNT, nameOf, numbers, PER_REQUEST, writeToEach } from './topics.ts';
 
 const TOPICS = 1_000_000;

@@ -15,7 +15,7 @@ import { encodeFrame } from '../generator/wire.ts';
 import type { Row } from '../part.ts';
 import { show } from '../tables.ts';
 import { costRow, type Watch } from './probe.ts';
-import { expect, inRounds } from './rounds.ts';
+import { expect, inRounds } from '../rounds.ts';
 import { NAMESPACE_COUNT, nameOf, namespaceOf, numbers, TENANT, timeoutMs } from './topics.ts';
 
 const Resource = { topic: 2, broker: 4 };

@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { timeMs, type Row } from '../part.ts';
 import { cpuSeconds } from '../proc.ts';
-import { spread } from './rounds.ts';
+import { spread } from '../rounds.ts';
 
 export interface Cost {
   seconds: number;

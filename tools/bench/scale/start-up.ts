@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startVarve } from '../../services/varve.ts';
 import { tableOf, type Part } from '../part.ts';
 import { residentMib } from '../proc.ts';
-import { inRounds, spread } from './rounds.ts';
+import { inRounds, spread } from '../rounds.ts';
 
 const IDLE_MS = 1000;
 

@@ -3,7 +3,7 @@ import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { CreateTopics, Produce } from '../../../src/protocol/generated/messages.ts';
 import { checkCode, PRODUCE_VERSION } from '../generator/checks.ts';
 import { withConnection } from '../generator/topic.ts';
-import { expect } from './rounds.ts';
+import { expect } from '../rounds.ts';
 
 export const TENANT = 'acme';
 /** Neighbours in time are far apart by name. */

@@ -10,7 +10,7 @@ import { CONTENDERS, type Running } from '../contenders.ts';
 import { createTopic, readEndOffsets } from '../generator/topic.ts';
 import { tableOf, timeMs, type Part, type Row } from '../part.ts';
 import { cpuSeconds } from '../proc.ts';
-import { expect, ROUNDS, spread } from '../scale/rounds.ts';
+import { expect, ROUNDS, spread } from '../rounds.ts';
 import { median } from '../stats.ts';
 
 const RECORD = 'x'.repeat(100);
