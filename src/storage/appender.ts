@@ -88,9 +88,8 @@ export class Appender {
   readonly #released = new Signal();
   /** Kept free for the internal topics and for markers, so that groups live on when producers have to wait. */
   readonly #headroomBytes: number;
-  #cancelAgeTimer: Cancel | undefined;
-  /** When a namespace or compaction wants the open generation cut. */
-  #earlyCut: { atMs: number; cancel: Cancel } | undefined;
+  /** When the open generation is to be cut: for its age, or sooner for a namespace or for compaction. */
+  #nextCut: { atMs: number; cancel: Cancel } | undefined;
   #isCutDue = false;
   #isStopping = false;
 
@@ -152,16 +151,17 @@ export class Appender {
     writeInt64(ring, baseOffset, at + BatchField.baseOffset);
     ring.writeInt32BE(partition.leaderEpoch, at + BatchField.leaderEpoch);
     this.tail.dropBefore(end - ring.length);
-    this.tail.add(partition, at, this.#clock.now());
+    const nowMs = this.#clock.now();
+    this.tail.add(partition, at, nowMs);
     if (namespace !== undefined && this.meter) this.#cutBy(this.meter.add(namespace, this.tail.open, batch.length));
 
     const { sizeBytes, startPosition } = this.tail.open;
     if (sizeBytes >= this.cutBytes || end - startPosition >= ring.length / 2) this.#cutSoon();
-    else this.#cancelAgeTimer ??= this.#clock.after(this.#settings.segmentAge, () => this.#cutAtAge());
+    else this.#cutBy(nowMs + this.#settings.segmentAge);
     const { maxCompactionLagMs, compacted } = partition.topic.settings;
     if (compacted && maxCompactionLagMs < this.#settings.segmentAge) {
       // Compaction acts only on what is sealed.
-      this.#cutBy(this.#clock.now() + Math.max(maxCompactionLagMs, MIN_LAG_MS));
+      this.#cutBy(nowMs + Math.max(maxCompactionLagMs, MIN_LAG_MS));
     }
     if (!isOwn) {
       this.producedBytes += batch.length;
@@ -203,8 +203,7 @@ export class Appender {
   }
 
   async stop(): Promise<void> {
-    this.#cancelAgeTimer?.();
-    this.#earlyCut?.cancel();
+    this.#nextCut?.cancel();
     await Promise.all([this.#sealing.stop(), this.#file?.stop()]);
     await this.synced().catch(() => {});
   }
@@ -247,9 +246,9 @@ export class Appender {
   }
 
   #cutBy(atMs: number): void {
-    if (atMs >= (this.#earlyCut?.atMs ?? Infinity)) return;
-    this.#earlyCut?.cancel();
-    this.#earlyCut = { atMs, cancel: this.#clock.after(Math.max(atMs - this.#clock.now(), 0), () => this.#cutAtAge()) };
+    if (atMs >= (this.#nextCut?.atMs ?? Infinity)) return;
+    this.#nextCut?.cancel();
+    this.#nextCut = { atMs, cancel: this.#clock.after(Math.max(atMs - this.#clock.now(), 0), () => this.#cutAtAge()) };
   }
 
   #cutSoon(): void {
@@ -258,10 +257,8 @@ export class Appender {
   }
 
   #cut(): void {
-    this.#cancelAgeTimer?.();
-    this.#cancelAgeTimer = undefined;
-    this.#earlyCut?.cancel();
-    this.#earlyCut = undefined;
+    this.#nextCut?.cancel();
+    this.#nextCut = undefined;
     this.#isCutDue = false;
     if (this.tail.open.runs.length === 0) return;
     const position = this.#journal.cut();
