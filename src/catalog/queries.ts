@@ -1,26 +1,26 @@
 // Every query of the catalog. Each takes the database first, and runs in a transaction.
-export * from './config-queries.ts';
-export * from './log-queries.ts';
-export * from './horizon-queries.ts';
-export { logCheckpoint, logCheckpointIfDue } from './checkpoint-queries.ts';
-export * from './follow-queries.ts';
-export * from './garbage-queries.ts';
-export * from './move-queries.ts';
-export * from './manifest-queries.ts';
+export * from './queries/config.ts';
+export * from './queries/log.ts';
+export * from './queries/horizon.ts';
+export { logCheckpoint, logCheckpointIfDue } from './queries/checkpoint.ts';
+export * from './queries/follow.ts';
+export * from './queries/garbage.ts';
+export * from './queries/move.ts';
+export * from './queries/manifest.ts';
 export { brokerState, updateBrokerState } from './meta.ts';
-export * from './restore-queries.ts';
-export * from './segment-queries.ts';
-export * from './topic-queries.ts';
-export * from './cleanup-queries.ts';
-export * from './namespace-queries.ts';
-export * from './tenant-queries.ts';
-export * from './rewrite-queries.ts';
-export * from './merge-queries.ts';
-export * from './backlog-queries.ts';
-export * from './inventory-queries.ts';
-export * from './verify-queries.ts';
-export * from './repair-queries.ts';
-export * from './gateway-queries.ts';
+export * from './queries/restore.ts';
+export * from './queries/segment.ts';
+export * from './queries/topic.ts';
+export * from './queries/cleanup.ts';
+export * from './queries/namespace.ts';
+export * from './queries/tenant.ts';
+export * from './queries/rewrite.ts';
+export * from './queries/merge.ts';
+export * from './queries/backlog.ts';
+export * from './queries/inventory.ts';
+export * from './queries/verify.ts';
+export * from './queries/repair.ts';
+export * from './queries/gateway.ts';
 export {
   beginSealUpload,
   commitGatewaySeal,
@@ -28,6 +28,6 @@ export {
   flushFrame,
   holdersAmong,
   journalFrames,
-} from './journal-queries.ts';
-export * from './pulse-queries.ts';
-export { aimPartition, aimSlots, clusterView, passSlots } from './slot-queries.ts';
+} from './queries/journal.ts';
+export * from './queries/pulse.ts';
+export { aimPartition, aimSlots, clusterView, passSlots } from './queries/slot.ts';

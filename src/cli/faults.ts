@@ -1,5 +1,5 @@
 // Faults and ranges of offsets, as the commands print them.
-import type { OffsetRange } from '../catalog/verify-queries.ts';
+import type { OffsetRange } from '../catalog/queries/verify.ts';
 import type { Fault } from '../offload/verify/events.ts';
 
 export function formatRange({ topic, partition, baseOffset, endOffset }: OffsetRange): string {

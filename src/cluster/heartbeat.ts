@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { GatewayReport, Pulse } from '../catalog/cluster-rows.ts';
-import type { Heard } from '../catalog/pulse-queries.ts';
+import type { Heard } from '../catalog/queries/pulse.ts';
 import type { Cancel, Clock } from '../system/clock.ts';
 import { coalesce } from '../system/coalesce.ts';
 import { messageOf } from '../system/errors.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Notice, WorkRequest } from '../catalog/cluster-rows.ts';
-import type { News } from '../catalog/gateway-queries.ts';
+import type { News } from '../catalog/queries/gateway.ts';
 import type { ConfigOwner } from '../catalog/rows.ts';
 import type { Storage } from '../storage/storage.ts';
 import { BackgroundTask } from '../system/background-task.ts';

@@ -1,7 +1,7 @@
 // What comes before a term: the archive must be the cluster's, and the address must be this gateway's alone.
 import type { Catalog } from '../catalog/catalog.ts';
 import { clashWith } from '../catalog/endpoints.ts';
-import type { Joined } from '../catalog/gateway-queries.ts';
+import type { Joined } from '../catalog/queries/gateway.ts';
 import type { StoredArchive } from '../catalog/rows.ts';
 import type { ArchiveGuard } from '../offload/archive-guard.ts';
 import { chooseArchive, firstAnswer, type ArchiveChoice, type ChosenArchive } from '../offload/archive-location.ts';

@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Pulse, WorkRequest } from '../catalog/cluster-rows.ts';
-import type { Heard } from '../catalog/pulse-queries.ts';
+import type { Heard } from '../catalog/queries/pulse.ts';
 import type { ObjectStore } from '../offload/object-store.ts';
 import { BackgroundTask } from '../system/background-task.ts';
 import type { Disk } from '../system/disk.ts';

@@ -2,7 +2,7 @@ import { firstSlotOf, NOBODY, SLOT_COUNT, standsBack } from '../catalog/cluster-
 import type { ClusterView, GatewayRow, SlotRow } from '../catalog/cluster-rows.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { addressOf } from '../catalog/endpoints.ts';
-import type { Joined } from '../catalog/gateway-queries.ts';
+import type { Joined } from '../catalog/queries/gateway.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import type { Leader, Move, Node, Placement } from '../storage/placement.ts';
 import type { ListedTopic } from '../storage/topic-listing.ts';

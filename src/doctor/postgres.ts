@@ -1,5 +1,5 @@
 // The catalog of a cluster. Nothing is created, migrated or locked.
-import { archiveProgress, unknownManifest } from '../catalog/manifest-queries.ts';
+import { archiveProgress, unknownManifest } from '../catalog/queries/manifest.ts';
 import { readMeta } from '../catalog/meta.ts';
 import { explain } from '../catalog/postgres/explain.ts';
 import { configure, readVersion } from '../catalog/postgres/prepare.ts';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { SealedBacklog } from '../catalog/backlog-queries.ts';
+import type { SealedBacklog } from '../catalog/queries/backlog.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Appender } from '../storage/appender.ts';
 import { BackgroundTask } from '../system/background-task.ts';

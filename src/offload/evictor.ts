@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { EvictionRule } from '../catalog/eviction-rule.ts';
-import type { ArchivedSegment } from '../catalog/segment-queries.ts';
+import type { ArchivedSegment } from '../catalog/queries/segment.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Disk } from '../system/disk.ts';
 import type { Tally } from '../system/tally.ts';

@@ -1,5 +1,5 @@
 // Brings the internal topics' segments back to disk after a restore, so that groups work while the archive is away.
-import type { ArchivedSegment } from '../catalog/segment-queries.ts';
+import type { ArchivedSegment } from '../catalog/queries/segment.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import { alignedMemory } from '../system/disk.ts';
 import { isFailure } from '../system/errors.ts';

@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import type { AbortedRange, BrokerState, PartitionId } from '../catalog/rows.ts';
-import type { OffsetRange } from '../catalog/verify-queries.ts';
+import type { OffsetRange } from '../catalog/queries/verify.ts';
 import { BatchField, batchLeaderEpoch, batchProducerId } from '../protocol/batch.ts';
 import { buildMarker } from '../protocol/control-batch.ts';
 import { writeInt64 } from '../protocol/int64.ts';

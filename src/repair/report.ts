@@ -1,5 +1,5 @@
 // What a repair has found, kept and lost.
-import type { OffsetRange } from '../catalog/verify-queries.ts';
+import type { OffsetRange } from '../catalog/queries/verify.ts';
 import type { Fault } from '../offload/verify/events.ts';
 
 export interface Loss extends OffsetRange {

@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/catalog.ts';
-import type { PartitionSummary } from '../catalog/log-queries.ts';
+import type { PartitionSummary } from '../catalog/queries/log.ts';
 import type { AbortedRange, PartitionId } from '../catalog/rows.ts';
 import { Attribute, batchAttributes, BatchField, batchLeaderEpoch, batchMaxTimestamp } from '../protocol/batch.ts';
 import { splitBatches, updateBatchCrc } from '../protocol/batch.ts';

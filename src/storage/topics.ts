@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/catalog.ts';
-import type { CleanupPage, Reach } from '../catalog/cleanup-queries.ts';
+import type { CleanupPage, Reach } from '../catalog/queries/cleanup.ts';
 import { prefixOf, type Refused } from '../catalog/namespace-rules.ts';
 import type { TopicRow, Usage } from '../catalog/rows.ts';
 import { foldName } from '../catalog/plain.ts';
-import type { SealedSize } from '../catalog/topic-queries.ts';
+import type { SealedSize } from '../catalog/queries/topic.ts';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
 import { neighbouringUuids } from '../protocol/uuid.ts';
 import { BATCH_SIZE, batched } from '../system/batches.ts';

@@ -27,7 +27,7 @@ const MUTANTS: Record<string, Case> = {
     symptom: LOST,
   },
   'an eviction before the manifest': {
-    file: 'src/catalog/segment-queries.ts',
+    file: 'src/catalog/queries/segment.ts',
     from: ".where('published', '=', 1).where('local', '=', 1)",
     to: ".where('key', 'is not', null).where('local', '=', 1)",
     symptom: /is removed before a manifest names its copy/,
@@ -51,7 +51,7 @@ const MUTANTS: Record<string, Case> = {
     symptom: /has outlived the newest|is lost/,
   },
   "a gateway's flush without the fence": {
-    file: 'src/catalog/journal-queries.ts',
+    file: 'src/catalog/queries/journal.ts',
     from: 'if (!(await stands(db, epoch))) return false;',
     to: '',
     symptom: LOST,

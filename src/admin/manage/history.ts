@@ -1,5 +1,5 @@
 // A partition's history from offset zero, in few enough ranges to draw.
-import type { TierSpan } from '../../catalog/inventory-queries.ts';
+import type { TierSpan } from '../../catalog/queries/inventory.ts';
 import { tierOf } from '../../offload/extent-report.ts';
 import type { HistoryRange, PartitionDetail } from './replies.ts';
 

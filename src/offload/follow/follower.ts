@@ -1,4 +1,4 @@
-import type { Followed } from '../../catalog/follow-queries.ts';
+import type { Followed } from '../../catalog/queries/follow.ts';
 import type { Change } from '../../catalog/rows.ts';
 import { PRODUCER_EXPIRY_MS } from '../../storage/producer-state.ts';
 import type { Storage } from '../../storage/storage.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { Followed } from '../../catalog/follow-queries.ts';
+import type { Followed } from '../../catalog/queries/follow.ts';
 import type { Change, FollowedManifest, Following, ReadManifest } from '../../catalog/rows.ts';
 import { OFFSETS_TOPIC } from '../../storage/internal-topics.ts';
 import type { Clock } from '../../system/clock.ts';

@@ -1,5 +1,5 @@
 // Decides which extents become one, and which of those share a segment. It does no I/O.
-import type { HeldExtent } from '../../catalog/merge-queries.ts';
+import type { HeldExtent } from '../../catalog/queries/merge.ts';
 import type { Topic } from '../../storage/topics.ts';
 import { ageOf, dirtyOffset, extend, startSpan, timeOf, type Span } from './policy.ts';
 

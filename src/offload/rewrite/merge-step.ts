@@ -1,4 +1,4 @@
-import type { ExtentKey, HeldExtent, Sources } from '../../catalog/merge-queries.ts';
+import type { ExtentKey, HeldExtent, Sources } from '../../catalog/queries/merge.ts';
 import type { Topic } from '../../storage/topics.ts';
 import type { Drafts, Purpose } from './drafts.ts';
 import { groupsOf, mergeSpans, shelfOf, type MergeSpan } from './merge-policy.ts';

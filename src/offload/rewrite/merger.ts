@@ -1,5 +1,5 @@
 import { SETTLED } from '../../catalog/plain.ts';
-import type { Sources } from '../../catalog/merge-queries.ts';
+import type { Sources } from '../../catalog/queries/merge.ts';
 import type { ColdStore } from '../../storage/read/tiers.ts';
 import type { Drafts } from './drafts.ts';
 import { MergeStep, type Merge } from './merge-step.ts';

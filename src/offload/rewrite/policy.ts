@@ -1,6 +1,6 @@
 // Decides, from sealed state alone, what a partition's configs ask to have dropped or compacted.
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { SealedPartition } from '../../catalog/rewrite-queries.ts';
+import type { SealedPartition } from '../../catalog/queries/rewrite.ts';
 import type { Cleaning, PartitionId, PlacedExtent } from '../../catalog/rows.ts';
 import type { Topic } from '../../storage/topics.ts';
 

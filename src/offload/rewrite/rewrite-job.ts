@@ -1,4 +1,4 @@
-import type { SealedPartition } from '../../catalog/rewrite-queries.ts';
+import type { SealedPartition } from '../../catalog/queries/rewrite.ts';
 import type { AbortedRange, Rewrite } from '../../catalog/rows.ts';
 import type { Partition } from '../../storage/partition.ts';
 import { VarveError } from '../../system/errors.ts';

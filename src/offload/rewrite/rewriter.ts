@@ -1,4 +1,4 @@
-import type { SealedPartition } from '../../catalog/rewrite-queries.ts';
+import type { SealedPartition } from '../../catalog/queries/rewrite.ts';
 import { nameOf } from '../../storage/read/sealed-reader.ts';
 import type { Topic } from '../../storage/topics.ts';
 import { BackgroundTask } from '../../system/background-task.ts';

@@ -1,6 +1,6 @@
 // Checks one copy of a segment against the catalog's extents.
 import type { Extent } from '../../catalog/rows.ts';
-import type { ExpectedSegment, NamedExtent } from '../../catalog/verify-queries.ts';
+import type { ExpectedSegment, NamedExtent } from '../../catalog/queries/verify.ts';
 import { readDirectory } from '../../storage/segment/format.ts';
 import { inspectExtent, type Damage } from '../../storage/segment/inspect.ts';
 import { SegmentBytes, type ReadRange } from '../../storage/segment/segment-bytes.ts';

@@ -1,6 +1,6 @@
 // What a verification reports. The admin port and `--json` give each of these as a line.
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { OffsetRange } from '../../catalog/verify-queries.ts';
+import type { OffsetRange } from '../../catalog/queries/verify.ts';
 import type { ObjectStore, StoredObject } from '../object-store.ts';
 
 export interface Fault {

@@ -1,5 +1,5 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { ExpectedSegment, NamedExtent, OffsetRange } from '../../catalog/verify-queries.ts';
+import type { ExpectedSegment, NamedExtent, OffsetRange } from '../../catalog/queries/verify.ts';
 import { fileRange, fileSize, type ReadRange } from '../../storage/segment/segment-bytes.ts';
 import { segmentPath } from '../../storage/segment/segment-files.ts';
 import { isFailure } from '../../system/errors.ts';

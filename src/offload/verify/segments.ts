@@ -1,6 +1,6 @@
 // Walks the catalog's segments and the archive's side by side.
 import pLimit from 'p-limit';
-import type { ExpectedSegment } from '../../catalog/verify-queries.ts';
+import type { ExpectedSegment } from '../../catalog/queries/verify.ts';
 import type { StoredObject } from '../object-store.ts';
 import type { Finding, Tally, VerifyParts, VerifyRequest } from './events.ts';
 import { segmentIdOf, SegmentListing } from './listing.ts';

@@ -1,6 +1,6 @@
 // Checks an archive and the local segments against a catalog, which may be in use meanwhile.
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { GapCursor } from '../../catalog/verify-queries.ts';
+import type { GapCursor } from '../../catalog/queries/verify.ts';
 import { plainFault, type Fault, type Finding, type Tally } from './events.ts';
 import type { VerifyEvent, VerifyParts, VerifyRequest } from './events.ts';
 import { checkManifests } from './manifests.ts';

@@ -1,5 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.ts';
-import type { TenancyKey } from '../../catalog/tenant-queries.ts';
+import type { TenancyKey } from '../../catalog/queries/tenant.ts';
 import { randomUuid } from '../../protocol/uuid.ts';
 import { excerpt } from '../../storage/config-edits.ts';
 import { VarveError } from '../../system/errors.ts';

@@ -1,6 +1,6 @@
 // What befalls a cluster. Each ends with the gateways back on their lines, but does not wait for the cluster to heal.
 import assert from 'node:assert/strict';
-import { fenceGateway } from '../../../src/catalog/gateway-queries.ts';
+import { fenceGateway } from '../../../src/catalog/queries/gateway.ts';
 import { AlterPartitionReassignments } from '../../../src/protocol/generated/messages.ts';
 import { deferred } from '../../../src/system/signal.ts';
 import { Clients } from '../load/client.ts';

@@ -1,6 +1,6 @@
 import { statfs } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { SealedSize } from '../../../catalog/topic-queries.ts';
+import type { SealedSize } from '../../../catalog/queries/topic.ts';
 import {
   DescribeLogDirs,
   DescribeLogDirsResponseResultsTopicsItem,

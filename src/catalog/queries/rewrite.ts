@@ -1,9 +1,9 @@
 // Removes and replaces extents.
-import { PASSING, REWRITTEN } from './apply-extents.ts';
-import { recordChange } from './apply.ts';
-import type { Cleaning, PartitionId, Rewrite } from './rows.ts';
-import type { Database } from './schema.ts';
-import { ofPartition, parseCleaning } from './statements.ts';
+import { PASSING, REWRITTEN } from '../apply-extents.ts';
+import { recordChange } from '../apply.ts';
+import type { Cleaning, PartitionId, Rewrite } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { ofPartition, parseCleaning } from '../statements.ts';
 
 /** A partition as of its last seal. */
 export interface SealedPartition extends PartitionId, Cleaning {

@@ -1,10 +1,10 @@
 // Adds and removes tenants, their members and their namespaces, so that none is ever left without what it belongs to.
 import { isDeepStrictEqual } from 'node:util';
-import { configsOf, replaceConfigs } from './config-queries.ts';
-import { namespaceUsage } from './namespace-queries.ts';
-import { rangeUnder } from './namespace-rules.ts';
-import type { ConfigOwner } from './rows.ts';
-import type { Database } from './schema.ts';
+import { configsOf, replaceConfigs } from './config.ts';
+import { namespaceUsage } from './namespace.ts';
+import { rangeUnder } from '../namespace-rules.ts';
+import type { ConfigOwner } from '../rows.ts';
+import type { Database } from '../schema.ts';
 
 export interface TenancyKey extends ConfigOwner {
   kind: 'tenant' | 'member' | 'namespace';

@@ -1,7 +1,7 @@
 // What a restore reads to learn of the transactions at the ragged end of a cluster's archive.
-import type { PartitionId, PlacedExtent, ProducerRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { ofPartition } from './statements.ts';
+import type { PartitionId, PlacedExtent, ProducerRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { ofPartition } from '../statements.ts';
 
 export type OpenPart = Omit<ProducerRow, 'batches' | 'coordinatorEpoch'>;
 

@@ -1,7 +1,7 @@
 // What an operator is shown of the catalog.
-import { isPostgres, sql } from './kysely.ts';
-import type { TopicRow } from './rows.ts';
-import type { Database } from './schema.ts';
+import { isPostgres, sql } from '../kysely.ts';
+import type { TopicRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
 
 export interface TopicTotals {
   topicCount: number;

@@ -1,12 +1,12 @@
 // Turns the change log into manifests. This runs beside the database so that their bytes are made off the main thread.
 import { gzipSync } from 'node:zlib';
-import { lastFinishedChange } from './checkpoint-queries.ts';
-import { sql } from './kysely.ts';
-import { hashOf, manifestText, weigh } from './manifest-format.ts';
-import { logChange, readMeta, writeMeta } from './meta.ts';
-import type { Change, Manifest, TableRows } from './rows.ts';
-import type { Database, Tables } from './schema.ts';
-import { segmentPlace } from './segment-queries.ts';
+import { lastFinishedChange } from './checkpoint.ts';
+import { sql } from '../kysely.ts';
+import { hashOf, manifestText, weigh } from '../manifest-format.ts';
+import { logChange, readMeta, writeMeta } from '../meta.ts';
+import type { Change, Manifest, TableRows } from '../rows.ts';
+import type { Database, Tables } from '../schema.ts';
+import { segmentPlace } from './segment.ts';
 
 const MAX_CHANGES = 10_000;
 /** Changes up to this size are read many at a time. */

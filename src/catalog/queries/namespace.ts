@@ -1,13 +1,13 @@
 // A namespace's topics. A topic's own row says whether it is one, and is written in the transaction that checks it.
 import { isDeepStrictEqual } from 'node:util';
-import { recordChanges } from './apply.ts';
-import { configsOf } from './config-queries.ts';
-import { totalBytes } from './eviction-rule.ts';
-import { noUsage, exceeds, prefixOf, rangeUnder, type Refused } from './namespace-rules.ts';
-import type { Change, TopicRow, Usage } from './rows.ts';
-import type { Database } from './schema.ts';
-import { among, chunks, foldName, parseTopic } from './statements.ts';
-import { growTopic, sealedSizes, topicById, topicsByIds, topicsLike } from './topic-queries.ts';
+import { recordChanges } from '../apply.ts';
+import { configsOf } from './config.ts';
+import { totalBytes } from '../eviction-rule.ts';
+import { noUsage, exceeds, prefixOf, rangeUnder, type Refused } from '../namespace-rules.ts';
+import type { Change, TopicRow, Usage } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { among, chunks, foldName, parseTopic } from '../statements.ts';
+import { growTopic, sealedSizes, topicById, topicsByIds, topicsLike } from './topic.ts';
 
 /** In the order asked. The bytes are those of sealed extents. */
 export async function namespaceUsage(db: Database, names: string[]): Promise<Usage[]> {

@@ -1,17 +1,17 @@
 // A gateway's term, from joining to its release.
 import { randomBytes } from 'node:crypto';
-import { VarveError } from '../system/errors.ts';
-import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from './cluster-rows.ts';
-import type { Notice, WorkRequest } from './cluster-rows.ts';
-import { clashWith, type GatewayAddress } from './endpoints.ts';
-import { stands, termOf } from './fence.ts';
-import { dropSealedFrames } from './journal-queries.ts';
-import { readMeta, writeMeta } from './meta.ts';
-import { postNotice } from './notices.ts';
-import type { StoredArchive, TopicRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { clusterView, grantSlots } from './slot-queries.ts';
-import { topicsAmong } from './statements.ts';
+import { VarveError } from '../../system/errors.ts';
+import { NOBODY, SLOT_COUNT, type ClusterView, type GatewayRow, type GatewayState } from '../cluster-rows.ts';
+import type { Notice, WorkRequest } from '../cluster-rows.ts';
+import { clashWith, type GatewayAddress } from '../endpoints.ts';
+import { stands, termOf } from '../fence.ts';
+import { dropSealedFrames } from './journal.ts';
+import { readMeta, writeMeta } from '../meta.ts';
+import { postNotice } from '../notices.ts';
+import type { StoredArchive, TopicRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { clusterView, grantSlots } from './slot.ts';
+import { topicsAmong } from '../statements.ts';
 
 const NOTICES_PER_READ = 1000;
 

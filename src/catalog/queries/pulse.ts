@@ -1,7 +1,7 @@
 // Heartbeats. They take no lock and need no transaction, so that no other work can make a gateway look dead.
-import type { GatewayReport, Pulse } from './cluster-rows.ts';
-import { readMeta } from './meta.ts';
-import type { Database } from './schema.ts';
+import type { GatewayReport, Pulse } from '../cluster-rows.ts';
+import { readMeta } from '../meta.ts';
+import type { Database } from '../schema.ts';
 
 export interface Heard {
   /** Those of the gateways that have not been released. */

@@ -1,8 +1,8 @@
 // What the catalog expects of the archive and of itself, a page at a time.
-import { CompiledQuery, isPostgres } from './kysely.ts';
-import type { Extent, PartitionId, SegmentPlace } from './rows.ts';
-import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
+import { CompiledQuery, isPostgres } from '../kysely.ts';
+import type { Extent, PartitionId, SegmentPlace } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { chunks } from '../statements.ts';
 
 export interface ExpectedSegment extends SegmentPlace {
   id: number;

@@ -1,8 +1,8 @@
 // The configs of groups and brokers, and the registry's entries. A topic's configs are in its own row.
 import { isDeepStrictEqual } from 'node:util';
-import { recordChange } from './apply.ts';
-import type { ConfigOwner } from './rows.ts';
-import type { Database } from './schema.ts';
+import { recordChange } from '../apply.ts';
+import type { ConfigOwner } from '../rows.ts';
+import type { Database } from '../schema.ts';
 
 export async function configsOf(db: Database, { kind, name }: ConfigOwner): Promise<Record<string, string>> {
   const owned = db.selectFrom('configs').select('body').where('kind', '=', kind).where('name', '=', name);

@@ -1,10 +1,10 @@
 // Objects on their way out of the archive. Only a key that the catalog has recorded can get here.
-import { recordChange } from './apply.ts';
-import { isCheckpointUnpublished } from './checkpoint-queries.ts';
-import { NOBODY } from './cluster-rows.ts';
-import type { Retirement } from './rows.ts';
-import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
+import { recordChange } from '../apply.ts';
+import { isCheckpointUnpublished } from './checkpoint.ts';
+import { NOBODY } from '../cluster-rows.ts';
+import type { Retirement } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { chunks } from '../statements.ts';
 
 const KEYS_PER_KIND = 1000;
 

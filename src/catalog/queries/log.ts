@@ -1,10 +1,10 @@
 // Seals, and what they leave behind: partitions' state and extents.
 import type { SelectQueryBuilder } from 'kysely';
-import { recordChange } from './apply.ts';
-import { readMeta, writeMeta } from './meta.ts';
-import type { AbortedRange, PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from './rows.ts';
-import type { Database, Tables } from './schema.ts';
-import { amongPartitions, ofPartition } from './statements.ts';
+import { recordChange } from '../apply.ts';
+import { readMeta, writeMeta } from '../meta.ts';
+import type { AbortedRange, PartitionId, PartitionState, PlacedExtent, RecentBatch, Seal } from '../rows.ts';
+import type { Database, Tables } from '../schema.ts';
+import { amongPartitions, ofPartition } from '../statements.ts';
 
 /** Safe to repeat after a commit whose outcome is unknown. `sinceMs` is when its oldest record was appended. */
 export async function commitSeal(

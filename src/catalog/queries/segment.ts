@@ -1,9 +1,9 @@
 // A segment's way from the local disk to the archive.
-import { PASSING } from './apply-extents.ts';
-import { firstBytes, type EvictionRule } from './eviction-rule.ts';
-import type { SegmentPlace, SegmentRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
+import { PASSING } from '../apply-extents.ts';
+import { firstBytes, type EvictionRule } from '../eviction-rule.ts';
+import type { SegmentPlace, SegmentRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { chunks } from '../statements.ts';
 
 export async function segmentPlace(db: Database, id: number): Promise<SegmentPlace | undefined> {
   const row = await db.selectFrom('segments').select(['key', 'local']).where('id', '=', id).executeTakeFirst();

@@ -1,13 +1,13 @@
 // Who has which slot.
-import { recordChange } from './apply.ts';
-import { firstSlotOf, NOBODY, SLOT_COUNT, standsBack, type ClusterView, type SlotRow } from './cluster-rows.ts';
-import { termOf } from './fence.ts';
-import { readMeta } from './meta.ts';
-import { postNotice } from './notices.ts';
-import type { PartitionId, TopicRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { among } from './statements.ts';
-import { chunks, ofPartition } from './statements.ts';
+import { recordChange } from '../apply.ts';
+import { firstSlotOf, NOBODY, SLOT_COUNT, standsBack, type ClusterView, type SlotRow } from '../cluster-rows.ts';
+import { termOf } from '../fence.ts';
+import { readMeta } from '../meta.ts';
+import { postNotice } from '../notices.ts';
+import type { PartitionId, TopicRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { among } from '../statements.ts';
+import { chunks, ofPartition } from '../statements.ts';
 
 /** Every gateway holds all slots in memory, and reads them again at each move. */
 const MAX_MOVED_PARTITIONS = 10_000;

@@ -1,11 +1,11 @@
 // Which of the archive's objects a move has copied.
 import type { Expression, SqlBool } from 'kysely';
-import { sql } from './kysely.ts';
-import { readMeta, writeMeta } from './meta.ts';
-import type { Move } from './rows.ts';
-import type { Database, Tables } from './schema.ts';
-import type { ArchivedSegment } from './segment-queries.ts';
-import { chunks } from './statements.ts';
+import { sql } from '../kysely.ts';
+import { readMeta, writeMeta } from '../meta.ts';
+import type { Move } from '../rows.ts';
+import type { Database, Tables } from '../schema.ts';
+import type { ArchivedSegment } from './segment.ts';
+import { chunks } from '../statements.ts';
 
 /** `lacking` stands for an object that the old archive has lost, and `damaged` for one that was copied as it is. */
 export type CopyState = Tables['copies']['state'];

@@ -1,13 +1,13 @@
 // Builds a catalog from manifests.
-import { VarveError } from '../system/errors.ts';
-import { applyChanges, recordChange } from './apply.ts';
-import { isPostgres, sql } from './kysely.ts';
-import { weigh } from './manifest-format.ts';
-import { brokerState, readMeta, writeMeta } from './meta.ts';
-import type { BrokerState, ReadManifest, StoredArchive } from './rows.ts';
-import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
-import { indexExtents, quoted, TABLE_NAMES } from './tables.ts';
+import { VarveError } from '../../system/errors.ts';
+import { applyChanges, recordChange } from '../apply.ts';
+import { isPostgres, sql } from '../kysely.ts';
+import { weigh } from '../manifest-format.ts';
+import { brokerState, readMeta, writeMeta } from '../meta.ts';
+import type { BrokerState, ReadManifest, StoredArchive } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { chunks } from '../statements.ts';
+import { indexExtents, quoted, TABLE_NAMES } from '../tables.ts';
 
 /** How far each claim moves these on: beyond whatever a writer can have used after its last manifest. */
 const LEADER_EPOCHS_PER_CLAIM = 2 ** 16;

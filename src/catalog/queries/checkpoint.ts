@@ -1,11 +1,11 @@
 // A checkpoint is a run of changes that rebuild the catalog from nothing, so that a restore can start there. A large one
 // reserves its numbers in the change log and fills them from a snapshot, in steps between which others may write.
-import { sql } from './kysely.ts';
-import { brokerState, logChange, putChange, readMeta, writeMeta, type OpenCheckpoint } from './meta.ts';
-import type { Change } from './rows.ts';
-import type { Database } from './schema.ts';
-import { readPage, snapshotOf, type Snapshot } from './snapshot.ts';
-import { TABLE_NAMES, ARCHIVED_TABLES } from './tables.ts';
+import { sql } from '../kysely.ts';
+import { brokerState, logChange, putChange, readMeta, writeMeta, type OpenCheckpoint } from '../meta.ts';
+import type { Change } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { readPage, snapshotOf, type Snapshot } from '../snapshot.ts';
+import { TABLE_NAMES, ARCHIVED_TABLES } from '../tables.ts';
 
 const ROWS_PER_CHANGE = 5000;
 /** Enough for 80 billion rows. */

@@ -1,12 +1,12 @@
 // A read-only broker's catalog: another broker's topics, as manifests tell them, beside one topic of its own.
-import { liveTopicFilter } from './apply-extents.ts';
-import { applyChanges } from './apply.ts';
-import { readMeta, writeMeta } from './meta.ts';
-import type { Change, FollowedManifest, PartitionId, TableRows, TopicRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { chunks, topicsAmong } from './statements.ts';
-import { ARCHIVED_TABLES, type ArchivedTable } from './tables.ts';
-import { allTopics, topicLike } from './topic-queries.ts';
+import { liveTopicFilter } from '../apply-extents.ts';
+import { applyChanges } from '../apply.ts';
+import { readMeta, writeMeta } from '../meta.ts';
+import type { Change, FollowedManifest, PartitionId, TableRows, TopicRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { chunks, topicsAmong } from '../statements.ts';
+import { ARCHIVED_TABLES, type ArchivedTable } from '../tables.ts';
+import { allTopics, topicLike } from './topic.ts';
 
 /** Far beyond any id that the source reaches, and still twelve digits. */
 const FIRST_OWN_SEGMENT_ID = 900_000_000_000;

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { recordChange, recordChanges } from './apply.ts';
-import { termOf } from './fence.ts';
-import { sql } from './kysely.ts';
-import type { PartitionId, TopicRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { outbidMoved } from './slot-queries.ts';
-import { among, foldName, parseTopic, topicsAmong } from './statements.ts';
+import { recordChange, recordChanges } from '../apply.ts';
+import { termOf } from '../fence.ts';
+import { sql } from '../kysely.ts';
+import type { PartitionId, TopicRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { outbidMoved } from './slot.ts';
+import { among, foldName, parseTopic, topicsAmong } from '../statements.ts';
 
 async function findTopic(db: Database, column: 'id' | 'foldedName', value: string): Promise<TopicRow | undefined> {
   const row = await db.selectFrom('topics').selectAll().where(column, '=', value).executeTakeFirst();

@@ -1,6 +1,6 @@
 // What is sealed and not yet in the archive.
-import { SEALED } from './apply-extents.ts';
-import type { Database } from './schema.ts';
+import { SEALED } from '../apply-extents.ts';
+import type { Database } from '../schema.ts';
 
 export interface SealedBacklog {
   segments: number;

@@ -1,8 +1,8 @@
 // Finds the topics that retention and compaction have to look at. Topics without records cost nothing here.
-import { sql } from './kysely.ts';
-import type { TopicRow } from './rows.ts';
-import type { Database } from './schema.ts';
-import { parseTopic } from './statements.ts';
+import { sql } from '../kysely.ts';
+import type { TopicRow } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { parseTopic } from '../statements.ts';
 
 /** Of a topic's partitions: the lowest timestamp of a first extent, which is negative for none, and the largest size. */
 export interface Reach {

@@ -1,11 +1,11 @@
 // Finds the segments to merge or to empty. All of it goes by indexes of segments, so idle partitions cost nothing.
 import type { SelectQueryBuilder } from 'kysely';
-import { UNDATED } from './apply-extents.ts';
-import { SETTLED } from './plain.ts';
-import { isPostgres, sql } from './kysely.ts';
-import type { Cleaning, Extent, PartitionId, PlacedExtent } from './rows.ts';
-import type { Database, Tables } from './schema.ts';
-import { chunks, parseCleaning } from './statements.ts';
+import { UNDATED } from '../apply-extents.ts';
+import { SETTLED } from '../plain.ts';
+import { isPostgres, sql } from '../kysely.ts';
+import type { Cleaning, Extent, PartitionId, PlacedExtent } from '../rows.ts';
+import type { Database, Tables } from '../schema.ts';
+import { chunks, parseCleaning } from '../statements.ts';
 
 /** Their ids are the parameters of one statement. */
 const MAX_SOURCES = 8192;

@@ -1,14 +1,14 @@
 // A gateway's journal, and its seals.
-import { recordChange } from './apply.ts';
-import { NOBODY } from './cluster-rows.ts';
-import { stands, termOf } from './fence.ts';
-import { CompiledQuery, isPostgres } from './kysely.ts';
-import { expireProducers } from './log-queries.ts';
-import { drawMeta } from './meta.ts';
-import type { Seal } from './rows.ts';
-import type { Database } from './schema.ts';
-import { chunks } from './statements.ts';
-import { together } from './together.ts';
+import { recordChange } from '../apply.ts';
+import { NOBODY } from '../cluster-rows.ts';
+import { stands, termOf } from '../fence.ts';
+import { CompiledQuery, isPostgres } from '../kysely.ts';
+import { expireProducers } from './log.ts';
+import { drawMeta } from '../meta.ts';
+import type { Seal } from '../rows.ts';
+import type { Database } from '../schema.ts';
+import { chunks } from '../statements.ts';
+import { together } from '../together.ts';
 
 /** The lock makes a takeover wait for the flush, or the flush see the takeover. A plain WHERE would do neither. */
 const FLUSH = `

@@ -1,8 +1,8 @@
 // What a repair adds to a catalog.
-import { recordChange } from './apply.ts';
-import { brokerState, writeMeta } from './meta.ts';
-import type { Seal } from './rows.ts';
-import type { Database } from './schema.ts';
+import { recordChange } from '../apply.ts';
+import { brokerState, writeMeta } from '../meta.ts';
+import type { Seal } from '../rows.ts';
+import type { Database } from '../schema.ts';
 
 /** Far less than a claim moves them on, so that a restore still gets beyond what is never published. */
 const LEADER_EPOCHS_PER_REPAIR = 1;
