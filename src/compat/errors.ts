@@ -30,6 +30,7 @@ export function describeFailure(error: unknown): string {
   const { cause, stack } = error as Error;
   const name = nameOf(error as Failure);
   const line = /compat\/cases\/\w+\.[jt]s:\d+/.exec(stack ?? '')?.[0];
-  const notes = [name ?? (cause === undefined ? '' : messageOf(cause)), line].filter(Boolean).join(', ');
-  return messageOf(error).trim().slice(0, MAX_PROBLEM_LENGTH) + (notes && `\n(${notes})`);
+  const message = messageOf(error).trim().slice(0, MAX_PROBLEM_LENGTH);
+  const notes = [name ?? messageOf(cause ?? ''), line].filter((note) => note && !message.includes(note)).join(', ');
+  return message + (notes && `\n(${notes})`);
 }

@@ -4,6 +4,7 @@ import type { Connection } from '../../src/client/connection.ts';
 import { eventually } from '../../src/compat/eventually.ts';
 import type { Case } from '../../src/compat/feature.ts';
 import { like } from '../../src/compat/like.ts';
+import { Names } from '../../src/compat/names.ts';
 import { runSuite } from '../../src/compat/run-suite.ts';
 import { ListGroups, Metadata, OffsetCommit } from '../../src/protocol/generated/messages.ts';
 import { freePort } from '../../tools/services/process.ts';
@@ -82,6 +83,12 @@ test('Ctrl-C ends the run, removes what it made, and exits 130', async (t) => {
   t.is(code, 130);
   t.regex(stdout, /^all +\d+ +0 +[1-9]\d*$/m);
   t.deepEqual(await namesOn(connection), []);
+});
+
+test('a removal gives up on a broker that has gone, and does not pass for done', async (t) => {
+  const names = new Names();
+  names.draw('topic');
+  await t.throwsAsync(names.remove({ brokers: [`127.0.0.1:${await freePort()}`] }, 200), { message: /connect/i });
 });
 
 test('like allows further fields, but no other value and no further items', (t) => {
