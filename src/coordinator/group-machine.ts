@@ -16,6 +16,8 @@ import type { Machine } from './runtime/machine.ts';
 
 /** How often old offsets, and then groups with neither members nor offsets, are deleted, as in Kafka. */
 export const SWEEP_INTERVAL_MS = 10 * 60_000;
+/** Groups and offsets. Few, because all shards may sweep in the same turn of the loop. */
+const SWEPT_PER_STEP = 200;
 
 export type Group = ClassicGroup | ConsumerGroup;
 
@@ -110,13 +112,18 @@ export class GroupMachine implements Machine<GroupRecord>, OffsetHost, GroupHost
   }
 
   #sweepLater(): void {
-    this.context.after(SWEEP_INTERVAL_MS, () => {
-      for (const [id, group] of this.#groups) {
-        expireOffsets(this, id);
-        const awaitsJoins = group instanceof ClassicGroup && group.pending.size > 0;
-        if (group.state === 'Empty' && !awaitsJoins && !this.offsets.has(id)) this.delete(id);
-      }
-      this.#sweepLater();
-    });
+    this.context.after(SWEEP_INTERVAL_MS, () => this.#sweep(this.#groups.entries()));
+  }
+
+  /** The iterator follows the groups that come and go between two steps. */
+  #sweep(rest: IterableIterator<[string, Group]>): void {
+    let count = 0;
+    for (const [id, group] of rest) {
+      count += 1 + expireOffsets(this, id);
+      const awaitsJoins = group instanceof ClassicGroup && group.pending.size > 0;
+      if (group.state === 'Empty' && !awaitsJoins && !this.offsets.has(id)) this.delete(id);
+      if (count >= SWEPT_PER_STEP) return void this.context.after(1, () => this.#sweep(rest));
+    }
+    this.#sweepLater();
   }
 }

@@ -30,19 +30,22 @@ export function deleteOffsets(
   });
 }
 
-/** An offset's age counts from its commit or from when its group emptied, whichever is later. */
-export function expireOffsets(host: OffsetHost, group: string): void {
+/** An offset's age counts from its commit or from when its group emptied, whichever is later. Returns how many it saw. */
+export function expireOffsets(host: OffsetHost, group: string): number {
   const { offsets, context } = host;
   const owner = offsets.of(group).size > 0 ? host.ownerOf(group) : undefined;
   const subscribed = owner?.subscribedTopics();
-  if (!owner || !subscribed) return;
+  if (!owner || !subscribed) return 0;
   const nowMs = context.now();
+  let count = 0;
   for (const [topic, partitions] of offsets.of(group)) {
     if (subscribed.has(topic)) continue;
+    count += partitions.size;
     for (const [partition, { commitTimestamp, expireTimestamp }] of partitions) {
       const usualMs = Math.max(commitTimestamp, owner.emptySinceMs ?? -Infinity) + OFFSET_RETENTION_MS;
       if (nowMs < (expireTimestamp === -1 ? usualMs : expireTimestamp)) continue;
       if (!offsets.pendingOf(group).get(topic)?.has(partition)) context.emit([tombstone({ group, topic, partition })]);
     }
   }
+  return count;
 }

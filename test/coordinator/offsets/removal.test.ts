@@ -85,3 +85,14 @@ test('a group keeps all its offsets while its members are not consumers, or thei
     both.map(() => ErrorCode.GROUP_SUBSCRIBED_TO_TOPIC),
   );
 });
+
+test('a sweep of more offsets than one step takes goes on to the last group', async (t) => {
+  const rig = new Rig();
+  const topic = rig.topics.create('wide', 250);
+  const offsets = Array.from({ length: 250 }, (_, index) => offset(topic, index, 1n));
+  for (let group = 0; group < 120; group++) await rig.commit(NON_MEMBER, offsets, { groupId: `group-${group}` });
+  await rig.advance(OFFSET_RETENTION_MS);
+  t.not((await rig.groups.list()).length, 0);
+  await rig.advance(1000);
+  t.deepEqual(await rig.groups.list(), []);
+});
