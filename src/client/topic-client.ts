@@ -28,7 +28,8 @@ const RETRIABLE = new Set<number>([
 
 const CURES: Record<number, string> = {
   [ErrorCode.OFFSET_OUT_OF_RANGE]: 'Those records are gone.',
-  [ErrorCode.TOPIC_AUTHORIZATION_FAILED]: 'Sign in with --user NAME as a user who has Read on it, or Write to produce.',
+  [ErrorCode.TOPIC_AUTHORIZATION_FAILED]:
+    'Sign in with --user NAME as a user who has Describe on it, and Read or Write.',
 };
 
 /** `what` says what was asked, such as "partition 0 at offset 5". `reason` is the broker's own, if it gave one. */

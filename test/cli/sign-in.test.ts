@@ -142,6 +142,11 @@ test.serial('a command that lacks TLS or sign-in is told which flag to add, on b
   const { ok, no } = commands(t, '');
   await no(`replay lake --broker ${broker.listeners.certs} --tls-ca ${caFile}`, /Add --client-cert/);
   await no(`replay lake --broker ${broker.listeners.clear} --tls`, /does not speak TLS/);
+  const writing = `produce pond ${await fileWith(t, 'clay')} --broker ${broker.address} --tls-ca ${caFile}`;
+  await no(writing, /Add --user NAME/);
+  await no(`${writing} --user guest ${right}`, /Write/);
+  await ok(`${writing} --user root ${right}`);
+  t.is(await ok(`replay pond --broker ${broker.listeners.certs} ${certified}`), 'clay\n');
   t.is(await ok(`replay lake --broker ${broker.listeners.certs} ${certified}`), 'silt\n');
   t.is(await ok(`replay lake --broker ${broker.listeners.clear} --user root ${right} --mechanism PLAIN`), 'silt\n');
   t.regex(await ok(`users list --admin ${broker.adminUrl} ${certified}`), /guest/);

@@ -8,6 +8,7 @@ import { findRanges, offsetOf, timeOf, type End, type Start } from '../../client
 import type { TopicClient } from '../../client/topic-client.ts';
 import { parseValue } from '../../options.ts';
 import { oneOf } from '../../options/values.ts';
+import type { Compression } from '../../protocol/batch.ts';
 import { shellWord } from '../../system/format.ts';
 import { formatCount, formatSize, note } from '../output.ts';
 import { Copier } from '../streams/copier.ts';
@@ -34,6 +35,12 @@ interface Plan {
   follows: boolean;
 }
 
+interface Source {
+  client: TopicClient;
+  cursors: RangeCursor[];
+  plan: Plan;
+}
+
 function planOf(topic: string, flags: ReplayFlags): Plan {
   const nowMs = Date.now();
   const [from, to] = [parseStart(flags.from, nowMs), parseEnd(flags.to, nowMs)];
@@ -58,16 +65,10 @@ async function readInTurn(client: TopicClient, cursors: RangeCursor[], sink: Rec
 }
 
 /** With `--follow`, a stop is the usual end. Otherwise it is a failure. */
-async function read(
-  client: TopicClient,
-  cursors: RangeCursor[],
-  plan: Plan,
-  tally: Tally,
-  stopped: AbortSignal,
-): Promise<void> {
+async function read({ client, cursors, plan }: Source, tally: Tally, stopped?: AbortSignal): Promise<void> {
   const sink: RecordSink = {
     add: (cursor) => tally.add(cursor),
-    drain: () => tally.drain().then(() => stopped.throwIfAborted()),
+    drain: () => tally.drain().then(() => stopped?.throwIfAborted()),
   };
   try {
     if (plan.isByTime && cursors.length > 1) await new TimeMerge(client, cursors).pour(sink);
@@ -76,47 +77,50 @@ async function read(
     await sink.drain();
     await follow(client, cursors, sink, { isWholeTopic: plan.partition === undefined });
   } catch (error) {
-    if (!plan.follows || error !== stopped.reason) throw error;
+    if (!plan.follows || error !== stopped?.reason) throw error;
   } finally {
     // What came before a failure is passed on too.
     await tally.drain().finally(() => tally.close());
   }
 }
 
+async function print(source: Source, isJson: boolean): Promise<Tally> {
+  // A bar would get between the records on a terminal.
+  const tally = new Tally(new Printer(isJson), source.cursors, process.stderr.isTTY && !process.stdout.isTTY);
+  await (source.plan.follows ? untilStopped((stopped) => read(source, tally, stopped)) : read(source, tally));
+  return tally;
+}
+
+async function copy(source: Source, writer: TopicClient, compression: Compression): Promise<Tally> {
+  const { topic, partitions } = source.client;
+  const producer = new Producer(writer, await openTarget(writer, partitions.length), compression);
+  const copier = new Copier(producer, partitions.length);
+  if (!copier.keepsPartitions) {
+    const [theirs, ours] = [producer.target.partitionCount, partitions.length].map((n) => formatCount(n, 'partition'));
+    note(`${writer.topic} has ${theirs} and ${topic} has ${ours}, so records are placed by key.`);
+  }
+  const tally = new Tally(copier, source.cursors, process.stderr.isTTY);
+  await untilStopped((stopped) =>
+    finishWriting(producer, read(source, tally, stopped), {
+      unit: 'record',
+      next: () => copier.count + 1,
+      resume: () => 'Running it again would repeat those, so name a new topic for that.',
+    }),
+  ).finally(() => remarksOn(producer, writer.topic, true).forEach(note));
+  return tally;
+}
+
 export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
-  const plan = planOf(topic, flags);
-  const compression = compressionOf(flags);
-  const { into } = flags;
+  const [plan, compression, { into }] = [planOf(topic, flags), compressionOf(flags), flags];
   await withClients(flags, async (connect) => {
     const startMs = performance.now();
     const client = connect(topic);
     const ranges = await findRanges(client, plan.from, plan);
-    const cursors = ranges.map((range) => new RangeCursor(range));
     const lastEnd = ranges.reduce((most, { end }) => Math.max(most, end), 0);
-    const sourceCount = client.partitions.length;
-    let tally: Tally;
-    if (into === undefined) {
-      // A bar would get between the records on a terminal.
-      tally = new Tally(new Printer(flags.json ?? false), cursors, process.stderr.isTTY && !process.stdout.isTTY);
-      const print = (stopped: AbortSignal): Promise<void> => read(client, cursors, plan, tally, stopped);
-      await (plan.follows ? untilStopped(print) : print(new AbortController().signal));
-    } else {
-      const writer = connect(into);
-      const producer = new Producer(writer, await openTarget(writer, sourceCount), compression);
-      const copier = new Copier(producer, sourceCount);
-      tally = new Tally(copier, cursors, process.stderr.isTTY);
-      if (!copier.keepsPartitions) {
-        const counts = `${formatCount(producer.target.partitionCount, 'partition')} and ${topic} has ${sourceCount.toLocaleString('en-US')}`;
-        note(`${into} has ${counts}, so records are placed by key.`);
-      }
-      await untilStopped((stopped) =>
-        finishWriting(producer, read(client, cursors, plan, tally, stopped), {
-          unit: 'record',
-          next: () => copier.count + 1,
-          resume: () => `Running it again would repeat those, so delete ${into} first or name another topic.`,
-        }),
-      ).finally(() => remarksOn(producer, into, true).forEach(note));
-    }
+    const source = { client, plan, cursors: ranges.map((range) => new RangeCursor(range)) };
+    const tally = await (into === undefined
+      ? print(source, flags.json ?? false)
+      : copy(source, connect(into), compression));
     if ((offsetOf(plan.to) ?? 0) > lastEnd) {
       note(
         `--to ${flags.to} is an offset past the end, which is ${lastEnd}. A time is written as 2026-05-01T12:00:00Z.`,

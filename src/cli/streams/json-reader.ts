@@ -28,18 +28,25 @@ function shown(value: unknown): string {
   return text.length > 60 ? `${text.slice(0, 60)}…` : text;
 }
 
+const ONE_OBJECT =
+  'Each line must be one JSON object: "jq -c ." joins those that span lines, and "jq -c .[]" splits an array.';
+const NEAR_JSON: [shape: RegExp, cure: string][] = [
+  [/^\s*(\/[/*]|#|```)/, 'Remove comments and Markdown fences.'],
+  [/[:,[]\s*-?(NaN|Infinity)\b/, 'JSON has no NaN or Infinity: write null, or a string.'],
+  [/,\s*[}\]]\s*$/, 'Remove the comma before the end.'],
+];
+
 export function parseObject(text: string): Fields {
-  const cure =
-    'Each line must be one JSON object: "jq -c ." joins those that span lines, and "jq -c .[]" splits an array.';
   let parsed: unknown;
   try {
     parsed = JSON.parse(text);
   } catch (error) {
+    const cure = NEAR_JSON.find(([shape]) => shape.test(text))?.[1] ?? ONE_OBJECT;
     // The rest of V8's message quotes the line, which may hold anything.
     throw new BadLine(`is not JSON (${messageOf(error).replace(/, (\.\.\.)?".*/s, '')}). ${cure}`);
   }
   if (isObject(parsed)) return parsed;
-  throw new BadLine(`is JSON, but not an object. ${cure}`);
+  throw new BadLine(`is JSON, but not an object. ${ONE_OBJECT}`);
 }
 
 /** A field of a valid object as it is written there. Printing it again would round a long number. */

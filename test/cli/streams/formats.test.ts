@@ -80,6 +80,8 @@ test('JSON that is not a string is taken as it is written, with every digit', (t
 test('a JSON line that could be misread is refused with its cause', (t) => {
   const cases = {
     '{"value":': /not JSON.*jq -c/,
+    '{"value":NaN}': /no NaN/,
+    '// a remark': /Remove comments/,
     '[1]': /not an object/,
     '{"price":1}': /"price".*leave out --json/,
     '{"key":"a"}': /no "value"/,

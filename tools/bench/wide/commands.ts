@@ -12,6 +12,7 @@ import { withProbe } from '../scale/probe.ts';
 import { createTopics, namespaceOf, TENANT } from '../scale/topics.ts';
 import { MB } from '../stats.ts';
 import { show } from '../tables.ts';
+import { STREAMS_METHOD, timeStreams } from './streams.ts';
 
 const SIZES = { Tiny: 0.001, Large: 0.1, 'Ten times that': 1 };
 const LARGEST = { topics: 200_000, partitions: 10_000, sizeBytes: 1000 * MB };
@@ -102,12 +103,16 @@ export const commands: Part = {
     }
     const [topics, partitions, sizeBytes] = Object.values(LARGEST).map((each) => each * scale);
     return {
-      tables: [tableOf([...rows].map(([name, row]) => ({ ...row, 'Longest stall, ms': stalls.get(name) })))],
+      tables: [
+        tableOf([...rows].map(([name, row]) => ({ ...row, 'Longest stall, ms': stalls.get(name) }))),
+        tableOf(await timeStreams(varve, scale)),
+      ],
       method: [
         `The largest broker has ${show(topics!)} empty topics, and ${show(sizeBytes! / MB)} MB of 100-byte records in ` +
           `the ${show(partitions!)} partitions of "wide". The tiny one has a thousandth of each.`,
         'Each command runs once, with its own start, and calls its route. The second replay reads the folder archive.',
         'A stall is the longest that another process waited for ApiVersions meanwhile, on the largest broker.',
+        STREAMS_METHOD,
       ],
     };
   },
