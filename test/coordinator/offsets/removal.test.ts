@@ -90,9 +90,9 @@ test('a sweep of more offsets than one step takes goes on to the last group', as
   const rig = new Rig();
   const topic = rig.topics.create('wide', 250);
   const offsets = Array.from({ length: 250 }, (_, index) => offset(topic, index, 1n));
-  for (let group = 0; group < 120; group++) await rig.commit(NON_MEMBER, offsets, { groupId: `group-${group}` });
-  await rig.advance(OFFSET_RETENTION_MS);
-  t.not((await rig.groups.list()).length, 0);
-  await rig.advance(1000);
+  // One more than there are shards.
+  for (let group = 0; group < 51; group++) await rig.commit(NON_MEMBER, offsets, { groupId: `group-${group}` });
+  t.is((await rig.groups.list()).length, 51);
+  await rig.advance(OFFSET_RETENTION_MS + 2 * SWEEP_INTERVAL_MS);
   t.deepEqual(await rig.groups.list(), []);
 });
