@@ -23,6 +23,13 @@ const clientOf =
     return { status, ...JSON.parse(text) };
   };
 
+/** On a loaded machine a part of the status may take longer than it is given. */
+async function statusOf(call: ReturnType<typeof clientOf>) {
+  let status;
+  await until(async () => !/did not answer/.test((status = await call('/status')).problems));
+  return status;
+}
+
 const namesIn = ({ topics, groups }) => (topics ?? groups).map(({ name, id }) => name ?? id).join();
 const rangesOf = ({ history }) =>
   history.map(({ baseOffset, endOffset, tier }) => `${baseOffset}-${endOffset} ${tier}`);
@@ -229,7 +236,7 @@ test("every gateway answers for the others' partitions and groups", async (t) =>
     t.deepEqual(partitions.flatMap(rangesOf), Array(16).fill('0-1 tail'));
     t.is(new Set(partitions.map(({ leader }) => leader)).size, 2);
     t.like(await call('/groups'), { groups: [{ id: 'g', lag: 16 }] });
-    const status = await call('/status');
+    const status = await statusOf(call);
     t.like(status, { role: 'gateway', counts: { topics: 1, partitions: 16, groups: 1 }, problems: [] });
     t.is(status.gateways.length, 2);
   }
@@ -272,21 +279,21 @@ test('the status counts what there is, and names an archive that fails', async (
   await commitOffsets(wire, 'g', 't', 0);
   isAway = true;
   await t.throwsAsync(broker.offload());
-  const failing = await call('/status');
+  const failing = await statusOf(call);
   t.like(failing, { role: 'single', gateways: null, counts: { topics: 1, partitions: 2, groups: 1 } });
   t.like(failing, { archive: { health: 'failing', segmentCount: 0 }, problems: ['The bucket is away.'] });
   t.true(failing.backlog.sizeBytes > 0 && failing.disk.segmentBytes > 0 && failing.disk.freeBytes > 0);
   isAway = false;
-  await broker.offload();
-  await until(async () => (await call('/status')).archive.health === 'ok');
-  t.like(await call('/status'), { backlog: { sizeBytes: 0 }, problems: [] });
+  // The first may join a round that began while it was away.
+  await broker.offload().catch(() => broker.offload());
+  t.like(await statusOf(call), { archive: { health: 'ok' }, backlog: { sizeBytes: 0 }, problems: [] });
 });
 
 test('a read-only broker describes topics and rewinds its own groups, but changes no topic', async (t) => {
   const archive = pathToFileURL(await temporaryFolder(t)).href;
   await (await setUp(t, { archive })).broker.stop();
   const call = clientOf(await startTestBroker(t, { archive, readOnly: true }));
-  t.like(await call('/status'), { role: 'read-only', backlog: null, archive: { health: 'ok' } });
+  t.like(await statusOf(call), { role: 'read-only', backlog: null, archive: { health: 'ok' } });
   t.deepEqual(rangesOf((await call('/topics/t')).partitions[0]), ['0-3 archive']);
   t.deepEqual(targetsOf(await call('/groups/g/rewind', { to: { timeMs: 3000 }, topics: ['t'] })), [2, 1]);
   t.regex((await call('/topics/t', undefined, 'DELETE')).message, /read-only/);

@@ -6,7 +6,7 @@ import { signInFlagsOf } from '../../src/options/sign-in-flags.ts';
 import { CreateTopics } from '../../src/protocol/generated/messages.ts';
 import { startTestBroker } from '../support/broker.ts';
 import { commitOffsets, joinClassic } from '../support/groups.ts';
-import { batchOf, createTopic, produce } from '../support/records.ts';
+import { batchOf, createTopic, produce, until } from '../support/records.ts';
 import { fails, spawnVarve, varveHere } from './run.ts';
 
 async function setUp(t: ExecutionContext) {
@@ -54,7 +54,10 @@ test.serial('topics are created, configured, grown, described and deleted', asyn
   t.regex(described, /retention.bytes +-1 \(forever\) +topic\nretention.ms +3153600000000 \(36500d\) +topic\n/);
   t.notRegex(described, /max.message.bytes/);
   t.regex(described, / 0 +1 +0 +2 +\d+ B +0 B +\d+ B +a{12}m{12}\n/);
-  t.like((await json('topics describe a'))[0], { name: 'a', partitions: [{ endOffset: 2 }, {}, { partition: 2 }] });
+  t.like((await json('topics describe a'))[0], {
+    name: 'a',
+    partitions: [{ endOffset: 2 }, { endOffset: 0 }, { partition: 2 }],
+  });
   t.regex(await out('topics list'), /^TOPIC +PARTITIONS +SIZE\na +3 +\d{3} B\nb +2 +0 B\nc +1 +0 B\n$/);
 
   await fails(t, run('topics delete a'), /Add --yes/);
@@ -108,7 +111,9 @@ test.serial('status and offload speak to people and to scripts', async (t) => {
   const { out, json, wire } = await setUp(t);
   await createTopic(wire, 't');
   await produce(wire, 't', 0, batchOf(['v']));
-  t.regex(await out('status'), /1 topic, 1 partition, 0 groups\n[^]*waits for the archive[^]*\nNo problems.\n$/);
+  let status = '';
+  await until(async () => !(status = await out('status')).includes('did not answer'));
+  t.regex(status, /1 topic, 1 partition, 0 groups\n[^]*waits for the archive[^]*\nNo problems.\n$/);
   t.like(await json('offload'), [{ archivedSegments: 1 }]);
   t.like(await json('status'), [{ archive: { health: 'ok', segmentCount: 1 } }]);
 });
