@@ -20,7 +20,7 @@ async function buildWithoutFence(t: ExecutionContext) {
   const folder = await temporaryFolder(t);
   for (const name of ['dist', 'package.json']) await cp(join(ROOT, name), join(folder, name), { recursive: true });
   await symlink(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  const file = join(folder, 'dist/catalog/journal-queries.js');
+  const file = join(folder, 'dist/catalog/queries/journal.js');
   const pieces = (await readFile(file, 'utf8')).split(FENCE);
   if (pieces.length !== 2) throw new Error(`${file} should hold "${FENCE}" once.`);
   await writeFile(file, pieces.join('select $1::bigint as epoch'));
