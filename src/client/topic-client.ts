@@ -40,7 +40,7 @@ export function checkCode(code: number, what: string, reason?: string | null): v
   throw new VarveError(kind, `The broker answered ${errorName(code)} for ${what}. ${cure}`);
 }
 
-type Wire = Pick<Connection, 'call' | 'close'>;
+type Wire = Pick<Connection, 'call' | 'close'> & Partial<Pick<Connection, 'socket'>>;
 
 export interface TopicClientSettings extends ConnectionSettings {
   /** Stands in for `Connection.open`. */
@@ -125,7 +125,10 @@ export class TopicClient {
     request: Input,
   ): Promise<Response> {
     if (address === undefined) throw new VarveError('unavailable', `A partition of ${this.topic} has no leader.`);
+    // One that closed while idle is replaced now, so that a write on it is not left in doubt.
+    if (this.#connections.get(address)?.socket?.destroyed) this.#connections.delete(address);
     if (!this.#connections.has(address)) this.#settings.checkAddress?.(address);
+    this.#closed.signal.throwIfAborted();
     let timer: NodeJS.Timeout | undefined;
     const waitMs = Math.min(this.#timeoutMs, this.#brokers.size > 0 ? this.#patienceMs : Infinity);
     const timeout = new Promise<never>((_, reject) => {

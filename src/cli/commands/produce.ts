@@ -1,5 +1,7 @@
-import { open } from 'node:fs/promises';
+import { closeSync, createReadStream, fstatSync, open } from 'node:fs';
+import { Socket } from 'node:net';
 import { addAbortSignal, type Readable } from 'node:stream';
+import { promisify } from 'node:util';
 import { Producer } from '../../client/produce/producer.ts';
 import { openTarget } from '../../client/produce/target.ts';
 import { checkPartition } from '../../client/ranges.ts';
@@ -39,13 +41,18 @@ interface Reading {
 async function openInput(path: string | undefined): Promise<Input> {
   if (path === undefined || path === '-') return { stream: process.stdin };
   const cure = 'Check the path, or leave it out to read standard input.';
-  const file = await open(path).catch((error) => refuse(`Cannot read ${path} (${systemCode(error)}). ${cure}`));
-  const stats = await file.stat();
-  if (stats.isDirectory()) await file.close().then(() => refuse(`${path} is a folder. ${cure}`));
-  return {
-    stream: file.createReadStream({ highWaterMark: READ_BYTES }),
-    sizeBytes: stats.isFile() ? stats.size : undefined,
-  };
+  const fd = await promisify(open)(path, 'r').catch((error) =>
+    refuse(`Cannot read ${path} (${systemCode(error)}). ${cure}`),
+  );
+  const stats = fstatSync(fd);
+  if (stats.isDirectory()) {
+    closeSync(fd);
+    refuse(`${path} is a folder. ${cure}`);
+  }
+  // Read as a file, a named pipe would block a thread that nothing can stop, and the exit with it.
+  if (stats.isFIFO()) return { stream: new Socket({ fd, readable: true, writable: false }) };
+  const stream = createReadStream(path, { fd, highWaterMark: READ_BYTES });
+  return { stream, sizeBytes: stats.isFile() ? stats.size : undefined };
 }
 
 /** Hands lines to a producer, and keeps count. */
@@ -133,7 +140,7 @@ export async function produce(topic: string, path: string | undefined, flags: Pr
       finishWriting(producer, feeder.feed(stream, AbortSignal.any([stopped, producer.failed]), afterBlock), {
         unit: 'line',
         next: () => Math.max(feeder.nextLine, reading.fromLine),
-        resume: (line) => `To go on with the same input, add --from-line ${line}.`,
+        resume: (line) => `To go on from there, add --from-line ${line}.`,
       }),
     ).finally(() => {
       progress.clear();
