@@ -1,9 +1,11 @@
+import { fileURLToPath } from 'node:url';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import { importOrder } from './tools/lint/import-order.js';
 
-// A folder imports only from those before it.
+// Each part of src/ imports only from those before it, and from those on its own line.
 const layers = [
   'system',
   'protocol',
@@ -14,12 +16,19 @@ const layers = [
   'coordinator',
   'cluster',
   'security',
+  ['options', 'options.ts'],
   'gateway',
   'admin',
+  ['wiring', 'wiring.ts', 'network.ts', 'broker.ts'],
+  'restore.ts',
+  'repair',
+  'verify.ts',
+  'index.ts',
   'compat',
   'doctor',
   'cli',
 ];
+const source = fileURLToPath(new URL('src', import.meta.url));
 
 export default defineConfig(
   { ignores: ['dist', 'src/protocol/generated', '.services'] },
@@ -30,12 +39,10 @@ export default defineConfig(
     files: ['src/**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
-  },
-  layers.slice(0, -1).map((layer, index) => ({
-    files: [`src/${layer}/**/*.{ts,tsx}`],
+    plugins: { varve: { rules: { 'import-order': importOrder(source, layers) } } },
     rules: {
-      'no-restricted-imports': ['error', { patterns: layers.slice(index + 1).map((later) => `../**/${later}/*`) }],
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      'varve/import-order': 'error',
     },
-  })),
+  },
 );

@@ -19,9 +19,9 @@ import { REPAIR_FOLDER } from './storage/repair-folder.ts';
 import { systemClock, type Clock } from './system/clock.ts';
 import { systemDisk, type Disk } from './system/disk.ts';
 import { messageOf, systemCode, VarveError } from './system/errors.ts';
-import { withPlainFailures } from './plain-failures.ts';
 import { Tally } from './system/tally.ts';
 import { Teardown } from './system/teardown.ts';
+import { withPlainFailures } from './wiring/plain-failures.ts';
 
 /** What a broker takes from outside. Tests replace these to drive time and to inject faults. */
 export interface Ports {
@@ -74,7 +74,7 @@ export interface Broker {
   failed: Promise<Error>;
   /** Adds the user if need be. */
   setPassword(name: string, password: string, isAdministrator?: boolean): Promise<void>;
-  /** Resolves once rewriting, offload and deletion are at rest. */
+  /** Resolves once the background work is at rest. Tests on a fake clock have no other way to wait for that. */
   rewritten(): Promise<void>;
   stop(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import test from 'ava';
 import { pino } from 'pino';
-import { withPlainFailures } from '../src/plain-failures.ts';
-import { VarveError } from '../src/system/errors.ts';
+import { withPlainFailures } from '../../src/wiring/plain-failures.ts';
+import { VarveError } from '../../src/system/errors.ts';
 
 test('only a failure that nothing explains is logged with its stack', (t) => {
   const logged = [];

@@ -1,6 +1,6 @@
 import { stdSerializers, type Logger } from 'pino';
-import { KafkaError } from './protocol/errors.ts';
-import { VarveError } from './system/errors.ts';
+import { KafkaError } from '../protocol/errors.ts';
+import { VarveError } from '../system/errors.ts';
 
 /** Keeps stack traces for faults of the program. A failure that explains itself, such as an outage, gets none. */
 export function withPlainFailures(logger: Logger): Logger {
