@@ -5,9 +5,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { OffsetCommit } from '../../../src/protocol/generated/messages.ts';
 import { startVarve, VARVE_MAIN, type Varve } from '../../services/varve.ts';
+import { checkCode } from '../generator/checks.ts';
+import { connectToCoordinator, KeyType } from '../generator/coordinator.ts';
 import { Producer } from '../generator/producer.ts';
 import { tableOf, timeMs, type Part, type Row } from '../part.ts';
+import { expect } from '../rounds.ts';
 import { withProbe } from '../scale/probe.ts';
 import { createTopics, namespaceOf, TENANT } from '../scale/topics.ts';
 import { MB } from '../stats.ts';
@@ -15,34 +19,36 @@ import { show } from '../tables.ts';
 import { STREAMS_METHOD, timeStreams } from './streams.ts';
 
 const SIZES = { Tiny: 0.001, Large: 0.1, 'Ten times that': 1 };
-const LARGEST = { topics: 200_000, partitions: 10_000, sizeBytes: 1000 * MB };
+const LARGEST = { topics: 200_000, partitions: 10_000, sizeBytes: 1000 * MB, groups: 10_000 };
 const NAMESPACE = namespaceOf(0);
+const GROUP = 'group-0';
 
 /** In an order in which each can work. Each calls the route of its name, so the routes are timed with them. */
-const onRunning = (passwordFile: string) => [
-  ...['offload', 'segments wide', 'verify', 'verify --deep', 'replay wide', 'offload --evict', 'replay wide --from 0'],
-  ...[`users add ann --password-file ${passwordFile}`, `users passwd ann --password-file ${passwordFile}`],
-  ...[
-    'users grant ann',
-    'users revoke ann',
-    'users list',
-    `tenants create ${TENANT}`,
-    `tenants add-user ${TENANT} ann`,
-  ],
-  ...[
-    `namespaces create ${NAMESPACE}`,
-    `namespaces adopt ${NAMESPACE} --all`,
-    `namespaces set ${NAMESPACE} --max-size 1TiB`,
-  ],
-  ...[`namespaces show ${NAMESPACE}`, 'namespaces list', `tenants show ${TENANT}`, 'tenants list'],
-  ...[
-    `namespaces create ${TENANT}.spare`,
-    `namespaces delete ${TENANT}.spare`,
-    'tenants create spare',
-    'tenants delete spare',
-  ],
-  ...[`tenants remove-user ${TENANT} ann`, 'users remove ann'],
+const onRunning = (passwordFile: string) =>
+  [
+    'offload; segments wide; verify; verify --deep; replay wide; offload --evict; replay wide --from 0; status',
+    'topics list; topics list no-such-text; topics describe wide; topics create spare; topics set spare retention.ms=7d',
+    'topics unset spare retention.ms; topics add-partitions spare 1; topics delete spare --yes',
+    `groups list; groups rewind ${GROUP} --to earliest --topic wide; groups describe ${GROUP}; groups delete ${GROUP} --yes`,
+    `users add ann --password-file ${passwordFile}; users passwd ann --password-file ${passwordFile}`,
+    `users grant ann; users revoke ann; users list; tenants create ${TENANT}; tenants add-user ${TENANT} ann`,
+    `namespaces create ${NAMESPACE}; namespaces adopt ${NAMESPACE} --all; namespaces set ${NAMESPACE} --max-size 1TiB`,
+    `namespaces show ${NAMESPACE}; namespaces list; tenants show ${TENANT}; tenants list`,
+    `namespaces create ${TENANT}.spare; namespaces delete ${TENANT}.spare; tenants create spare; tenants delete spare`,
+    `tenants remove-user ${TENANT} ann; users remove ann`,
+  ].flatMap((line) => line.split('; '));
+
+/** Those that no command calls. */
+const ROUTES = [
+  ...['/ready', '/metrics', '/status/history', '/openapi.json', '/', '/topics/wide/records'],
+  ...['/topics/wide/records?time=0', '/topics/wide/record?offset=0', '/topics/wide/record/bytes?offset=0'],
 ];
+
+async function get(url: string): Promise<void> {
+  const reply = await fetch(url);
+  await reply.arrayBuffer();
+  expect(`The status of ${url}`, reply.status, 200);
+}
 
 async function varve(command: string, broker?: Varve): Promise<void> {
   const env = { PATH: process.env.PATH, VARVE_ADMIN: broker?.adminUrl, VARVE_BROKER: broker?.address };
@@ -56,6 +62,14 @@ async function fill({ address }: Varve, share: number): Promise<void> {
   const shape = { topic: 'wide', partitions, connections: 1, batchesPerRequest: Math.min(partitions, 50) };
   const producer = await Producer.open(address, { ...shape, recordsPerBatch: 50, record: 100 });
   await producer.run({ seconds: Infinity, sizeBytes: LARGEST.sizeBytes * share }).finally(() => producer.close());
+
+  const coordinator = await connectToCoordinator(address, KeyType.group, GROUP);
+  const topics = [{ name: 'wide', partitions: [{ partitionIndex: 0, committedOffset: 0n }] }];
+  for (let number = 0; number < LARGEST.groups * share; number++) {
+    const reply = await coordinator.call(OffsetCommit, 8, { groupId: `group-${number}`, topics });
+    checkCode(reply.topics[0]!.partitions[0]!.errorCode, 'OffsetCommit');
+  }
+  coordinator.close();
 }
 
 async function measure(
@@ -73,8 +87,10 @@ async function measure(
         const { seconds, stallMs } = await watch(() => varve(command, broker));
         note(command.replace(/ --password-file.*/, ''), seconds, stallMs);
       }
-      const { seconds, stallMs } = await watch(async () => (await fetch(`${broker.adminUrl}/metrics`)).text());
-      note('GET /metrics', seconds, stallMs);
+      for (const route of ROUTES) {
+        const { seconds, stallMs } = await watch(() => get(broker.adminUrl + route));
+        note(`GET ${route}`, seconds, stallMs);
+      }
     });
   } finally {
     note('stopping', (await timeMs(() => broker.stop())) / 1000);
@@ -82,6 +98,7 @@ async function measure(
   const archive = pathToFileURL(join(dataDir, 'archive')).href;
   const offline = {
     'verify --archive': `verify --archive ${archive}`,
+    doctor: `doctor --data-dir ${dataDir} --port 0 --admin-port 0`,
     'repair --dry-run': `repair --dry-run --data-dir ${dataDir}`,
     restore: `restore --archive ${archive} --data-dir ${join(folder, 'restored')}`,
   };
@@ -101,14 +118,14 @@ export const commands: Part = {
         stalls.set(Command, stallMs);
       }).finally(() => rm(folder, { recursive: true }));
     }
-    const [topics, partitions, sizeBytes] = Object.values(LARGEST).map((each) => each * scale);
+    const [topics, partitions, sizeBytes, groups] = Object.values(LARGEST).map((each) => each * scale);
     return {
       tables: [
         tableOf([...rows].map(([name, row]) => ({ ...row, 'Longest stall, ms': stalls.get(name) }))),
         tableOf(await timeStreams(varve, scale)),
       ],
       method: [
-        `The largest broker has ${show(topics!)} empty topics, and ${show(sizeBytes! / MB)} MB of 100-byte records in ` +
+        `The largest broker has ${show(topics!)} empty topics, ${show(groups!)} groups, and ${show(sizeBytes! / MB)} MB of 100-byte records in ` +
           `the ${show(partitions!)} partitions of "wide". The tiny one has a thousandth of each.`,
         'Each command runs once, with its own start, and calls its route. The second replay reads the folder archive.',
         'A stall is the longest that another process waited for ApiVersions meanwhile, on the largest broker.',
