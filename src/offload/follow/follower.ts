@@ -1,6 +1,5 @@
 import type { Followed } from '../../catalog/queries/follow.ts';
 import type { Change } from '../../catalog/rows.ts';
-import { PRODUCER_EXPIRY_MS } from '../../storage/producer-state.ts';
 import type { Storage } from '../../storage/storage.ts';
 import { BackgroundTask } from '../../system/background-task.ts';
 import type { Cancel } from '../../system/clock.ts';
@@ -92,7 +91,8 @@ export class Follower {
       );
       if (compacted?.length !== 0) storage.log.sealed.forgetPlans(compacted);
     });
-    await Promise.all([committed, this.#reload(changes), catalog.expireProducers(clock.now() - PRODUCER_EXPIRY_MS)]);
+    const silentSinceMs = clock.now() - storage.log.partitions.producerExpiryMs;
+    await Promise.all([committed, this.#reload(changes), catalog.expireProducers(silentSinceMs)]);
     this.#isStale = false;
   }
 

@@ -4,6 +4,7 @@ import * as api from '../../../src/protocol/generated/messages.ts';
 import { buildBatch } from '../../../src/protocol/build-batch.ts';
 import { readCommitted, Transactor } from '../../gateway/transactions/support.ts';
 import { filesIn } from '../../support/data-files.ts';
+import { FakeClock } from '../../support/fake-clock.ts';
 import { metricsOf } from '../../support/metrics.ts';
 import { createTopic, fetchOnce, produce, readValues, recordsIn, until } from '../../support/records.ts';
 import { TICK_MS } from '../restore/support.ts';
@@ -147,4 +148,19 @@ test('its own segments are compacted and removed', async (t) => {
   t.regex(files()[0], /9\d{11}\.segment$/);
   await follower.stop();
   t.is(await committed((await follow({ dataDir: follower.dataDir })).wire), 39);
+});
+
+test('a follower remembers a silent producer for as long as its --producer-expiry says', async (t) => {
+  const { site, writer, follow } = await setUp(t, { producerExpiry: '7d' });
+  const clock = new FakeClock(site.clock.now() + 2 * 86_400_000);
+  const follower = await follow({ producerExpiry: '7d' }, { clock });
+  const batch = buildBatch([{ timestamp: site.clock.now() }], { producerId: 7, producerEpoch: 0, baseSequence: 0 });
+  await produce(writer.wire, 't', 0, batch);
+  await writer.offload();
+  clock.advance(1000);
+  await follower.rewritten();
+  const { topics } = await follower.wire.call(api.DescribeProducers, 0, {
+    topics: [{ name: 't', partitionIndexes: [0] }],
+  });
+  t.like(topics[0].partitions[0].activeProducers, [{ producerId: 7 }]);
 });
