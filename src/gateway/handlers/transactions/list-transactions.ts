@@ -30,7 +30,8 @@ async function list(
   let turnEndMs = clock.now() + TURN_MS;
   for (const [transactionalId, { state, producerId, startedAtMs }] of await transactions.list()) {
     if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
-    if (signal.aborted) break;
+    // A broker that is stopping still sends the reply.
+    if (signal.aborted) throw new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE);
     if ((states.size > 0 && !states.has(state)) || (producerIds.size > 0 && !producerIds.has(producerId))) continue;
     if (durationFilter >= 0 && clock.now() - startedAtMs <= durationFilter) continue;
     if (matches(transactionalId)) listed.push({ transactionalId, producerId, transactionState: state });
