@@ -4,6 +4,7 @@ import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import { isLoopback } from '../system/address.ts';
 import { systemCode, VarveError } from '../system/errors.ts';
 import type { SignInFlags } from './flags.ts';
+import { refuse } from './refuse.ts';
 import { askHidden, readSecretFile } from './secret-input.ts';
 
 export type Secret = { username: string; password: string } | { token: string };
@@ -15,10 +16,6 @@ export interface Credentials {
 }
 
 export const ADD_CREDENTIALS = 'Add --user NAME, --token-file FILE or --client-cert FILE.';
-
-function refuse(message: string): never {
-  throw new VarveError('usage', message);
-}
 
 async function passwordOf(user: string, file: string | undefined): Promise<string> {
   if (file) return readSecretFile(file, '--user-password-file');

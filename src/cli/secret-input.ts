@@ -3,12 +3,9 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Writable, type Readable } from 'node:stream';
 import { systemCode, VarveError } from '../system/errors.ts';
+import { refuse } from './refuse.ts';
 
 const MAX_BYTES = 64 * 1024;
-
-function refuse(message: string): never {
-  throw new VarveError('usage', message);
-}
 
 function decode(bytes: Buffer, source: string): string {
   try {

@@ -7,12 +7,14 @@ import { CommanderError } from 'commander';
 
 const REGISTER = new URL('../support/register.js', import.meta.url).href;
 const MAIN = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
+/** Node's arguments for running `varve`. */
+export const FROM_SOURCE = ['--import', REGISTER, MAIN];
 
 /** Starts `varve` from its source. Output is read as Latin-1, which keeps every byte. */
 export function spawnVarve(t: ExecutionContext, args: string[], variables: Record<string, string> = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(VARVE|KAFKAJS)_/.test(name));
   const env = { ...Object.fromEntries(inherited), ...variables };
-  const child = spawn(process.execPath, ['--import', REGISTER, MAIN, ...args], { env });
+  const child = spawn(process.execPath, [...FROM_SOURCE, ...args], { env });
   t.teardown(() => child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('latin1').on('data', (text) => (output.stdout += text));

@@ -10,12 +10,13 @@ import { parseValue } from '../../options.ts';
 import { oneOf } from '../../options/values.ts';
 import type { Compression } from '../../protocol/batch.ts';
 import { shellWord } from '../../system/format.ts';
+import { untilStopped } from '../interruption.ts';
 import { formatCount, formatSize, note } from '../output.ts';
+import { refuse } from '../refuse.ts';
 import { Copier } from '../streams/copier.ts';
 import { parseEnd, parseStart } from '../streams/positions.ts';
 import { Printer } from '../streams/printer.ts';
-import { compressionOf, partitionOf, refuse, secondsSince, untilStopped, withClients } from '../streams/session.ts';
-import type { StreamFlags } from '../streams/session.ts';
+import { compressionOf, partitionOf, secondsSince, withClients, type StreamFlags } from '../streams/session.ts';
 import { Tally } from '../streams/tally.ts';
 import { finishWriting, remarksOn } from '../streams/write-report.ts';
 
@@ -117,15 +118,15 @@ export async function replay(topic: string, flags: ReplayFlags): Promise<void> {
     const client = connect(topic);
     const ranges = await findRanges(client, plan.from, plan);
     const lastEnd = ranges.reduce((most, { end }) => Math.max(most, end), 0);
-    const source = { client, plan, cursors: ranges.map((range) => new RangeCursor(range)) };
-    const tally = await (into === undefined
-      ? print(source, flags.json ?? false)
-      : copy(source, connect(into), compression));
     if ((offsetOf(plan.to) ?? 0) > lastEnd) {
       note(
         `--to ${flags.to} is an offset past the end, which is ${lastEnd}. A time is written as 2026-05-01T12:00:00Z.`,
       );
     }
+    const source = { client, plan, cursors: ranges.map((range) => new RangeCursor(range)) };
+    const tally = await (into === undefined
+      ? print(source, flags.json ?? false)
+      : copy(source, connect(into), compression));
     const amount = `${formatCount(tally.records, 'record')} (${formatSize(tally.valueBytes)})`;
     const route = `${formatCount(ranges.length, 'partition')} of ${topic}${into === undefined ? '' : ` into ${into}`}`;
     note(`Replayed ${amount} from ${route} in ${secondsSince(startMs)}.`);

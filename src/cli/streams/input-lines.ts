@@ -52,6 +52,11 @@ export async function* lineBlocks(chunks: AsyncIterable<Buffer>, isRaw: boolean)
   if (heldBytes > 0) yield Buffer.concat(held);
 }
 
+/** Whether a block's last line lacks its newline. */
+export function isOpenEnded(block: Buffer): boolean {
+  return block.at(-1) !== NEWLINE;
+}
+
 function checkText(line: Buffer): void {
   if (line.includes(0) && (line[0] === 0 || line[1] === 0)) {
     throw new BadLine(`looks like UTF-32, or UTF-16 without a byte order mark. Save the file as UTF-8, ${AS_BYTES}`);

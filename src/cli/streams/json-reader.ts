@@ -4,6 +4,7 @@ import type { HeaderInput } from '../../protocol/build-batch.ts';
 import { messageOf } from '../../system/errors.ts';
 import { parseIsoTime } from '../../system/iso-time.ts';
 import { BadLine } from './input-lines.ts';
+import { sourceOf } from './json-source.ts';
 
 export interface Entry extends Content {
   partition?: number | undefined;
@@ -14,10 +15,11 @@ type Fields = Record<string, unknown>;
 
 const HEADER_FIELDS = new Set(['key', 'keyBase64', 'value', 'valueBase64']);
 const FIELDS = new Set(['partition', 'offset', 'time', ...HEADER_FIELDS, 'headers']);
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}:,]/g;
 const HALF_A_PAIR = /\p{Surrogate}/u;
 /** As milliseconds these are 1970 to 1973, and as seconds 1973 to 5138. */
 const SECONDS = { from: 1e8, to: 1e11 };
+/** Such as 20260501. As milliseconds, these are a few minutes of the first morning of 1970. */
+const DATE_DIGITS = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$/;
 
 function isObject(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -49,19 +51,6 @@ export function parseObject(text: string): Fields {
   throw new BadLine(`is JSON, but not an object. ${ONE_OBJECT}`);
 }
 
-/** A field of a valid object as it is written there. Printing it again would round a long number. */
-function sourceOf(text: string, name: string): string {
-  let [depth, start, found, lastString, current] = [0, 0, '', '', ''];
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
-    if (depth === 1 && token === ':') [current, start] = [JSON.parse(lastString) as string, index + 1];
-    else if (depth === 1 && (token === ',' || token === '}') && current === name) found = text.slice(start, index);
-    if (token === '{' || token === '[') depth++;
-    else if (token === '}' || token === ']') depth--;
-    else lastString = token;
-  }
-  return found.trim();
-}
-
 function textBytes(text: string, name: string): Buffer {
   const bytes = Buffer.from(text);
   if (bytes.length === text.length || !HALF_A_PAIR.test(text)) return bytes;
@@ -75,7 +64,7 @@ export function bytesOf(fields: Fields, name: string, line?: string): Buffer | n
   if (typeof value === 'string') return textBytes(value, name);
   if (line !== undefined) return Buffer.from(sourceOf(line, name));
   if (typeof value === 'boolean' || Number.isSafeInteger(value)) return Buffer.from(shown(value));
-  throw new BadLine(`has a header that holds ${shown(value)}. Write that as a string.`);
+  throw new BadLine('has a header that is not a string or a small whole number. Write it as a string.');
 }
 
 function textOrBase64(fields: Fields, name: string, encodedName: string, line?: string): Buffer | null | undefined {
@@ -92,14 +81,21 @@ function textOrBase64(fields: Fields, name: string, encodedName: string, line?: 
   throw new BadLine(`has a "${encodedName}" that is not Base64.`);
 }
 
+/** What a number is more likely to be than milliseconds. */
+function lookalikeOf(time: number): string | undefined {
+  if (time >= SECONDS.to) return undefined;
+  if (time >= SECONDS.from) return 'seconds';
+  return DATE_DIGITS.test(String(time)) ? 'a date' : undefined;
+}
+
 export function timeOf(fields: Fields, name: string): number | undefined {
   const time = fields[name];
   if (time === undefined || time === null) return time === null ? -1 : undefined;
   const number = typeof time === 'string' && /^\d{12,}$/.test(time) ? Number(time) : time;
-  if (typeof number === 'number' && number >= SECONDS.from && number < SECONDS.to) {
-    throw new BadLine(
-      `has "${name}": ${number}, which looks like seconds. Give milliseconds, or a time such as 2026-05-01T12:00:00Z.`,
-    );
+  const lookalike = typeof number === 'number' && lookalikeOf(number);
+  if (lookalike) {
+    const cure = 'Give milliseconds, or a time such as 2026-05-01T12:00:00Z.';
+    throw new BadLine(`has "${name}": ${number}, which looks like ${lookalike}. ${cure}`);
   }
   if (Number.isInteger(number) && Math.abs(number as number) < 2 ** 63) return number as number;
   const timeMs = typeof time === 'string' ? parseIsoTime(time.trim()) : undefined;

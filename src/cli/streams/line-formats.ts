@@ -1,9 +1,9 @@
 // How `produce`'s flags turn a line into a record.
 import type { HeaderInput } from '../../protocol/build-batch.ts';
+import { refuse } from '../refuse.ts';
 import { BadLine } from './input-lines.ts';
 import { bytesOf, parseObject, readJsonRecord, timeOf, type Entry } from './json-reader.ts';
 import { parseTime } from './positions.ts';
-import { refuse } from './session.ts';
 
 export interface FormatFlags {
   json?: boolean;

@@ -1,11 +1,10 @@
-// What `produce` and `replay` share: clients from the flags, and a stop by signal.
+// What `produce` and `replay` share: their common flags, and the clients that those describe.
 import { TopicClient } from '../../client/topic-client.ts';
 import { parseValue } from '../../options.ts';
 import { declarations } from '../../options/declarations.ts';
 import { address, duration, integer, oneOf } from '../../options/values.ts';
 import { Compression } from '../../protocol/batch.ts';
 import { formatAddress } from '../../system/address.ts';
-import { VarveError } from '../../system/errors.ts';
 import type { ClientFlags } from '../flags.ts';
 import { connectionSettings, explainFailure } from '../kafka-client.ts';
 
@@ -14,12 +13,6 @@ export interface StreamFlags extends ClientFlags {
   partition?: string;
   compression?: string;
   json?: boolean;
-}
-
-const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
-
-export function refuse(message: string): never {
-  throw new VarveError('usage', message);
 }
 
 export function partitionOf({ partition }: StreamFlags): number | undefined {
@@ -51,16 +44,4 @@ export async function withClients(
   } finally {
     for (const client of clients) client.close();
   }
-}
-
-/** The first Ctrl-C or SIGTERM only aborts the signal, so that `work` can say how far it got. A second ends it. */
-export async function untilStopped(work: (stopped: AbortSignal) => Promise<void>): Promise<void> {
-  const controller = new AbortController();
-  const release = (): void => SIGNALS.forEach((name) => process.off(name, stop));
-  function stop(): void {
-    release();
-    controller.abort(new VarveError('usage', 'Stopped by a signal.'));
-  }
-  for (const name of SIGNALS) process.on(name, stop);
-  await work(controller.signal).finally(release);
 }

@@ -1,11 +1,18 @@
 // Says what a producer has written, and after a failure what it has not.
 import type { Producer } from '../../client/produce/producer.ts';
 import { RecordRefused, type Batch } from '../../client/produce/sender.ts';
+import { ErrorCode } from '../../protocol/errors.ts';
 import { VarveError } from '../../system/errors.ts';
 import { formatCount } from '../output.ts';
 
 /** What the producer's tags count: lines of the input, or records of a replay. */
 export type Unit = 'line' | 'record';
+
+const CURES: Record<number, string> = {
+  [ErrorCode.MESSAGE_TOO_LARGE]: 'Add --compression zstd, or raise max.message.bytes with "varve topics set".',
+  [ErrorCode.INVALID_TIMESTAMP]:
+    'Check that its time is in milliseconds, or widen message.timestamp.after.max.ms or .before.max.ms with "varve topics set".',
+};
 
 function capital(unit: Unit): string {
   return unit[0]!.toUpperCase() + unit.slice(1);
@@ -33,6 +40,11 @@ function describeRound({ rounds: [round] }: Producer, unit: Unit, first: number,
   return `${span} were written, except those for ${gaps.join(', ')}. ${later}`;
 }
 
+function explain(cause: Error, unit: Unit): string {
+  if (!(cause instanceof RecordRefused)) return cause.message;
+  return `${capital(unit)} ${cause.tag} was refused. ${cause.message} ${CURES[cause.errorCode] ?? ''}`.trimEnd();
+}
+
 function firstTag(batches: Batch[]): number {
   return batches.reduce((first, { tags }) => Math.min(first, tags[0]!), Infinity);
 }
@@ -57,7 +69,7 @@ export async function finishWriting(
   const first = Math.min(firstTag(unwritten), next());
   const { written, lastWrittenTag } = producer.sender;
   const isClean = lastWrittenTag < first && !unwritten.some(({ isInDoubt }) => isInDoubt);
-  const sentences = [cause instanceof RecordRefused ? `${capital(unit)} ${cause.tag} was refused.` : '', cause.message];
+  const sentences = [explain(cause, unit)];
   if (isClean && written === 0) sentences.push('Nothing was written.');
   else if (isClean) {
     const done = `Everything before ${unit} ${first} was written (${formatCount(written, 'record')})`;
@@ -67,5 +79,5 @@ export async function finishWriting(
     if (written > 0) sentences.push(`Everything before ${unit} ${first} was written.`);
     sentences.push(describeRound(producer, unit, first, last));
   }
-  throw new VarveError(cause instanceof VarveError ? cause.kind : 'usage', sentences.filter(Boolean).join(' '));
+  throw new VarveError(cause instanceof VarveError ? cause.kind : 'usage', sentences.join(' '));
 }

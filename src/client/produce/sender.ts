@@ -44,11 +44,13 @@ export type Round = Map<number, Batch[]>;
 /** The broker will not take the record with this tag. */
 export class RecordRefused extends VarveError {
   readonly tag: number;
+  readonly errorCode: number;
 
   constructor(tag: number, { errorCode, errorMessage, recordErrors }: Reply) {
     const reason = recordErrors[0]?.batchIndexErrorMessage ?? errorMessage ?? "The topic's settings do not allow it.";
     super('usage', `The broker answered ${errorName(errorCode)}. ${reason.replace(/\.?$/, '.')}`);
     this.tag = tag;
+    this.errorCode = errorCode;
   }
 }
 

@@ -112,9 +112,9 @@ test.serial('a bad line ends the import after exactly the lines before it, and -
   const good = numbers(200).map((n) => ({ key: n, value: n }));
   const faults: [object | string, RegExp][] = [
     ['{"value":', /Line 102 is not JSON/],
-    [{ key: 'k', value: 'x'.repeat(2000) }, /Line 102 was refused.*max.message.bytes/],
+    [{ key: 'k', value: 'x'.repeat(2000) }, /Line 102 was refused.*raise max.message.bytes/],
     [{ value: 'x' }, /Line 102 was refused.*without a key/],
-    [{ key: 'k', value: 'x', time: '2999-01-01' }, /Line 102 was refused.*INVALID_TIMESTAMP/],
+    [{ key: 'k', value: 'x', time: '2999-01-01' }, /Line 102 was refused.*INVALID_TIMESTAMP.*in milliseconds/],
   ];
   for (const [index, [bad, cause]] of faults.entries()) {
     await createTopic(wire, `t${index}`, 4, { 'max.message.bytes': 1000, 'cleanup.policy': 'compact' });

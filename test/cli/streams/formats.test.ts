@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { Partitioners } from 'kafkajs';
 import { lineBlocks, LineCursor, MAX_LINE_BYTES } from '../../../src/cli/streams/input-lines.ts';
 import { readJsonRecord } from '../../../src/cli/streams/json-reader.ts';
-import { parseEnd, parseStart } from '../../../src/cli/streams/positions.ts';
+import { parseEnd, parseStart, parseTime } from '../../../src/cli/streams/positions.ts';
 import { Printer } from '../../../src/cli/streams/printer.ts';
 import { partitionOfKey } from '../../../src/client/produce/partitioner.ts';
 import { RangeCursor } from '../../../src/client/range-cursor.ts';
@@ -77,6 +77,21 @@ test('JSON that is not a string is taken as it is written, with every digit', (t
   );
 });
 
+test('a field is found among strings that look like JSON, and among millions of escapes', (t) => {
+  const nested = fc.jsonValue().map((value) => JSON.stringify([value, { value, 'a"\\': '"value":}' }], null, ' '));
+  const check = (key: string, value: string) => {
+    const entry = readJsonRecord(`{ "value":0, "key" : ${key} ,"v\\u0061lue":${value}}`);
+    return entry.key?.toString() === key && entry.value?.toString() === value;
+  };
+  fc.assert(fc.property(nested, nested, check));
+  t.true(check('1', `["${'\\n'.repeat(9_000_000)}"]`));
+});
+
+test('--time refuses a time before 1970, and does not move it', (t) => {
+  t.is(parseTime('1970-01-01', '--time'), 0);
+  t.throws(() => parseTime('1969-12-31', '--time'), { message: /from 1970 on/ });
+});
+
 test('a JSON line that could be misread is refused with its cause', (t) => {
   const cases = {
     '{"value":': /not JSON.*jq -c/,
@@ -89,6 +104,8 @@ test('a JSON line that could be misread is refused with its cause', (t) => {
     '{"value":"a","valueBase64":"YQ=="}': /both/,
     '{"value":"\\ud800"}': /surrogate/,
     '{"value":1,"time":1777636800}': /looks like seconds/,
+    '{"value":1,"time":20260501}': /looks like a date/,
+    '{"value":1,"headers":{"id":9007199254740993}}': /Write it as a string/,
     '{"value":1,"time":"01/02/2026"}': /"01\/02\/2026". Give a time/,
     '{"value":1,"partition":-1}': /whole number/,
     '{"value":1,"headers":["a"]}': /without a name/,
