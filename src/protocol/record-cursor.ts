@@ -119,14 +119,13 @@ export class RecordCursor {
     return { headers, count };
   }
 
-  /** Their count alone is one byte. */
   get hasHeaders(): boolean {
-    return this.#at > this.valueStart + Math.max(this.valueSize, 0) + 1;
+    return varint(this.bytes, this.#headersStart, 32) > 0;
   }
 
   /** Shows where in `bytes` each header lies, and returns how many there are. */
   eachHeader(visit: HeaderVisitor): number {
-    return this.#walkHeaders(this.valueStart + Math.max(this.valueSize, 0), visit);
+    return this.#walkHeaders(this.#headersStart, visit);
   }
 
   /** Moves to the next record, or returns false after the last. */
@@ -155,6 +154,10 @@ export class RecordCursor {
     else this.#walkHeaders(at);
     if (this.#at !== end) throw invalid('its fields do not add up to its size');
     return true;
+  }
+
+  get #headersStart(): number {
+    return this.valueStart + Math.max(this.valueSize, 0);
   }
 
   /** Returns how many there are. */

@@ -104,6 +104,14 @@ test('a padded varint is read up to the five bytes that Java reads, and refused 
   t.throws(() => recordsOf(batchOf('00 00 808080808000 01 01 00')), { code: ErrorCode.INVALID_RECORD });
 });
 
+test('a record has headers only if their count says so, however it is padded', (t) => {
+  const found = ['00', '8000', '8080808000', '02 00 01', '8200 00 01'].map((headers) => {
+    const cursor = new RecordCursor(batchOf(`00 00 00 01 01 ${headers}`));
+    return cursor.next() && cursor.hasHeaders;
+  });
+  t.deepEqual(found, [false, false, false, true, true]);
+});
+
 test('a length too large for 32 bits is refused, since Java would read another number', (t) => {
   t.throws(() => recordsOf(batchOf('00 00 00 8180808010 01 00')), { code: ErrorCode.INVALID_RECORD });
 });
