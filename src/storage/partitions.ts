@@ -13,6 +13,9 @@ export type EpochOf = (topic: ListedTopic, index: number) => number;
 
 export type Leadership = Pick<Placement, 'leads' | 'settle'>;
 
+/** Partitions and their producers. */
+const SWEPT_PER_STEP = 2000;
+
 const LEADS_ALL: Leadership = { leads: () => true, settle: () => Promise.resolve() };
 
 interface Group {
@@ -67,7 +70,7 @@ export class Partitions {
             // Another gateway may have written to it since the catalog was asked.
             if (this.#leadership !== LEADS_ALL && (!isLed(index) || epoch !== epochs[position])) return;
             const partition = new Partition(topic, index, states[position]!, epoch);
-            partition.knownProducers?.expire(this.#clock.now() - this.producerExpiryMs);
+            this.#expireProducers(partition);
             group.loaded.set(index, partition);
           });
         })
@@ -143,16 +146,28 @@ export class Partitions {
     for (const partition of group?.loaded.values() ?? []) partition.wake(0);
   }
 
-  /** Drops the partitions that no one has used since the last sweep and that have nothing left to seal. */
-  sweep(): void {
+  /**
+   * Drops the partitions that no one has used since the last sweep and that have nothing left to seal. It yields after
+   * each step's worth of work, and follows the partitions that come and go meanwhile.
+   */
+  *sweep(): Generator<void> {
+    let count = 0;
     for (const [topic, { loaded, loading }] of this.#groups) {
       for (const [index, partition] of loaded) {
+        count += 1 + (partition.knownProducers?.all.size ?? 0);
         const isSealed = partition.lastRun?.generation.sealed ?? true;
         if (isSealed && !partition.used && !partition.isWatched) loaded.delete(index);
-        else partition.knownProducers?.expire(this.#clock.now() - this.producerExpiryMs);
+        else this.#expireProducers(partition);
         partition.used = false;
+        if (count < SWEPT_PER_STEP) continue;
+        count = 0;
+        yield;
       }
       if (loaded.size + loading.size === 0) this.#groups.delete(topic);
     }
+  }
+
+  #expireProducers(partition: Partition): void {
+    partition.knownProducers?.expire(this.#clock.now() - this.producerExpiryMs);
   }
 }

@@ -114,9 +114,8 @@ export function openLogOn(
   if (ports.producerExpiryMs) partitions.producerExpiryMs = ports.producerExpiryMs;
   topics.onDeleted((topic) => partitions.forget(topic));
   let cancelSweep: Cancel;
-  (function sweep(): void {
-    partitions.sweep();
-    cancelSweep = clock.after(SWEEP_INTERVAL_MS, sweep);
+  (function sweep(steps = partitions.sweep()): void {
+    cancelSweep = steps.next().done ? clock.after(SWEEP_INTERVAL_MS, sweep) : clock.after(1, () => sweep(steps));
   })();
   const log = new Log({ placement, partitions, appender, sealed: new SealedReader(ports) }, catalog, clock);
   return { log, stopSweeping: () => cancelSweep() };
