@@ -93,6 +93,9 @@ test('a sweep of more offsets than one step takes goes on to the last group', as
   // One more than there are shards.
   for (let group = 0; group < 51; group++) await rig.commit(NON_MEMBER, offsets, { groupId: `group-${group}` });
   t.is((await rig.groups.list()).length, 51);
-  await rig.advance(OFFSET_RETENTION_MS + 2 * SWEEP_INTERVAL_MS);
+  rig.clock.skip(OFFSET_RETENTION_MS);
+  await rig.advance();
+  t.not((await rig.groups.list()).length, 0);
+  await rig.advance(1000);
   t.deepEqual(await rig.groups.list(), []);
 });
