@@ -93,8 +93,10 @@ export const ErrorCode = {
 
 export type ErrorCode = (typeof ErrorCode)[keyof typeof ErrorCode];
 
+const NAMES = new Map<number, string>(Object.entries(ErrorCode).map(([name, code]) => [code, name]));
+
 export function errorName(code: number): string {
-  return Object.entries(ErrorCode).find(([, each]) => each === code)?.[0] ?? `error ${code}`;
+  return NAMES.get(code) ?? `error ${code}`;
 }
 
 /** A refusal that reaches the client as an error code, and as a message where the API has room for one. */

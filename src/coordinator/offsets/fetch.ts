@@ -1,3 +1,4 @@
+import { chunks } from '../../catalog/plain.ts';
 import type { Topics } from '../../storage/topics.ts';
 import type { CommittedOffset } from './offset-store.ts';
 import type { ByPartition } from './offset-table.ts';
@@ -31,10 +32,12 @@ export function readOffsets(
 
 /** A crash can come between a topic's deletion and its tombstones, so only the topic's id proves an offset current. */
 export async function hideDeleted(found: TopicOffsets[], topics: Pick<Topics, 'byName'>): Promise<void> {
-  for (const { name, partitions } of found) {
-    if (!partitions.some(({ committed }) => committed)) continue;
-    const topic = await topics.byName(name);
-    for (const partition of partitions) if (partition.committed?.topicId !== topic?.id) partition.committed = undefined;
+  for (const some of chunks(found.filter(({ partitions }) => partitions.some(({ committed }) => committed)))) {
+    // Asked together, those that are not in memory share a query.
+    const current = await Promise.all(some.map(({ name }) => topics.byName(name)));
+    some.forEach(({ partitions }, index) => {
+      for (const each of partitions) if (each.committed?.topicId !== current[index]?.id) each.committed = undefined;
+    });
   }
 }
 

@@ -1,6 +1,7 @@
 import type { ConsumerGroupDescription } from '../../../coordinator/consumer/describe.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { ConsumerGroupDescribe } from '../../../protocol/generated/messages.ts';
+import { mapInBatches } from '../../../system/batches.ts';
 import { defineHandler } from '../../handler.ts';
 import { GROUP_OPERATIONS } from '../operations.ts';
 import { explained } from './refused.ts';
@@ -15,5 +16,5 @@ export const consumerGroupDescribe = defineHandler(ConsumerGroupDescribe, [0, 1]
     );
   const groupIds = new Set(request.groupIds);
   const invalid = groupIds.delete('') ? [{ errorCode: ErrorCode.INVALID_GROUP_ID }] : [];
-  return { groups: [...invalid, ...(await Promise.all([...groupIds].map(describe)))] };
+  return { groups: [...invalid, ...(await mapInBatches([...groupIds], describe))] };
 });

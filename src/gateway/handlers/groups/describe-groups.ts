@@ -1,6 +1,7 @@
 import type { GroupDescription } from '../../../coordinator/classic/describe.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { DescribeGroups } from '../../../protocol/generated/messages.ts';
+import { mapInBatches } from '../../../system/batches.ts';
 import { defineHandler } from '../../handler.ts';
 import { GROUP_OPERATIONS } from '../operations.ts';
 import { explained } from './refused.ts';
@@ -10,9 +11,9 @@ export const describeGroups = defineHandler(DescribeGroups, [0, 6], async (reque
   const describe = async (groupId: string): Promise<GroupDescription> => {
     const group = await groups.describe(groupId).catch((error: unknown) => failed(error, version));
     const showsOperations = request.includeAuthorizedOperations && !group.errorCode;
-    return { ...group, groupId, authorizedOperations: showsOperations ? GROUP_OPERATIONS : undefined };
+    return { groupId, authorizedOperations: showsOperations ? GROUP_OPERATIONS : undefined, ...group };
   };
-  return { groups: await Promise.all([...new Set(request.groups)].map(describe)) };
+  return { groups: await mapInBatches([...new Set(request.groups)], describe) };
 });
 
 /** A group that is absent, or is not a classic one, shows as dead. Only v6 makes that an error. */

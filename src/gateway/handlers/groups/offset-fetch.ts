@@ -1,9 +1,12 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { chunks } from '../../../catalog/plain.ts';
 import type { TopicOffsets, TopicQuery } from '../../../coordinator/offsets/fetch.ts';
 import type { FetchOptions } from '../../../coordinator/offsets/offsets.ts';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { OffsetFetch, type OffsetFetchRequestGroupsTopics } from '../../../protocol/generated/messages.ts';
 import type { OffsetFetchResponseGroupsTopics } from '../../../protocol/generated/messages.ts';
 import { ZERO_UUID } from '../../../protocol/uuid.ts';
+import { BATCH_SIZE } from '../../../system/batches.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { refused } from './refused.ts';
 
@@ -13,6 +16,8 @@ type Query = TopicQuery & { topicId?: string };
 /** A request can name the same offsets again and again. Groups past this much reply are refused. */
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
 const PARTITION_REPLY_BYTES = 20;
+/** A reply is not counted as memory until it is whole. So only one this small for each group lets others go first. */
+const PAUSED_GROUP_BYTES = 200;
 const NO_OFFSET = { committedOffset: -1n, committedLeaderEpoch: -1, metadata: '' };
 
 /** Before v8 a request names one group, and before v2 only a partition can carry an error. */
@@ -44,6 +49,8 @@ export const offsetFetch = defineHandler(OffsetFetch, [0, 10], async (request, s
     const read = (): Promise<TopicReply[]> =>
       version >= 10 && topics ? byId(groupId, topics, options, services) : byName(groupId, topics, options);
     replies.push({ groupId, ...(await answer(read)) });
+    const count = replies.length;
+    if (count % BATCH_SIZE === 0 && MAX_REPLY_BYTES - bytesLeft <= count * PAUSED_GROUP_BYTES) await nextTurn();
   }
   return { groups: replies };
 });
@@ -56,10 +63,13 @@ async function byId(
 ): Promise<TopicReply[]> {
   const known: Query[] = [];
   const unknown: TopicReply[] = [];
-  for (const query of asked) {
-    const topic = await services.topics.byId(query.topicId);
-    if (topic) known.push({ ...query, name: topic.name });
-    else unknown.push(failedTopic(query, ErrorCode.UNKNOWN_TOPIC_ID));
+  for (const some of chunks(asked)) {
+    const topics = await Promise.all(some.map(({ topicId }) => services.topics.byId(topicId)));
+    some.forEach((query, index) => {
+      const topic = topics[index];
+      if (topic) known.push({ name: topic.name, topicId: topic.id, partitionIndexes: query.partitionIndexes });
+      else unknown.push(failedTopic(query, ErrorCode.UNKNOWN_TOPIC_ID));
+    });
   }
   const found = await services.groups.offsets.fetch(groupId, known, options);
   return [...found.map((offsets, index) => topicReply(offsets, known[index]!.topicId)), ...unknown];
