@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CATALOG_FILE } from './catalog/catalog.ts';
 import { ArchiveGuard } from './offload/archive-guard.ts';
-import { chooseArchive, type ArchiveChoice, type ChosenArchive } from './offload/archive-location.ts';
+import { chooseArchive, noManifest, type ArchiveChoice, type ChosenArchive } from './offload/archive-location.ts';
 import { describeMove } from './offload/move/notes.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import { openStore } from './offload/stores/open-store.ts';
@@ -50,10 +50,7 @@ async function* ofArchive(run: Run, request: OfflineRequest): AsyncGenerator<Ver
   });
   const move = await describeMove(store, archive.description, chain?.head.claim).catch(messageOf);
   if (move) yield { type: 'moved', message: move };
-  if (!chain && faults.length === 0) {
-    const cure = 'Check the URL: it is the one that the broker had as --archive, prefix included.';
-    throw new VarveError('missing', `The archive ${archive.description} holds no manifest. ${cure}`);
-  }
+  if (!chain && faults.length === 0) throw noManifest(archive.description);
   // Past a broken chain there is nothing to catch up with.
   const refresh = async (): Promise<void> => void (faults.length === 0 && (await catchUp({ catalog, store })));
   yield* verify(

@@ -111,3 +111,9 @@ export async function warnOfSharedDisk({ url }: ChosenArchive, dataDir: string, 
     logger.warn('The archive shares its disk with the data directory, so it does not outlive that disk');
   }
 }
+
+/** For a reader of another broker's archive. */
+export function noManifest(description: string): VarveError {
+  const cure = 'Check the URL: it is the one that the broker which wrote it had as --archive, prefix included.';
+  return new VarveError('missing', `The archive ${description} holds no manifest. ${cure}`);
+}

@@ -55,7 +55,6 @@ interface Settings {
 
 /** Moves sealed segments to the archive, drops local copies beyond `localSize`, and has what is unused deleted. */
 export class Archive {
-  readonly description: string;
   readonly #parts: ArchiveParts;
   readonly #settings: Settings;
   readonly #uploader: Uploader;
@@ -69,7 +68,6 @@ export class Archive {
   #isTidy = false;
 
   constructor(parts: ArchiveParts, chosen: ChosenArchive, settings: Settings) {
-    this.description = chosen.description;
     this.#parts = parts;
     this.#settings = settings;
     this.#uploader = new Uploader(parts, chosen.stored.url !== null || parts.move !== undefined);

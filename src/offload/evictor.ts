@@ -7,7 +7,7 @@ import { segmentPath } from '../storage/segment/segment-files.ts';
 import type { Disk } from '../system/disk.ts';
 import type { Tally } from '../system/tally.ts';
 import type { ArchiveGuard } from './archive-guard.ts';
-import type { ObjectStore } from './object-store.ts';
+import { storedSize, type ObjectStore } from './object-store.ts';
 
 const PARALLEL_CHECKS = 8;
 /** What is evicted when the disk is full, whatever `--local-size` says. */
@@ -68,8 +68,7 @@ export class Evictor {
   async #removeIfArchived({ id, key, sizeBytes }: ArchivedSegment): Promise<boolean> {
     const { catalog, store, disk, logger } = this.#parts;
     const path = segmentPath(this.#folder, id);
-    const [stored] = await store.list(key, 1);
-    if (stored?.key === key && stored.sizeBytes === sizeBytes) return disk.remove(path).then(() => true);
+    if ((await storedSize(store, key)) === sizeBytes) return disk.remove(path).then(() => true);
     this.#parts.tally?.damage.add('eviction');
     logger.error(
       `The archive has lost ${key}, so ${path} is kept on disk. Copy that file to the key, and check that nothing else deletes from the archive`,

@@ -33,3 +33,13 @@ export function numberedObject(object: StoredObject): NumberedObject | undefined
 export async function listNumbered(store: ObjectStore, folder: string, from = 0): Promise<NumberedObject[]> {
   return (await store.list(folder, Infinity, keyPrefix(folder, from))).flatMap((each) => numberedObject(each) ?? []);
 }
+
+/** The newest claim under which any of these manifests was written. */
+export function highestClaim(manifests: NumberedObject[]): number {
+  return manifests.reduce((max, each) => Math.max(max, each.claim), 0);
+}
+
+/** The id in a segment's key, or -1 for a key that is not Varve's. */
+export function segmentIdOf(key: string): number {
+  return Number(/^segments\/(\d{12})-[\da-f]{16}\.segment$/.exec(key)?.[1] ?? -1);
+}

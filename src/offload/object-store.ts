@@ -35,3 +35,9 @@ export interface StoredObject {
   key: string;
   sizeBytes: number;
 }
+
+/** Nothing if a listing does not show the key. */
+export async function storedSize(store: ObjectStore, key: string): Promise<number | undefined> {
+  const [object] = await store.list(key, 1);
+  return object?.key === key ? object.sizeBytes : undefined;
+}

@@ -2,7 +2,7 @@
 import type { ArchivedSegment } from '../catalog/queries/segment.ts';
 import { segmentPath } from '../storage/segment/segment-files.ts';
 import { alignedMemory } from '../system/disk.ts';
-import { isFailure } from '../system/errors.ts';
+import { isLoss } from '../system/errors.ts';
 import { download, DOWNLOAD_BYTES } from './download.ts';
 import type { UploadParts } from './uploader.ts';
 
@@ -27,7 +27,7 @@ export async function fetchPinned(parts: UploadParts): Promise<boolean> {
       await fetchOne(parts, segment, staging);
       await catalog.markSegment(segment.id, { local: 1 });
     } catch (error) {
-      if (!isFailure(error, 'damaged') && !isFailure(error, 'missing')) throw error;
+      if (!isLoss(error)) throw error;
       parts.tally?.damage.add('read');
       logger.error(
         `${segment.key} cannot be copied to disk. ${error.message} "varve verify --deep" lists what it holds`,

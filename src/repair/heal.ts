@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { pino } from 'pino';
 import { ArchiveGuard } from '../offload/archive-guard.ts';
 import type { ChosenArchive } from '../offload/archive-location.ts';
+import { storedSize } from '../offload/object-store.ts';
 import { Uploader } from '../offload/uploader.ts';
 import type { Fault, VerifyParts } from '../offload/verify/events.ts';
 import { isStored, objectRange } from '../offload/verify/segment-check.ts';
@@ -48,7 +49,7 @@ class HealingGuard extends ArchiveGuard {
 }
 
 async function* piecesOf({ store }: HealParts, key: string): AsyncGenerator<Buffer> {
-  const sizeBytes = (await store.list(key, 1))[0]?.sizeBytes ?? 0;
+  const sizeBytes = (await storedSize(store, key)) ?? 0;
   for (let at = 0; at < sizeBytes; at += PIECE_BYTES)
     yield objectRange(store, key)(at, Math.min(PIECE_BYTES, sizeBytes - at));
 }

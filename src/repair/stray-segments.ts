@@ -2,13 +2,14 @@
 import { join } from 'node:path';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Extent } from '../catalog/rows.ts';
+import { segmentIdOf } from '../offload/object-keys.ts';
 import type { ObjectStore } from '../offload/object-store.ts';
 import { isSameExtent } from '../offload/verify/copies.ts';
-import { segmentIdOf, SegmentListing } from '../offload/verify/listing.ts';
+import { SegmentListing } from '../offload/verify/listing.ts';
 import { objectRange } from '../offload/verify/segment-check.ts';
 import { readDirectory } from '../storage/segment/format.ts';
 import { fileRange, fileSize, type ReadRange } from '../storage/segment/segment-bytes.ts';
-import { isFailure } from '../system/errors.ts';
+import { isLoss } from '../system/errors.ts';
 import { namesIn } from './files.ts';
 
 export interface Stray {
@@ -36,7 +37,7 @@ export interface Strays {
 
 function directoryOf({ read, id, sizeBytes }: Omit<Stray, 'extents'>): Promise<Extent[] | undefined> {
   return readDirectory(read, id, sizeBytes).catch((error: unknown) => {
-    if (!isFailure(error, 'damaged') && !isFailure(error, 'missing')) throw error;
+    if (!isLoss(error)) throw error;
     return undefined;
   });
 }

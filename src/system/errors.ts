@@ -21,6 +21,11 @@ export function isFailure(error: unknown, kind: FailureKind): error is VarveErro
   return error instanceof VarveError && error.kind === kind;
 }
 
+/** Whether stored bytes are gone or damaged, so that trying again will not help. */
+export function isLoss(error: unknown): error is VarveError {
+  return isFailure(error, 'damaged') || isFailure(error, 'missing');
+}
+
 /** The code of a system error, such as `ENOENT`. */
 export function systemCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;

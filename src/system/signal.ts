@@ -18,10 +18,6 @@ export function deferred<T = void>(): Deferred<T> {
 export class Signal {
   readonly #waiters = new Set<() => void>();
 
-  get hasWaiters(): boolean {
-    return this.#waiters.size > 0;
-  }
-
   notify(): void {
     for (const wake of this.#waiters) wake();
   }

@@ -1,5 +1,5 @@
 // Reads a listing of manifests, which in a replicated bucket may have gaps.
-import type { NumberedObject } from '../object-keys.ts';
+import { highestClaim, type NumberedObject } from '../object-keys.ts';
 
 /** Manifests whose sequences follow one another. */
 export interface Run {
@@ -9,7 +9,7 @@ export interface Run {
 
 /** Oldest first. What an ousted writer published from the newest claim's first sequence on is left out. */
 export function runsOf(objects: NumberedObject[]): Run[] {
-  const claim = objects.reduce((max, each) => Math.max(max, each.claim), 0);
+  const claim = highestClaim(objects);
   const claimedFrom = objects.find((each) => each.claim === claim)?.number ?? 0;
   const runs: Run[] = [];
   for (const object of objects.filter((each) => each.claim === claim || each.number < claimedFrom)) {

@@ -5,6 +5,7 @@ import type { Change, FollowedManifest, Following, ReadManifest } from '../../ca
 import { OFFSETS_TOPIC } from '../../storage/internal-topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import { isFailure, VarveError } from '../../system/errors.ts';
+import { noManifest } from '../archive-location.ts';
 import { listNumbered, MANIFESTS, type NumberedObject } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { Chain, ChainBroken } from '../restore/chain.ts';
@@ -79,9 +80,8 @@ export class Source {
   /** Fails unless the archive holds manifests of the cluster that is followed. */
   async identify(): Promise<void> {
     const head = (await listNumbered(this.#parts.store, MANIFESTS)).at(-1);
-    if (head) return void this.#checked(await readManifest(this.#parts.store, head));
-    const cure = 'Check the URL: it is the one that the writing broker has as --archive, prefix included.';
-    throw new VarveError('missing', `The archive ${this.description} holds no manifest. ${cure}`);
+    if (!head) throw noManifest(this.description);
+    this.#checked(await readManifest(this.#parts.store, head));
   }
 
   #isAhead({ claim, number }: NumberedObject): boolean {

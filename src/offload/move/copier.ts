@@ -12,9 +12,10 @@ import { isFailure, VarveError } from '../../system/errors.ts';
 import type { ArchiveGuard } from '../archive-guard.ts';
 import { download, DOWNLOAD_BYTES } from '../download.ts';
 import { numberedObject } from '../object-keys.ts';
+import { storedSize } from '../object-store.ts';
 import { readManifest } from '../restore/read-manifest.ts';
 import type { MovingStore } from './moving-store.ts';
-import { bytesContent, fileContent, storedSize, writeOnce, type Content } from './write-once.ts';
+import { bytesContent, fileContent, writeOnce, type Content } from './write-once.ts';
 
 /** Each copies one object at a time, through one buffer and one file. */
 const LANES = [0, 1, 2, 3];

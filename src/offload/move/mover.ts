@@ -1,6 +1,6 @@
 import { BackgroundTask } from '../../system/background-task.ts';
 import type { Clock } from '../../system/clock.ts';
-import { isFailure, messageOf } from '../../system/errors.ts';
+import { isLoss, messageOf } from '../../system/errors.ts';
 import { formatCount } from '../../system/format.ts';
 import { within } from '../../system/within.ts';
 import { Copier, removeSpools, type CopyParts } from './copier.ts';
@@ -146,7 +146,7 @@ export class Mover implements MoveInProgress {
   /** A new checkpoint needs none of the manifests before it. */
   async #replaceManifests(error: unknown): Promise<void> {
     const { catalog, clock, logger } = this.#parts;
-    if (!isFailure(error, 'damaged') && !isFailure(error, 'missing')) throw error;
+    if (!isLoss(error)) throw error;
     logger.warn(`${error.message} The move writes a checkpoint in its place`);
     await catalog.logCheckpoint(clock.now());
     await this.#publishAll();

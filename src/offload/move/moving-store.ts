@@ -1,4 +1,4 @@
-import { isFailure, VarveError } from '../../system/errors.ts';
+import { isLoss, VarveError } from '../../system/errors.ts';
 import type { Destination, ObjectStore, StoredObject } from '../object-store.ts';
 
 /** The archive as the rest of a broker sees it during a move: the old one, and from one moment on the new. */
@@ -40,7 +40,7 @@ export class MovingStore implements ObjectStore {
   async get(key: string, position: number, sizeBytes: number, into?: Destination): Promise<Uint8Array> {
     if (this.isSwitched) return this.target.get(key, position, sizeBytes, into);
     return this.old.get(key, position, sizeBytes, into).catch((error: Error) => {
-      if (isFailure(error, 'missing') || isFailure(error, 'damaged')) throw error;
+      if (isLoss(error)) throw error;
       return this.target.get(key, position, sizeBytes).catch(() => Promise.reject(error));
     });
   }

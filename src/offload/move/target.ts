@@ -2,9 +2,9 @@
 import type { Catalog } from '../../catalog/catalog.ts';
 import { chunks } from '../../catalog/plain.ts';
 import { VarveError } from '../../system/errors.ts';
-import { CLAIMS, listNumbered, MANIFESTS, SEGMENTS } from '../object-keys.ts';
+import { CLAIMS, listNumbered, MANIFESTS, segmentIdOf, SEGMENTS } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
-import { segmentIdOf, SegmentListing } from '../verify/listing.ts';
+import { SegmentListing } from '../verify/listing.ts';
 import { newestNote, writeNote } from './notes.ts';
 import type { MovePlan } from './plan.ts';
 

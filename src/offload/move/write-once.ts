@@ -1,7 +1,7 @@
 // Writes a given key, which an earlier attempt may have left half written. No store is asked to overwrite.
 import type { Disk } from '../../system/disk.ts';
 import { VarveError } from '../../system/errors.ts';
-import type { ObjectStore } from '../object-store.ts';
+import { storedSize, type ObjectStore } from '../object-store.ts';
 
 const COMPARE_BYTES = 4 * 1024 * 1024;
 
@@ -26,11 +26,6 @@ export function fileContent(disk: Disk, path: string, sizeBytes: number): Conten
     return bytes.subarray(0, await file.read(bytes, position).finally(() => file.close()));
   }
   return { sizeBytes, read, put: (store, key) => store.putFile(key, path) };
-}
-
-export async function storedSize(store: ObjectStore, key: string): Promise<number | undefined> {
-  const [object] = await store.list(key, 1);
-  return object?.key === key ? object.sizeBytes : undefined;
 }
 
 async function holdsSame(store: ObjectStore, key: string, content: Content): Promise<boolean> {

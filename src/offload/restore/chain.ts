@@ -1,7 +1,8 @@
 import { isOfCheckpoint } from '../../catalog/manifest-format.ts';
 import type { ReadManifest } from '../../catalog/rows.ts';
-import { isFailure, VarveError } from '../../system/errors.ts';
-import { keyPrefix, listNumbered, MANIFESTS, type NumberedObject } from '../object-keys.ts';
+import { isLoss, VarveError } from '../../system/errors.ts';
+import { groupBy } from '../../system/group-by.ts';
+import { highestClaim, keyPrefix, listNumbered, MANIFESTS, type NumberedObject } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { readManifest } from './read-manifest.ts';
 
@@ -30,7 +31,7 @@ export class Chain {
    */
   static async open(store: ObjectStore, { from = 0, headKey = '' } = {}): Promise<Chain | undefined> {
     const objects = await listNumbered(store, MANIFESTS, from);
-    const claim = objects.reduce((max, each) => Math.max(max, each.claim), 0);
+    const claim = highestClaim(objects);
     const last = objects.findLast((each) => (headKey ? each.key === headKey : each.claim === claim));
     if (!last && headKey) throw new VarveError('missing', `The archive has no manifest ${headKey}.`);
     if (!last) return undefined;
@@ -53,10 +54,8 @@ export class Chain {
   private constructor(store: ObjectStore, head: ReadManifest, objects: NumberedObject[]) {
     this.#store = store;
     this.head = head;
-    this.#bySequence = new Map();
-    for (const object of objects.filter(({ number }) => number <= head.sequence)) {
-      if (!this.#bySequence.get(object.number)?.push(object)) this.#bySequence.set(object.number, [object]);
-    }
+    const upToHead = objects.filter(({ number }) => number <= head.sequence);
+    this.#bySequence = groupBy(upToHead, ({ number }) => number);
   }
 
   /** Whether its writer archived all that it had acknowledged, and has not started since. */
@@ -136,7 +135,7 @@ async function readAll(
   for (const result of results) {
     if (result.status === 'fulfilled') continue;
     const error: unknown = result.reason;
-    if (!isFailure(error, 'damaged') && !isFailure(error, 'missing')) throw error;
+    if (!isLoss(error)) throw error;
     if (manifests.length === 0) throw new VarveError(error.kind, error.message + advice(listed, objects[0]!.number));
   }
   return manifests;

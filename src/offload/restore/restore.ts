@@ -3,13 +3,13 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import type { ReadManifest } from '../../catalog/rows.ts';
 import type { Clock } from '../../system/clock.ts';
 import { isFailure, messageOf, VarveError } from '../../system/errors.ts';
-import type { ChosenArchive } from '../archive-location.ts';
+import { noManifest, type ChosenArchive } from '../archive-location.ts';
 import { refuseIfMoving } from '../move/notes.ts';
-import { CLAIMS, listNumbered, MANIFESTS, newKey } from '../object-keys.ts';
+import { CLAIMS, highestClaim, listNumbered, MANIFESTS, newKey } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { Chain } from './chain.ts';
 
-export const CLAIM_VERSION = 1;
+const CLAIM_VERSION = 1;
 
 export interface RestoreChoices {
   /** Reads everything, and writes nothing to the archive. */
@@ -50,10 +50,7 @@ async function openChain(store: ObjectStore, { description }: ChosenArchive, cho
     const override = chain ? `If that is lost, add --manifest ${chain.head.key} to use this one as it is.` : '';
     await refuseIfMoving(store, description, chain?.head.claim ?? 0, override);
   }
-  if (!chain) {
-    const cure = 'Check the URL: it is the one that the broker had as --archive, prefix included.';
-    throw new VarveError('missing', `The archive ${description} holds no manifest. ${cure}`);
-  }
+  if (!chain) throw noManifest(description);
   if (choices.dryRun || choices.takeOver || (chain.isClosed && !choices.manifest)) return chain;
   throw new VarveError(
     'usage',
@@ -66,7 +63,7 @@ async function openChain(store: ObjectStore, { description }: ChosenArchive, cho
 /** From this moment the old writer evicts and deletes nothing, so what is read afterwards stays whole. */
 export async function writeClaim({ store, clock }: Parts): Promise<{ claim: number; claimKey: string }> {
   const [claims, manifests] = [await listNumbered(store, CLAIMS), await listNumbered(store, MANIFESTS)];
-  const claim = manifests.reduce((max, each) => Math.max(max, each.claim), claims.at(-1)?.number ?? 0) + 1;
+  const claim = Math.max(highestClaim(manifests), claims.at(-1)?.number ?? 0) + 1;
   const claimKey = newKey(CLAIMS, claim, 'json');
   await store.put(claimKey, Buffer.from(JSON.stringify({ version: CLAIM_VERSION, claim, atMs: clock.now() })));
   return { claim, claimKey };

@@ -1,5 +1,6 @@
 import type { ExtentKey, HeldExtent, Sources } from '../../catalog/queries/merge.ts';
 import type { Topic } from '../../storage/topics.ts';
+import { groupBy } from '../../system/group-by.ts';
 import type { Drafts, Purpose } from './drafts.ts';
 import { groupsOf, mergeSpans, shelfOf, type MergeSpan } from './merge-policy.ts';
 import type { RewriteParts } from './parts.ts';
@@ -105,11 +106,8 @@ export class MergeStep {
     const faults = await reader.load([...pieces.values()], drafts.compactor);
     await this.#report(faults);
     const good = (): HeldExtent[] => [...pieces].filter(([, piece]) => !faults.has(piece)).map(([extent]) => extent);
-    const shelves = new Map<string, MergeSpan[]>();
-    for (const span of faults.size > 0 ? mergeSpans(good(), this.#topics, largeBytes) : planned) {
-      const { shelf } = this.#purposeOf(span);
-      if (!shelves.get(shelf)?.push(span)) shelves.set(shelf, [span]);
-    }
+    const sound = faults.size > 0 ? mergeSpans(good(), this.#topics, largeBytes) : planned;
+    const shelves = groupBy(sound, (span) => this.#purposeOf(span).shelf);
     for (const spans of shelves.values()) {
       const segmentId = await drafts.segmentFor(this.#purposeOf(spans[0]!), spans);
       const packed = pack(spans.flatMap(({ extents }) => extents).map((each) => pieces.get(each)!));

@@ -52,13 +52,3 @@ export interface RewriteSettings {
 
 /** The archive has failed a rewrite, which waits for it. Offload is the one to report that. */
 export class ArchiveAway extends Error {}
-
-/** A stop does not wait for the archive. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}

@@ -11,7 +11,7 @@ const MIN_ALONE_BYTES = 64 * 1024;
 const EXTENT_COST_BYTES = 32 * 1024;
 const MIN_INTERNAL_BYTES = 1024 * 1024;
 
-async function* extentsOf(
+async function* extentsFrom(
   catalog: Catalog,
   { topicId, partition }: PartitionId,
   offset = 0,
@@ -45,7 +45,7 @@ export async function expiredBefore(
   const { retentionMs, retentionBytes } = settings;
   let excessBytes = retentionBytes === Infinity ? -1 : (await catalog.sealedBytes(id)) - retentionBytes;
   let offset = 0;
-  for await (const extent of extentsOf(catalog, id)) {
+  for await (const extent of extentsFrom(catalog, id)) {
     if ((excessBytes -= extent.sizeBytes) < 0 && nowMs - timeOf(extent) <= retentionMs) break;
     offset = extent.endOffset;
   }
@@ -70,7 +70,7 @@ export async function cleanableEnd(
   const stableOffset = await catalog.sealedStableOffset(row);
   let end = row.endOffset;
   let dirtyBytes = 0;
-  for await (const extent of extentsOf(catalog, row, dirty)) {
+  for await (const extent of extentsFrom(catalog, row, dirty)) {
     if (extent.endOffset > stableOffset || (minCompactionLagMs > 0 && nowMs - timeOf(extent) < minCompactionLagMs)) {
       end = extent.baseOffset;
       break;
@@ -137,7 +137,7 @@ export async function* spansOf(
   let laterBytes = await catalog.sealedBytes(id);
   let span: Span | undefined;
   let spanAge = 0;
-  for await (const extent of extentsOf(catalog, id)) {
+  for await (const extent of extentsFrom(catalog, id)) {
     if (extent.baseOffset >= offset) break;
     const age = ageOf(extent, settings.retentionMs);
     const standsAlone =

@@ -4,8 +4,9 @@ import { segmentPath } from '../../storage/segment/segment-files.ts';
 import { giveBack } from '../../system/buffer-pool.ts';
 import { isFailure, messageOf } from '../../system/errors.ts';
 import { copyInto } from '../../system/memory.ts';
+import { unlessAborted } from '../../system/unless-aborted.ts';
 import type { Compactor } from './compactor.ts';
-import { ArchiveAway, unlessAborted, type RewriteParts } from './parts.ts';
+import { ArchiveAway, type RewriteParts } from './parts.ts';
 import { pack, type Piece } from './piece.ts';
 
 const MAX_READ_BYTES = 4 * 1024 * 1024;

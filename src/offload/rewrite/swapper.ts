@@ -1,7 +1,8 @@
 import type { Rewrite, SegmentRow } from '../../catalog/rows.ts';
 import { segmentPath } from '../../storage/segment/segment-files.ts';
 import { isFailure, messageOf, systemCode, VarveError } from '../../system/errors.ts';
-import { ArchiveAway, unlessAborted, type RewriteParts } from './parts.ts';
+import { unlessAborted } from '../../system/unless-aborted.ts';
+import { ArchiveAway, type RewriteParts } from './parts.ts';
 
 export interface Swap extends Omit<Rewrite, 'segments'> {
   segment: SegmentRow;

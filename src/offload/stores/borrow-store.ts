@@ -1,5 +1,5 @@
+import { unlessAborted } from '../../system/unless-aborted.ts';
 import type { ObjectStore } from '../object-store.ts';
-import { unlessAborted } from '../rewrite/parts.ts';
 import { storeClosed } from './failures.ts';
 import { wrapStore } from './wrap-store.ts';
 

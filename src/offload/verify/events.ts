@@ -18,7 +18,7 @@ export interface Fault {
   unreadable: OffsetRange[];
 }
 
-export interface Tally {
+export interface Totals {
   segments: number;
   sizeBytes: number;
   manifests: number;
@@ -30,8 +30,8 @@ export type Finding = Fault | ({ type: 'unknown' } & StoredObject);
 
 export type VerifyEvent =
   | Finding
-  | ({ type: 'progress'; totalSegments: number } & Tally)
-  | ({ type: 'summary'; deep: boolean } & Tally)
+  | ({ type: 'progress'; totalSegments: number } & Totals)
+  | ({ type: 'summary'; deep: boolean } & Totals)
   | { type: 'moved'; message: string }
   | { type: 'error'; message: string };
 

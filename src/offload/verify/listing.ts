@@ -4,11 +4,6 @@ import type { ObjectStore, StoredObject } from '../object-store.ts';
 /** A folder is read whole for each page, so pages are large. */
 const OBJECTS_PER_PAGE = 50_000;
 
-/** The id in a segment's key, or -1 for a key that is not Varve's. */
-export function segmentIdOf(key: string): number {
-  return Number(/^segments\/(\d{12})-[\da-f]{16}\.segment$/.exec(key)?.[1] ?? -1);
-}
-
 /** Walks the archive's segments in the order of their ids, holding one page at a time. */
 export class SegmentListing {
   readonly #store: ObjectStore;

@@ -1,8 +1,8 @@
 // Loads a catalog from as much of an archive's manifests as can be used, and names those that cannot.
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { ReadManifest } from '../../catalog/rows.ts';
-import { isFailure, type VarveError } from '../../system/errors.ts';
-import { keyPrefix, listNumbered, MANIFESTS, type NumberedObject } from '../object-keys.ts';
+import { isLoss } from '../../system/errors.ts';
+import { highestClaim, keyPrefix, listNumbered, MANIFESTS, type NumberedObject } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { Chain } from '../restore/chain.ts';
 import { readManifest } from '../restore/read-manifest.ts';
@@ -22,10 +22,6 @@ interface Parts {
   onManifest?: (manifest: ReadManifest, chain: Chain) => void;
 }
 
-function isLoss(error: unknown): error is VarveError {
-  return isFailure(error, 'damaged') || isFailure(error, 'missing');
-}
-
 function fault(name: string, problem: string): Fault {
   return plainFault('manifest', name, `${problem} ${MANIFEST_AT_STAKE}`);
 }
@@ -33,7 +29,7 @@ function fault(name: string, problem: string): Fault {
 /** Walks back from the newest manifest to the newest one whose chain is whole. */
 async function survey(store: ObjectStore): Promise<{ headKey?: string; faults: Fault[] }> {
   const objects = await listNumbered(store, MANIFESTS);
-  const claim = objects.reduce((max, each) => Math.max(max, each.claim), 0);
+  const claim = highestClaim(objects);
   const faults: Fault[] = [];
   let head: ReadManifest | undefined;
   let child: ReadManifest | undefined;

@@ -5,7 +5,7 @@ import pLimit from 'p-limit';
 import { isFailure, messageOf, VarveError } from '../../system/errors.ts';
 import { listNumbered, MANIFESTS } from '../object-keys.ts';
 import type { ObjectStore } from '../object-store.ts';
-import { plainFault, type Fault, type Tally, type VerifyParts } from './events.ts';
+import { plainFault, type Fault, type Totals, type VerifyParts } from './events.ts';
 
 const MANIFESTS_PER_PAGE = 200;
 const PARALLEL_READS = 4;
@@ -32,7 +32,7 @@ async function problemOf(
 
 export async function* checkManifests(
   { catalog, store }: VerifyParts,
-  tally: Tally,
+  totals: Totals,
 ): AsyncGenerator<Fault | undefined> {
   const { newest } = await catalog.archiveProgress();
   if (!newest) return;
@@ -48,7 +48,7 @@ export async function* checkManifests(
       if (problems[index] && sequence >= base)
         yield plainFault('manifest', key, `${problems[index]} ${MANIFEST_AT_STAKE}`);
     }
-    tally.manifests += page.length;
+    totals.manifests += page.length;
     from = (page.at(-1)?.sequence ?? Infinity) + 1;
     yield;
   }

@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { ExpectedSegment, NamedExtent, OffsetRange } from '../../catalog/queries/verify.ts';
 import { fileRange, fileSize, type ReadRange } from '../../storage/segment/segment-bytes.ts';
 import { segmentPath } from '../../storage/segment/segment-files.ts';
-import { isFailure } from '../../system/errors.ts';
+import { isLoss } from '../../system/errors.ts';
 import { asBuffer } from '../../system/memory.ts';
 import type { ObjectStore } from '../object-store.ts';
 import { checkCopy, type Span, type Verdict } from './copies.ts';
@@ -22,7 +22,7 @@ export async function isStored(store: ObjectStore, key: string): Promise<boolean
     await store.get(key, 0, 1);
     return true;
   } catch (error) {
-    if (!isFailure(error, 'missing') && !isFailure(error, 'damaged')) throw error;
+    if (!isLoss(error)) throw error;
     return error.kind === 'damaged';
   }
 }

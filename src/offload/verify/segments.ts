@@ -1,9 +1,10 @@
 // Walks the catalog's segments and the archive's side by side.
 import pLimit from 'p-limit';
 import type { ExpectedSegment } from '../../catalog/queries/verify.ts';
+import { segmentIdOf } from '../object-keys.ts';
 import type { StoredObject } from '../object-store.ts';
-import type { Finding, Tally, VerifyParts, VerifyRequest } from './events.ts';
-import { segmentIdOf, SegmentListing } from './listing.ts';
+import type { Finding, Totals, VerifyParts, VerifyRequest } from './events.ts';
+import { SegmentListing } from './listing.ts';
 import { isStored, SegmentCheck } from './segment-check.ts';
 
 const SEGMENTS_PER_PAGE = 2000;
@@ -45,7 +46,7 @@ async function* unknownAmong(parts: VerifyParts, objects: StoredObject[]): Async
 export async function* checkSegments(
   parts: VerifyParts,
   { deep = false, beforeId }: VerifyRequest & { beforeId: number },
-  tally: Tally,
+  totals: Totals,
 ): AsyncGenerator<Finding | undefined> {
   const listing = new SegmentListing(parts.store);
   const checker = new SegmentCheck(parts);
@@ -71,8 +72,8 @@ export async function* checkSegments(
       const suspects = checked.filter(({ object, file }) => object ?? file);
       if (suspects.length > 0) await parts.refresh?.();
       for (const suspect of suspects) yield* await checker.confirm(suspect);
-      tally.segments += step.length;
-      for (const { sizeBytes } of step) tally.sizeBytes += sizeBytes;
+      totals.segments += step.length;
+      for (const { sizeBytes } of step) totals.sizeBytes += sizeBytes;
       yield;
     }
   }

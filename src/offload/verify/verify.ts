@@ -1,7 +1,7 @@
 // Checks an archive and the local segments against a catalog, which may be in use meanwhile.
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { GapCursor } from '../../catalog/queries/verify.ts';
-import { plainFault, type Fault, type Finding, type Tally } from './events.ts';
+import { plainFault, type Fault, type Finding, type Totals } from './events.ts';
 import type { VerifyEvent, VerifyParts, VerifyRequest } from './events.ts';
 import { checkManifests } from './manifests.ts';
 import { checkSegments } from './segments.ts';
@@ -29,22 +29,22 @@ export async function* verify(
   known: Fault[] = [],
 ): AsyncGenerator<VerifyEvent> {
   const { catalog, store, refresh } = parts;
-  const tally: Tally = { segments: 0, sizeBytes: 0, manifests: 0, faults: 0, unknownObjects: 0 };
+  const totals: Totals = { segments: 0, sizeBytes: 0, manifests: 0, faults: 0, unknownObjects: 0 };
   await store.check();
   const [{ nextSegmentId }, { count }] = await Promise.all([catalog.brokerState(), catalog.countLiveSegments()]);
 
   async function* findings(): AsyncGenerator<Finding | undefined> {
     yield* known;
     // A catalog that follows the archive was made by reading these.
-    if (refresh) tally.manifests = (await catalog.neededManifests(0, Number.MAX_SAFE_INTEGER)).length;
-    else yield* checkManifests(parts, tally);
+    if (refresh) totals.manifests = (await catalog.neededManifests(0, Number.MAX_SAFE_INTEGER)).length;
+    else yield* checkManifests(parts, totals);
     yield* checkGaps(catalog);
-    yield* checkSegments(parts, { ...request, beforeId: request.beforeId ?? nextSegmentId }, tally);
+    yield* checkSegments(parts, { ...request, beforeId: request.beforeId ?? nextSegmentId }, totals);
   }
 
   for await (const finding of findings()) {
-    if (finding) tally[finding.type === 'fault' ? 'faults' : 'unknownObjects']++;
-    yield finding ?? { type: 'progress', totalSegments: count, ...tally };
+    if (finding) totals[finding.type === 'fault' ? 'faults' : 'unknownObjects']++;
+    yield finding ?? { type: 'progress', totalSegments: count, ...totals };
   }
-  yield { type: 'summary', deep: request.deep === true, ...tally };
+  yield { type: 'summary', deep: request.deep === true, ...totals };
 }
