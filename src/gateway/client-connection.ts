@@ -7,13 +7,14 @@ import type { Throttle } from '../security/quotas/throttle.ts';
 import type { Session } from '../security/session.ts';
 import { messageOf, VarveError } from '../system/errors.ts';
 import { Exchange, type Peer } from './exchange.ts';
-import { TURN_MS, type Services } from './handler.ts';
+import type { Services } from './handler.ts';
 import { Intake } from './limits/intake.ts';
 import { Account } from './limits/memory-budget.ts';
 import { unsentBytesOf } from './limits/unsent-bytes.ts';
 import type { Guest } from './limits/visit.ts';
 import { readTlsInto } from './read-tls-into.ts';
 import { admitsNext, openThrottle } from './throttling.ts';
+import { TURN_MS } from './turn.ts';
 
 const MAX_UNANSWERED = 1024;
 /** A request up to this size, such as a heartbeat, starts however short memory is. */

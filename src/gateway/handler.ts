@@ -29,9 +29,6 @@ import type { Doorkeeper } from './limits/doorkeeper.ts';
 import type { MemoryBudget } from './limits/memory-budget.ts';
 import type { RequestMemory } from './limits/request-memory.ts';
 
-/** A few compressed bytes can take long to check, so one client's work lets the others in this often. */
-export const TURN_MS = 50;
-
 /** This gateway as clients see it. */
 export interface Node extends GatewayAddress {
   id: number;

@@ -2,8 +2,8 @@ import { ErrorCode } from '../../protocol/errors.ts';
 import { CLUSTER, Operation, OPERATIONS_OF, permits, ResourceType, type Access } from '../../security/access.ts';
 import { GATEWAY } from '../../security/session.ts';
 import type { Call, Services } from '../handler.ts';
-import { refusalOr } from '../outage.ts';
-import { whyOf, type Why } from '../refusals.ts';
+import { whyOr } from '../outage.ts';
+import type { Why } from '../refusals.ts';
 
 /** Why something is refused. Nothing lets it through. */
 export type Verdict = Why | undefined;
@@ -62,7 +62,7 @@ export class Gate {
     };
     const cached = this.services.topics.cachedById(id);
     if (cached) return judge(cached);
-    return this.services.topics.byId(id).then(judge, (error: unknown) => outage(outageCode, error));
+    return this.services.topics.byId(id).then(judge, (error: unknown) => whyOr(outageCode, error));
   }
 
   may(type: ResourceType, operation: Operation, name = CLUSTER): boolean {
@@ -81,8 +81,4 @@ export class Gate {
   get clusterOperations(): number {
     return this.may(ResourceType.cluster, Operation.describe) ? this.operations(ResourceType.cluster, CLUSTER) : 0;
   }
-}
-
-export function outage(retriableCode: ErrorCode, error: unknown): Why {
-  return whyOf(refusalOr(retriableCode, error));
 }

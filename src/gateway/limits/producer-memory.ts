@@ -5,7 +5,7 @@ import type { Partitions } from '../../storage/partitions.ts';
 import type { Services } from '../handler.ts';
 
 /** A partition's producers are loaded all at once. */
-export const MAX_PRODUCERS_PER_PARTITION = 100_000;
+const MAX_PRODUCERS_PER_PARTITION = 100_000;
 /** One producer's state in one partition, with its last five batches. */
 const PRODUCER_BYTES = 500;
 

@@ -3,6 +3,7 @@ import { ErrorCode } from '../../protocol/errors.ts';
 import type { Api } from '../../protocol/codec.ts';
 import * as api from '../../protocol/generated/messages.ts';
 import type { Call, Handler, Services } from '../handler.ts';
+import { TRANSACTION_KEY } from '../handlers/groups/find-coordinator.ts';
 import * as refuse from '../refusals.ts';
 
 export const READ_ONLY = 'This broker is read-only: it serves the archive of another. Send writes to that broker.';
@@ -10,7 +11,6 @@ export const READ_ONLY = 'This broker is read-only: it serves the archive of ano
 const REFUSED = { errorCode: ErrorCode.POLICY_VIOLATION, errorMessage: READ_ONLY };
 /** The one code on which every client gives up a transaction. */
 const NO_TRANSACTIONS = { errorCode: ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, errorMessage: READ_ONLY };
-const TRANSACTION_KEY = 1;
 
 /** Returns the refusal, or nothing for a request that only reads and so goes to the handler. */
 type Answer = (request: unknown, services: Services) => unknown;

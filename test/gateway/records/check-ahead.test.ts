@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import test, { type ExecutionContext } from 'ava';
-import { TURN_MS } from '../../../src/gateway/handler.ts';
+import { TURN_MS } from '../../../src/gateway/turn.ts';
 import { Attribute, BatchField, batchMaxTimestamp, Compression } from '../../../src/protocol/batch.ts';
 import { ErrorCode } from '../../../src/protocol/errors.ts';
 import { Produce } from '../../../src/protocol/generated/messages.ts';

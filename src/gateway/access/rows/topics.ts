@@ -4,8 +4,9 @@ import { Operation, ResourceType } from '../../../security/access.ts';
 import { topicNameFault } from '../../../storage/topic-name.ts';
 import { isUnclear } from '../../handlers/topics/delete-topics.ts';
 import { unknownTopic } from '../../handlers/topics/rules.ts';
+import { whyOr } from '../../outage.ts';
 import * as refuse from '../../refusals.ts';
-import { DENIED, outage, type Gate, type Verdict } from '../gate.ts';
+import { DENIED, type Gate, type Verdict } from '../gate.ts';
 import { byParts, edited, row, type Row, type Rule } from '../row.ts';
 import { metadata } from './metadata.ts';
 
@@ -31,7 +32,7 @@ async function judgeDeletion(name: string, gate: Gate): Promise<Verdict> {
   if (!verdict || !gate.sees(name)) return verdict;
   return gate.services.topics.byName(name).then(
     (topic) => (topic ? verdict : UNKNOWN),
-    (error: unknown) => outage(REQUEST_TIMED_OUT, error),
+    (error: unknown) => whyOr(REQUEST_TIMED_OUT, error),
   );
 }
 

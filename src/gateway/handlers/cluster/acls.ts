@@ -1,15 +1,15 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ErrorCode } from '../../../protocol/errors.ts';
 import * as api from '../../../protocol/generated/messages.ts';
 import type { Acl } from '../../../security/acls/acl.ts';
 import type { Failures } from '../../../security/acls/acls.ts';
 import type { AclFilter } from '../../../security/acls/filter.ts';
-import { defineHandler, TURN_MS } from '../../handler.ts';
+import { defineHandler } from '../../handler.ts';
 import * as refuse from '../../refusals.ts';
-import { refused, type Outcome } from '../topics/outcome.ts';
+import { giveWay, TURN_MS } from '../../turn.ts';
+import { refused, type Outcome } from '../outcome.ts';
 
 /** Each filter is tried on every ACL. */
-export const MAX_FILTERS = 10_000;
+const MAX_FILTERS = 10_000;
 /** As in Kafka. */
 export const MAX_CHANGES = 10_000;
 
@@ -61,7 +61,7 @@ export const deleteAcls = defineHandler(api.DeleteAcls, [0, 3], async (request, 
   let count = 0;
   let turnEndMs = clock.now() + TURN_MS;
   for (const filter of request.filters) {
-    if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
+    if (clock.now() > turnEndMs) turnEndMs = await giveWay(clock);
     try {
       results.push({ errorMessage: null, matchingAcls: security.acls.find(filterOf(filter)) });
     } catch (error) {

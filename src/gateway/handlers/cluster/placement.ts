@@ -10,8 +10,8 @@ import {
 import type { Placement } from '../../../storage/placement.ts';
 import { hasPartition, type Topic } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
+import { refused, type Outcome } from '../outcome.ts';
 import { listAll } from '../topics/list-all.ts';
-import { refused, type Outcome } from '../topics/outcome.ts';
 import { checkReplicas } from '../topics/rules.ts';
 
 const ElectionType = { preferred: 0, unclean: 1 } as const;

@@ -7,7 +7,7 @@ import { GROUP_CONFIGS } from '../../../storage/group-configs.ts';
 import { TOPIC_CONFIGS } from '../../../storage/topic-config-table.ts';
 import { checkKeepsState, validateTopicConfigs } from '../../../storage/topic-config.ts';
 import { defineHandler, type Services } from '../../handler.ts';
-import { refused, type Outcome } from '../topics/outcome.ts';
+import { refused, type Outcome } from '../outcome.ts';
 import { checkTopicName, unknownTopic } from '../topics/rules.ts';
 import { applyChanges, checkChanges, Operation, type ConfigChange } from './edits.ts';
 import { checkResourceName, invalidRequest, keyOf, RESOURCE_TYPES, ResourceType } from './resources.ts';

@@ -1,7 +1,7 @@
 import type { KafkaError } from '../../../protocol/errors.ts';
 import { DescribeConfigs } from '../../../protocol/generated/messages.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
-import { refused } from '../topics/outcome.ts';
+import { refused } from '../outcome.ts';
 import { checkTopicName, unknownTopic } from '../topics/rules.ts';
 import { brokerConfigEntries, clusterConfigEntries, groupConfigEntries } from './config-entries.ts';
 import { topicConfigEntries, type ConfigEntry } from './config-entries.ts';
@@ -9,7 +9,7 @@ import { checkResourceName, invalidRequest, keyOf, RESOURCE_TYPES, ResourceType 
 import { scopeOf, unknownType, type Resource } from './resources.ts';
 
 /** A few bytes of request yield kilobytes of reply. This keeps a reply in proportion to the topics that exist. */
-export const MAX_REPEATED_RESOURCES = 1000;
+const MAX_REPEATED_RESOURCES = 1000;
 
 export const describeConfigs = defineHandler(DescribeConfigs, [0, 4], async (request, services, call) => {
   const fault = requestFault(request.resources);

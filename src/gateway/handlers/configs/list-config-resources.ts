@@ -5,8 +5,8 @@ import {
   type ListConfigResourcesResponseInput as Reply,
 } from '../../../protocol/generated/messages.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { refused } from '../outcome.ts';
 import { listAll } from '../topics/list-all.ts';
-import { refused } from '../topics/outcome.ts';
 import { RESOURCE_TYPES, ResourceType } from './resources.ts';
 
 /** v0 lists only subscriptions to client metrics, of which there are none. */

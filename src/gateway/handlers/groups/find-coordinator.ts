@@ -12,7 +12,7 @@ import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { explained } from './refused.ts';
 
 const GROUP_KEY = 0;
-const TRANSACTION_KEY = 1;
+export const TRANSACTION_KEY = 1;
 const SHARE_KEY = 2;
 
 /** Differs from Kafka in that the first request already succeeds, and in not serving share groups. */

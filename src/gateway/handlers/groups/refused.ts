@@ -1,5 +1,6 @@
 import { ErrorCode } from '../../../protocol/errors.ts';
-import { refusalOr } from '../../outage.ts';
+import { whyOr } from '../../outage.ts';
+import type { Why } from '../../refusals.ts';
 
 /** The part of a reply that says why the coordinator could not take a request. */
 export function refused(error: unknown): { errorCode: ErrorCode } {
@@ -7,7 +8,6 @@ export function refused(error: unknown): { errorCode: ErrorCode } {
 }
 
 /** The same, for a reply that has room for a message. */
-export function explained(error: unknown): { errorCode: ErrorCode; errorMessage: string } {
-  const { code, message } = refusalOr(ErrorCode.COORDINATOR_NOT_AVAILABLE, error);
-  return { errorCode: code, errorMessage: message };
+export function explained(error: unknown): Why {
+  return whyOr(ErrorCode.COORDINATOR_NOT_AVAILABLE, error);
 }

@@ -3,7 +3,7 @@ import { checkEntity, checkQuota, entityKey, invalid } from '../../../security/q
 import type { Entries } from '../../../security/registry.ts';
 import { excerpt } from '../../../storage/config-edits.ts';
 import { defineHandler } from '../../handler.ts';
-import { forEachDistinct, refused, type Outcome } from '../topics/outcome.ts';
+import { forEachDistinct, refused, type Outcome } from '../outcome.ts';
 
 /** Each gateway holds them all in memory. */
 const MAX_ENTITIES = 100_000;

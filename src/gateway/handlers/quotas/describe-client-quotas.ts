@@ -13,6 +13,7 @@ import {
 } from '../../../security/quotas/entity.ts';
 import { excerpt } from '../../../storage/config-edits.ts';
 import { defineHandler } from '../../handler.ts';
+import { whyOf } from '../../refusals.ts';
 
 const Match = { exact: 0, default: 1, any: 2 } as const;
 
@@ -52,7 +53,6 @@ export const describeClientQuotas = defineHandler(DescribeClientQuotas, [0, 1], 
     });
     return { entries };
   } catch (error) {
-    const { code, message } = refusal(error);
-    return { errorCode: code, errorMessage: message, entries: null };
+    return { ...whyOf(refusal(error)), entries: null };
   }
 });

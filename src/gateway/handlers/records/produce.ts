@@ -6,10 +6,11 @@ import { Produce, type ProduceRequest, type ProduceResponseInput } from '../../.
 import type { Offer } from '../../../storage/check-ahead.ts';
 import { checkBatch, RecordsError, soleBatch, type RecordError } from '../../../storage/check-batch.ts';
 import type { Partition } from '../../../storage/partition.ts';
-import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
 import { checkProducerRoom } from '../../limits/producer-memory.ts';
 import { cachedTopic, loadPartitions, type Found, type TopicRef } from '../../partition-lookup.ts';
 import { Redirects } from '../../redirects.ts';
+import { giveWay, TURN_MS } from '../../turn.ts';
 import { admit, checkFirstSequence, claimOf, isVerified } from '../transactions/produce-guard.ts';
 
 const FIRST_WITH_BATCHES = 3;
@@ -162,7 +163,7 @@ async function appendDelayed(
   while (waiting.length > 0) {
     const unverified: typeof waiting = [];
     for (const each of waiting) {
-      if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
+      if (clock.now() > turnEndMs) turnEndMs = await giveWay(clock);
       const { write, find } = each;
       const attempt = (): Progress => write.attempt(find(write.index), request, services, call);
       let progress = attempt();

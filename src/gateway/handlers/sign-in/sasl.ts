@@ -9,6 +9,7 @@ import { Conversation } from '../../../security/sasl/conversation.ts';
 import { GATEWAY } from '../../../security/session.ts';
 import { isFailure } from '../../../system/errors.ts';
 import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { whyOf } from '../../refusals.ts';
 
 export const saslHandshake = defineHandler(SaslHandshake, [0, 1], ({ mechanism }, { security }, call) => {
   const { session } = call;
@@ -43,7 +44,6 @@ export const saslAuthenticate = defineHandler(SaslAuthenticate, [0, 2], ({ authB
     call.hangUp();
     // Clients give up on a refusal, but connect again after a silent close.
     if (isFailure(error, 'unavailable')) return null;
-    const { code, message } = refusal(error);
-    return { errorCode: code, errorMessage: message };
+    return whyOf(refusal(error));
   });
 });

@@ -7,7 +7,7 @@ import type { Precondition } from '../../../security/users.ts';
 import { verifierOf } from '../../../security/verifier.ts';
 import { isFailure } from '../../../system/errors.ts';
 import { defineHandler } from '../../handler.ts';
-import { forEachDistinct, refused } from '../topics/outcome.ts';
+import { forEachDistinct, refused } from '../outcome.ts';
 
 export const MAX_CHANGES = 1000;
 const MAX_SALT_BYTES = 256;

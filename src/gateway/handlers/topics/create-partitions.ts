@@ -7,9 +7,9 @@ import { isInternalTopic } from '../../../storage/internal-topics.ts';
 import type { Placement } from '../../../storage/placement.ts';
 import type { Topic } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
+import { forEachDistinct, refused, type Outcome } from '../outcome.ts';
 import { assign } from './assign.ts';
 import { mutator } from './mutation.ts';
-import { forEachDistinct, refused, type Outcome } from './outcome.ts';
 import {
   checkReplicas,
   MAX_NEW_PARTITIONS_PER_REQUEST,

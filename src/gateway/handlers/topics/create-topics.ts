@@ -12,9 +12,9 @@ import { validateTopicConfigs } from '../../../storage/topic-config.ts';
 import type { TopicSpec } from '../../../storage/topics.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { topicConfigEntries } from '../configs/config-entries.ts';
+import { forEachDistinct, refused } from '../outcome.ts';
 import { assign } from './assign.ts';
 import { mutator, type Mutate } from './mutation.ts';
-import { forEachDistinct, refused } from './outcome.ts';
 import {
   checkNewTopicName,
   checkReplicas,

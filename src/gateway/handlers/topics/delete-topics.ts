@@ -4,8 +4,8 @@ import { ZERO_UUID } from '../../../protocol/uuid.ts';
 import { isInternalTopic } from '../../../storage/internal-topics.ts';
 import type { Topic, Topics } from '../../../storage/topics.ts';
 import { defineHandler } from '../../handler.ts';
+import { forEachDistinct, refused, type Outcome } from '../outcome.ts';
 import { mutator, type Mutate } from './mutation.ts';
-import { forEachDistinct, refused, type Outcome } from './outcome.ts';
 import { repeatedTopic, unknownTopic } from './rules.ts';
 
 const FIRST_WITH_QUOTA_ERROR = 5;

@@ -6,7 +6,7 @@ import { lastSequenceOf } from '../../../storage/producer-state.ts';
 import { topicNameFault } from '../../../storage/topic-name.ts';
 import { defineHandler } from '../../handler.ts';
 import { loadPartitions } from '../../partition-lookup.ts';
-import { MAX_REPLY_ENTRIES } from './reply-budget.ts';
+import { MAX_REPLY_ENTRIES } from './reply-limit.ts';
 
 export const describeProducers = defineHandler(DescribeProducers, [0, 0], async (request, services) => {
   const topics = [];

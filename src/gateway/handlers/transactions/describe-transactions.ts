@@ -1,7 +1,7 @@
 import { ErrorCode, refusal } from '../../../protocol/errors.ts';
 import { DescribeTransactions } from '../../../protocol/generated/messages.ts';
 import { defineHandler } from '../../handler.ts';
-import { MAX_REPLY_ENTRIES } from './reply-budget.ts';
+import { MAX_REPLY_ENTRIES } from './reply-limit.ts';
 
 export const describeTransactions = defineHandler(DescribeTransactions, [0, 0], async (request, services) => {
   const transactionStates = [];

@@ -1,10 +1,10 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { compileExpression } from '../../../coordinator/expression.ts';
 import { STATES } from '../../../coordinator/transactions/transaction.ts';
 import { ErrorCode, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { ListTransactions, type ListTransactionsRequest } from '../../../protocol/generated/messages.ts';
 import type { ListTransactionsResponseTransactionStates } from '../../../protocol/generated/messages.ts';
-import { defineHandler, TURN_MS, type Call, type Services } from '../../handler.ts';
+import { defineHandler, type Call, type Services } from '../../handler.ts';
+import { giveWay, TURN_MS } from '../../turn.ts';
 
 /** A match takes at worst the id's length times the pattern's compiled size, and cannot be interrupted. */
 const MAX_MATCH_STEPS = 5_000_000;
@@ -29,7 +29,7 @@ async function list(
   const listed = [];
   let turnEndMs = clock.now() + TURN_MS;
   for (const [transactionalId, { state, producerId, startedAtMs }] of await transactions.list()) {
-    if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
+    if (clock.now() > turnEndMs) turnEndMs = await giveWay(clock);
     // A broker that is stopping still sends the reply.
     if (signal.aborted) throw new KafkaError(ErrorCode.COORDINATOR_NOT_AVAILABLE);
     if ((states.size > 0 && !states.has(state)) || (producerIds.size > 0 && !producerIds.has(producerId))) continue;

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { STALE_SESSION } from '../../../coordinator/peers/peer.ts';
 import type { Session } from '../../../coordinator/peers/sessions.ts';
 import { findPeerTopic } from '../../../coordinator/peers/topic-names.ts';
@@ -8,7 +7,8 @@ import { ErrorCode, refusal } from '../../../protocol/errors.ts';
 import { WriteTxnMarkers, type WriteTxnMarkersRequestMarkers } from '../../../protocol/generated/messages.ts';
 import { isShared } from '../../../storage/placement.ts';
 import { hasPartition, type Topic } from '../../../storage/topics.ts';
-import { defineHandler, TURN_MS, type Services } from '../../handler.ts';
+import { defineHandler, type Services } from '../../handler.ts';
+import { giveWay, TURN_MS } from '../../turn.ts';
 
 type Asked = WriteTxnMarkersRequestMarkers;
 
@@ -28,7 +28,7 @@ export const writeTxnMarkers = defineHandler(WriteTxnMarkers, [0, 2], async (req
       if (topic) await log.partitions.load(topic, partitionIndexes);
       const partitions = [];
       for (const partitionIndex of partitionIndexes) {
-        if (clock.now() > turnEndMs) turnEndMs = await nextTurn().then(() => clock.now() + TURN_MS);
+        if (clock.now() > turnEndMs) turnEndMs = await giveWay(clock);
         const writing = write(marker, topic, partitionIndex, services, session);
         partitions.push({ partitionIndex, errorCode: await writing.catch((error) => refusal(error).code) });
       }

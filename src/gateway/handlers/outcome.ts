@@ -1,6 +1,6 @@
-import { ErrorCode } from '../../../protocol/errors.ts';
-import { mapInBatches } from '../../../system/batches.ts';
-import { refusalOr } from '../../outage.ts';
+import { ErrorCode } from '../../protocol/errors.ts';
+import { mapInBatches } from '../../system/batches.ts';
+import { whyOr } from '../outage.ts';
 
 export interface Outcome {
   errorCode?: ErrorCode;
@@ -9,8 +9,7 @@ export interface Outcome {
 
 /** A change whose catalog went away may still have been made, which is what a timeout tells a Kafka client. */
 export function refused(error: unknown): Outcome {
-  const { code, message } = refusalOr(ErrorCode.REQUEST_TIMED_OUT, error);
-  return { errorCode: code, errorMessage: message };
+  return whyOr(ErrorCode.REQUEST_TIMED_OUT, error);
 }
 
 /**
