@@ -8,9 +8,7 @@ export const PAGE = fileURLToPath(new URL('../../docs/compatibility.md', import.
 
 /** The page, with the table between its markers brought up to date. */
 export async function withCurrentApis(page: string): Promise<string> {
-  const rows = handlers
-    .toSorted((a, b) => a.api.key - b.api.key)
-    .map(({ api, versions }) => `| ${api.key} | ${api.name} | ${versions.join('–')} |`);
+  const rows = handlers.map(({ api, versions }) => `| ${api.key} | ${api.name} | ${versions.join('–')} |`);
   const table = await format(['| Key | API | Versions |', '| --: | --- | --- |', ...rows].join('\n'), {
     parser: 'markdown',
   });

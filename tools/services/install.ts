@@ -1,7 +1,7 @@
 import { execFile, type ExecFileOptions } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { systemCode } from '../../src/system/errors.ts';
@@ -35,5 +35,14 @@ export async function runInstaller(command: string, args: string[], options: Exe
   await promisify(execFile)(command, args, options).catch((cause: Error & { stdout: string }) => {
     const isMissing = systemCode(cause) === 'ENOENT';
     throw new Error(isMissing ? `Install ${command}, and put it on PATH.` : cause.message + cause.stdout, { cause });
+  });
+}
+
+/** As `installOnce`, for a package of conda-forge. Needs micromamba. */
+export function installFromConda(name: string, spec: string): Promise<string> {
+  return installOnce(name, async (folder) => {
+    // micromamba refuses a folder that it did not make.
+    await rmdir(folder);
+    await runInstaller('micromamba', ['create', '-y', '-p', folder, '-c', 'conda-forge', spec]);
   });
 }

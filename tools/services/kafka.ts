@@ -12,7 +12,7 @@ import { freePort, startService, type Service } from './process.ts';
 
 export const KAFKA_VERSION = '4.4.0';
 /** The file connectors and MirrorMaker 2 are not to be had from Maven for KAFKA_VERSION. */
-export const CONNECT_VERSION = '4.3.1';
+const CONNECT_VERSION = '4.3.1';
 
 const run = promisify(execFile);
 

@@ -1,19 +1,15 @@
 // Installs MinIO from conda-forge and runs it on loopback. Needs micromamba.
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { randomBytes } from 'node:crypto';
-import { mkdtemp, rm, rmdir } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { installOnce, runInstaller } from './install.ts';
+import { installFromConda } from './install.ts';
 import { freePort, startService, type Service } from './process.ts';
 
 /** Returns the path of the MinIO server, downloading it the first time. One put there by hand is used as it is. */
-export async function installMinio(): Promise<string> {
-  const home = await installOnce('minio', async (folder) => {
-    // micromamba refuses a folder that it did not make.
-    await rmdir(folder);
-    await runInstaller('micromamba', ['create', '-y', '-p', folder, '-c', 'conda-forge', 'minio-server']);
-  });
+async function installMinio(): Promise<string> {
+  const home = await installFromConda('minio', 'minio-server');
   return join(home, 'bin', 'minio');
 }
 

@@ -1,8 +1,8 @@
 // Installs the newest LTS of Node from conda-forge, and builds the one addon that is tied to a Node's ABI. Needs micromamba.
-import { cp, readFile, rm, rmdir } from 'node:fs/promises';
+import { cp, readFile, rm } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { installOnce, nameFor, runInstaller } from './install.ts';
+import { installFromConda, installOnce, nameFor, runInstaller } from './install.ts';
 
 export const NEWEST_LTS = 26;
 
@@ -30,11 +30,7 @@ async function buildSqlite(home: string, folder: string): Promise<void> {
 }
 
 export async function installNewestLts(): Promise<OtherNode> {
-  const home = await installOnce(`node-${NEWEST_LTS}`, async (folder) => {
-    // micromamba refuses a folder that it did not make.
-    await rmdir(folder);
-    await runInstaller('micromamba', ['create', '-y', '-p', folder, '-c', 'conda-forge', `nodejs=${NEWEST_LTS}`]);
-  });
+  const home = await installFromConda(`node-${NEWEST_LTS}`, `nodejs=${NEWEST_LTS}`);
   const manifest = await readFile(join(SQLITE, 'package.json'), 'utf8');
   const sqlite = await installOnce(nameFor(`sqlite-node-${NEWEST_LTS}`, [manifest]), (to) => buildSqlite(home, to));
   return { bin: join(home, 'bin'), packages: { 'better-sqlite3': sqlite } };
