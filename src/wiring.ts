@@ -31,7 +31,7 @@ import { adminSettings, adviseOnSignIn } from './wiring/admin.ts';
 import { openFollower } from './wiring/follower.ts';
 import { openLimits } from './wiring/limits.ts';
 import { bindListeners } from './wiring/listeners.ts';
-import type { Opened, OpenRole } from './wiring/role.ts';
+import type { Opened, OpenRole, RolePorts } from './wiring/role.ts';
 import { openSecurity } from './wiring/security.ts';
 import { recordSignIn } from './wiring/sign-in.ts';
 import { openWriter } from './wiring/writer.ts';
@@ -48,7 +48,7 @@ export async function assemble(
   const { advertised, openPeer } = listeners;
   const settings = adminSettings(options, ports);
   const adminPort = (ports.kept.adminPort ??= await network.openAdminPort?.({ ...settings, health, logger }));
-  const rolePorts: Ports = {
+  const rolePorts: RolePorts = {
     ...ports,
     producerExpiryMs: options.producerExpiry,
     openStore: (location) => countedStore((ports.openStore ?? openStore)(location), ports.tally),

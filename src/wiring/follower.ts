@@ -1,5 +1,4 @@
 // A read-only broker, which serves another broker's archive and has only its groups to itself.
-import type { Ports } from '../broker.ts';
 import { handlers } from '../gateway/handlers/index.ts';
 import { readOnlyHandlers } from '../gateway/read-only/handlers.ts';
 import { extentsOf } from '../offload/extent-report.ts';
@@ -9,20 +8,19 @@ import { OwnSegments } from '../offload/follow/own-segments.ts';
 import { Source } from '../offload/follow/source.ts';
 import { CLAIMS, listNumbered } from '../offload/object-keys.ts';
 import { Rewriter } from '../offload/rewrite/rewriter.ts';
-import { openStore } from '../offload/stores/open-store.ts';
 import { verifier } from '../offload/verify/verifier.ts';
 import type { BrokerOptions } from '../options.ts';
 import type { EpochOf } from '../storage/partitions.ts';
 import { VarveError } from '../system/errors.ts';
-import { openLog, type Bound, type Role } from './role.ts';
+import { openLog, type Bound, type Role, type RolePorts } from './role.ts';
 
 const NO_OFFLOAD =
   'This broker is read-only, so it has nothing to offload. Give --admin the address of the broker that writes.';
 
-export async function openFollower(options: BrokerOptions, ports: Ports, opened: Bound): Promise<Role> {
+export async function openFollower(options: BrokerOptions, ports: RolePorts, opened: Bound): Promise<Role> {
   const { catalog, teardown } = opened;
   const chosen = chooseSource(options, opened.state);
-  const store = (ports.openStore ?? openStore)(chosen);
+  const store = ports.openStore(chosen);
   teardown.add(() => store.close());
   ports.logger.info(`This broker is read-only, and follows the archive ${chosen.description}`);
   const parts = { ...ports, catalog, store };

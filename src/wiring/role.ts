@@ -17,7 +17,10 @@ import type { GroupConfigs } from '../storage/group-configs.ts';
 import { openStorage, type Storage, type StoragePorts } from '../storage/storage.ts';
 import type { Teardown } from '../system/teardown.ts';
 
-export const NODE_ID = 1;
+const NODE_ID = 1;
+
+/** The ports as a role gets them: its stores count their calls. */
+export type RolePorts = Ports & Required<Pick<Ports, 'openStore'>>;
 
 export interface Opened {
   catalog: Catalog;
@@ -38,7 +41,7 @@ export interface Term {
   past?: PastTerm;
 }
 
-export type OpenRole = (options: BrokerOptions, ports: Ports, opened: Bound) => Promise<Role>;
+export type OpenRole = (options: BrokerOptions, ports: RolePorts, opened: Bound) => Promise<Role>;
 
 export interface Role {
   /** If it has moved on since the catalog was opened. */

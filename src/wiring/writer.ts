@@ -1,6 +1,5 @@
 // A broker that takes writes, and offloads them to its archive.
 import { join } from 'node:path';
-import type { Ports } from '../broker.ts';
 import { CATALOG_FILE } from '../catalog/catalog.ts';
 import { handlers } from '../gateway/handlers/index.ts';
 import { ArchiveGuard } from '../offload/archive-guard.ts';
@@ -13,14 +12,13 @@ import { Mover } from '../offload/move/mover.ts';
 import { openPlanned, recordPlan } from '../offload/move/open.ts';
 import { planArchive } from '../offload/move/plan.ts';
 import { Rewriter } from '../offload/rewrite/rewriter.ts';
-import { openStore } from '../offload/stores/open-store.ts';
 import { verifier } from '../offload/verify/verifier.ts';
 import type { BrokerOptions } from '../options.ts';
 import { checkCatalogFits, segmentFolderOf } from '../storage/storage.ts';
 import { VarveError } from '../system/errors.ts';
-import { openLog, type Bound, type Role } from './role.ts';
+import { openLog, type Bound, type Role, type RolePorts } from './role.ts';
 
-export async function openWriter(options: BrokerOptions, ports: Ports, opened: Bound): Promise<Role> {
+export async function openWriter(options: BrokerOptions, ports: RolePorts, opened: Bound): Promise<Role> {
   const { logger, clock, disk } = ports;
   const { catalog, state, teardown } = opened;
   const { dataDir } = options;
@@ -29,7 +27,7 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
     throw new VarveError('usage', `${dataDir} belongs to a read-only broker. ${cure}`);
   }
   const plan = planArchive(options, state);
-  const { store, chosen, moving } = openPlanned(plan, state, ports.openStore ?? openStore);
+  const { store, chosen, moving } = openPlanned(plan, state, ports.openStore);
   teardown.add(() => store.close());
   logger.info(`The archive is ${chosen.description}`);
   const guard = new ArchiveGuard({ store, catalog }, chosen);
@@ -74,6 +72,7 @@ export async function openWriter(options: BrokerOptions, ports: Ports, opened: B
         archiveLocation: (plan.move?.to ?? chosen).description,
         checkArchive: () => guard.check(),
       },
+      // The URL is read at each call, since a move changes it.
       verify: (request) => verifier({ catalog, store, url: chosen.url, segmentFolder })(request),
     },
     failed: Promise.race([storage.failed, guard.ousted]),
