@@ -1,17 +1,17 @@
-// Each file under groups/ holds only what `--help` needs. A command's code, under commands/, loads when it runs.
+// Each file under declarations/ holds only what `--help` needs. A command's code, under commands/, loads when it runs.
 import { Command } from 'commander';
 import { DESCRIPTION, VERSION } from '../system/version.ts';
+import { declareArchiveCommands } from './declarations/archive.ts';
+import { declareBrokerCommands } from './declarations/broker.ts';
+import { declareCheckCommands } from './declarations/checks.ts';
+import { declareClusterCommands } from './declarations/cluster.ts';
+import { declareGroupCommands } from './declarations/groups.ts';
+import { declareRecoveryCommands } from './declarations/recovery.ts';
+import { declareStreamCommands } from './declarations/streams.ts';
+import { declareTenantCommands } from './declarations/tenants.ts';
+import { declareTopicCommands } from './declarations/topics.ts';
+import { declareUserCommands } from './declarations/users.ts';
 import { examples } from './flags.ts';
-import { declareArchiveCommands } from './groups/archive.ts';
-import { declareBrokerCommands } from './groups/broker.ts';
-import { declareCheckCommands } from './groups/checks.ts';
-import { declareClusterCommands } from './groups/cluster.ts';
-import { declareGroupCommands } from './groups/consumer-groups.ts';
-import { declareRecoveryCommands } from './groups/recovery.ts';
-import { declareStreamCommands } from './groups/streams.ts';
-import { declareTenantCommands } from './groups/tenants.ts';
-import { declareTopicCommands } from './groups/topics.ts';
-import { declareUserCommands } from './groups/users.ts';
 
 export function createProgram(): Command {
   const program = new Command('varve')

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
-import { formatRange } from '../../src/cli/faults.ts';
+import { formatRange } from '../../src/cli/recovery/faults.ts';
 import { repairDataDir } from '../../src/repair/repair.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { systemDisk } from '../../src/system/disk.ts';

@@ -1,6 +1,6 @@
 import type { GatewayStatus } from '../../cluster/operations.ts';
-import { replyTo } from '../admin-replies.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import { replyTo } from '../admin/replies.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatSize, formatTable, show } from '../output.ts';
 
 function cellsOf(gateway: GatewayStatus): string[] {

@@ -9,14 +9,14 @@ import { duration, oneOf } from '../../options/values.ts';
 import { Metadata } from '../../protocol/generated/messages.ts';
 import { formatAddress, parseAddress } from '../../system/address.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
-import { callAdmin } from '../admin-client.ts';
-import { findAdmin } from '../admin-target.ts';
+import { callAdmin } from '../admin/client.ts';
+import { findAdmin } from '../admin/target.ts';
 import type { ClientFlags } from '../flags.ts';
 import { interruptible } from '../interruption.ts';
-import { connectionSettings, explainFailure } from '../kafka-client.ts';
 import { formatCount, formatTable, note, show } from '../output.ts';
 import { Progress } from '../progress.ts';
 import { quietKafkajs } from '../quiet-kafkajs.ts';
+import { connectionSettings, explainFailure } from '../sign-in/kafka-client.ts';
 
 export interface CompatFlags extends ClientFlags {
   admin?: string;

@@ -1,10 +1,10 @@
 import type { StatusReply } from '../../admin/manage/replies.ts';
 import type { GatewayStatus } from '../../cluster/operations.ts';
-import { replyTo } from '../admin-replies.ts';
-import { findAdmin } from '../admin-target.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import { replyTo } from '../admin/replies.ts';
+import { findAdmin } from '../admin/target.ts';
+import { watchWork } from '../admin/watch-work.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, show } from '../output.ts';
-import { watchWork } from '../watch-work.ts';
 
 export async function drain({ undo, ...flags }: ReportFlags & { undo?: boolean }): Promise<void> {
   const target = await findAdmin(flags);

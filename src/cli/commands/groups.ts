@@ -1,9 +1,9 @@
 import type { GroupMember, GroupReply, GroupSummary, RewindReply, RewindRequest } from '../../admin/manage/replies.ts';
 import { parseValue } from '../../options.ts';
 import { integer } from '../../options/values.ts';
-import { ask, forEachName, pagesOf, printList, replyTo, type ListFlags } from '../admin-replies.ts';
+import { ask, forEachName, pagesOf, printList, replyTo, type ListFlags } from '../admin/replies.ts';
 import { confirm, someOf } from '../confirm.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, formatTable, printable, show } from '../output.ts';
 import { parseStart } from '../streams/positions.ts';
 

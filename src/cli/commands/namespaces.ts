@@ -5,11 +5,11 @@ import { tenantOfNamespace } from '../../security/tenants/names.ts';
 import type { NamespaceReport } from '../../security/tenants/reports.ts';
 import type { SettingChanges } from '../../security/tenants/settings.ts';
 import { VarveError } from '../../system/errors.ts';
-import { ask } from '../admin-replies.ts';
-import type { ReportFlags } from '../groups/declare.ts';
-import { settingFlags } from '../namespace-flags.ts';
+import { ask } from '../admin/replies.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, formatSize, formatTable } from '../output.ts';
-import { formatSetting, namespaceTable, retentionCell } from '../tenant-output.ts';
+import { settingFlags } from '../tenants/namespace-flags.ts';
+import { formatSetting, namespaceTable, retentionCell } from '../tenants/output.ts';
 
 type SettingFlags = ReportFlags & Record<string, unknown>;
 

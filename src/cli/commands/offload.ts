@@ -3,11 +3,11 @@ import type { OffloadResult } from '../../offload/archive.ts';
 import { parseValue } from '../../options.ts';
 import { size } from '../../options/values.ts';
 import { VarveError } from '../../system/errors.ts';
-import { replyTo } from '../admin-replies.ts';
-import { findAdmin } from '../admin-target.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import { replyTo } from '../admin/replies.ts';
+import { findAdmin } from '../admin/target.ts';
+import { watchWork } from '../admin/watch-work.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, formatSize, show } from '../output.ts';
-import { watchWork } from '../watch-work.ts';
 
 export interface OffloadFlags extends ReportFlags {
   evict?: boolean;

@@ -5,11 +5,11 @@ import { repairDataDir } from '../../repair/repair.ts';
 import type { RepairReport } from '../../repair/report.ts';
 import { VarveError } from '../../system/errors.ts';
 import { optionsFrom } from '../broker-options.ts';
-import { formatFault, formatRange } from '../faults.ts';
 import { formatCount, show } from '../output.ts';
 import { Progress } from '../progress.ts';
-import { formatStart, startOf, type Start } from '../start-command.ts';
-import { systemPorts } from '../system-ports.ts';
+import { formatFault, formatRange } from '../recovery/faults.ts';
+import { formatStart, startOf, type Start } from '../recovery/start-command.ts';
+import { systemPorts } from '../recovery/system-ports.ts';
 
 export interface RepairFlags {
   dryRun?: boolean;

@@ -7,12 +7,12 @@ import { restoreCluster, restoreDataDir, type Restored } from '../../restore.ts'
 import { isInternalTopic } from '../../storage/internal-topics.ts';
 import { VarveError } from '../../system/errors.ts';
 import { optionsFrom } from '../broker-options.ts';
-import { formatFault } from '../faults.ts';
 import { formatCount, show } from '../output.ts';
 import { Progress } from '../progress.ts';
-import { formatStart, startOf, type Start } from '../start-command.ts';
-import { systemPorts } from '../system-ports.ts';
-import { formatRaggedEnd } from '../torn.ts';
+import { formatFault } from '../recovery/faults.ts';
+import { formatStart, startOf, type Start } from '../recovery/start-command.ts';
+import { systemPorts } from '../recovery/system-ports.ts';
+import { formatRaggedEnd } from '../recovery/torn.ts';
 
 const TOPICS_PER_PAGE = 500;
 const GONE =

@@ -1,5 +1,5 @@
 import type { ExtentReport } from '../../offload/extent-report.ts';
-import { callAdmin } from '../admin-client.ts';
+import { callAdmin } from '../admin/client.ts';
 import type { AdminFlags } from '../flags.ts';
 import { formatSize, note, show } from '../output.ts';
 

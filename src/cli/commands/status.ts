@@ -1,6 +1,6 @@
 import type { StatusReply } from '../../admin/manage/replies.ts';
-import { ask } from '../admin-replies.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import { ask } from '../admin/replies.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, formatDuration, formatSize, formatTable } from '../output.ts';
 import { gatewayTable } from './cluster.ts';
 

@@ -1,9 +1,9 @@
 import { checkTenantName } from '../../security/tenants/names.ts';
 import type { TenantReport } from '../../security/tenants/reports.ts';
-import { ask } from '../admin-replies.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import { ask } from '../admin/replies.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatTable } from '../output.ts';
-import { namespaceTable, usageCells } from '../tenant-output.ts';
+import { namespaceTable, usageCells } from '../tenants/output.ts';
 
 type UserChanges = Record<'added' | 'removed' | 'administrators', string[]>;
 

@@ -2,12 +2,12 @@ import type { Creation, TopicChange } from '../../admin/manage/change-topics.ts'
 import type { TopicReply, TopicSummary } from '../../admin/manage/replies.ts';
 import { parseValue } from '../../options.ts';
 import { integer } from '../../options/values.ts';
-import { ask, forEachName, pagesOf, printList, replyTo, type ListFlags } from '../admin-replies.ts';
+import { ask, forEachName, pagesOf, printList, replyTo, type ListFlags } from '../admin/replies.ts';
 import { confirm, someOf } from '../confirm.ts';
-import type { ReportFlags } from '../groups/declare.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, print, show, Table } from '../output.ts';
-import { formatConfig, parseConfigs } from '../topic-configs.ts';
-import { LEGEND, PARTITION_HEADING, partitionCells, sizeCell, topicHead } from '../topic-output.ts';
+import { formatConfig, parseConfigs } from '../topics/configs.ts';
+import { LEGEND, PARTITION_HEADING, partitionCells, sizeCell, topicHead } from '../topics/output.ts';
 
 const PARTITIONS_PER_PAGE = 1000;
 

@@ -1,12 +1,12 @@
 import type { User } from '../../security/users.ts';
 import { VarveError } from '../../system/errors.ts';
 import { shellWord } from '../../system/format.ts';
-import { callAdmin } from '../admin-client.ts';
-import { findAdmin, type AdminTarget } from '../admin-target.ts';
-import { allowCleartext } from '../credentials.ts';
+import { callAdmin } from '../admin/client.ts';
+import { findAdmin, type AdminTarget } from '../admin/target.ts';
 import type { AdminFlags } from '../flags.ts';
 import { formatJsonLines, formatTable, note, print, show } from '../output.ts';
-import { askHidden, readSecret, readSecretFile } from '../secret-input.ts';
+import { allowCleartext } from '../sign-in/credentials.ts';
+import { askHidden, readSecret, readSecretFile } from '../sign-in/secret-input.ts';
 
 export interface UsersFlags extends AdminFlags {
   json?: boolean;

@@ -1,10 +1,10 @@
 import type { Fault, VerifyEvent } from '../../offload/verify/events.ts';
 import { VarveError } from '../../system/errors.ts';
-import { callAdmin } from '../admin-client.ts';
+import { callAdmin } from '../admin/client.ts';
 import type { AdminFlags } from '../flags.ts';
-import { formatFault } from '../faults.ts';
 import { formatCount, formatSize, show } from '../output.ts';
 import { Progress } from '../progress.ts';
+import { formatFault } from '../recovery/faults.ts';
 
 const MAX_UNKNOWN_SHOWN = 10;
 
@@ -27,7 +27,7 @@ async function eventsOf({ deep, ...flags }: VerifyFlags, progress: Progress): Pr
   const { dataDir, archive, s3Endpoint } = optionsFrom(Object.fromEntries(given));
   const [{ verifyOffline }, { systemPorts }] = await Promise.all([
     import('../../verify.ts'),
-    import('../system-ports.ts'),
+    import('../recovery/system-ports.ts'),
   ]);
   const request = { dataDir: flags.dataDir && dataDir, archive, s3Endpoint, deep };
   return verifyOffline(systemPorts, { ...request, onProgress: (text) => progress.show(text) });

@@ -6,7 +6,7 @@ import { address, duration, integer, oneOf } from '../../options/values.ts';
 import { Compression } from '../../protocol/batch.ts';
 import { formatAddress } from '../../system/address.ts';
 import type { ClientFlags } from '../flags.ts';
-import { connectionSettings, explainFailure } from '../kafka-client.ts';
+import { connectionSettings, explainFailure } from '../sign-in/kafka-client.ts';
 
 export interface StreamFlags extends ClientFlags {
   timeout: string;

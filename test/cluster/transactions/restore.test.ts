@@ -2,7 +2,7 @@ import { cp } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
 import test from 'ava';
 import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
-import { formatRaggedEnd } from '../../../src/cli/torn.ts';
+import { formatRaggedEnd } from '../../../src/cli/recovery/torn.ts';
 import { systemNetwork, type Network } from '../../../src/network.ts';
 import { restoreDataDir } from '../../../src/restore.ts';
 import { systemClock } from '../../../src/system/clock.ts';

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:
 import { join, relative } from 'node:path';
 import test from 'ava';
 import Sqlite from 'better-sqlite3';
-import { callAdmin } from '../../../src/cli/admin-client.ts';
+import { callAdmin } from '../../../src/cli/admin/client.ts';
 import { SegmentListing } from '../../../src/offload/verify/listing.ts';
 import { crc32c } from '../../../src/protocol/crc32c.ts';
 import { DeleteTopics } from '../../../src/protocol/generated/messages.ts';

@@ -2,7 +2,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { callAdmin } from '../../../src/cli/admin-client.ts';
+import { callAdmin } from '../../../src/cli/admin/client.ts';
 import { messageOf } from '../../../src/system/errors.ts';
 import { startMinio, type Minio } from '../../services/minio.ts';
 import { startVarve, type Varve } from '../../services/varve.ts';

@@ -4,12 +4,19 @@ import * as https from 'node:https';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
-import { CHALLENGE_HEADER, drawToken, isSameSecret, PROOF_HEADER, proofOf, TOKEN_FILE } from '../admin/local-token.ts';
-import { messageOf, systemCode, VarveError } from '../system/errors.ts';
-import { findAdmin, type AdminTarget } from './admin-target.ts';
-import { ADD_CREDENTIALS, explainTls } from './credentials.ts';
-import type { AdminFlags } from './flags.ts';
+import {
+  CHALLENGE_HEADER,
+  drawToken,
+  isSameSecret,
+  PROOF_HEADER,
+  proofOf,
+  TOKEN_FILE,
+} from '../../admin/local-token.ts';
+import { messageOf, systemCode, VarveError } from '../../system/errors.ts';
+import type { AdminFlags } from '../flags.ts';
+import { ADD_CREDENTIALS, explainTls } from '../sign-in/credentials.ts';
 import type { LocalToken } from './local-token.ts';
+import { findAdmin, type AdminTarget } from './target.ts';
 
 const PROOF_MS = 10_000;
 

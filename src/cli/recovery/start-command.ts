@@ -1,10 +1,10 @@
 // The command that starts a broker on data which has just been restored or repaired.
-import type { Catalog } from '../catalog/catalog.ts';
-import { withoutPassword } from '../catalog/postgres/index.ts';
-import type { BrokerOptions } from '../options.ts';
-import { signInIsOn } from '../options/listeners.ts';
-import { recordedSignIn } from '../security/users.ts';
-import { shellWord } from '../system/format.ts';
+import type { Catalog } from '../../catalog/catalog.ts';
+import { withoutPassword } from '../../catalog/postgres/index.ts';
+import type { BrokerOptions } from '../../options.ts';
+import { signInIsOn } from '../../options/listeners.ts';
+import { recordedSignIn } from '../../security/users.ts';
+import { shellWord } from '../../system/format.ts';
 
 /** For data from before the flags were recorded. */
 const LIKELY_FLAGS = '--protocol sasl_ssl --tls-cert FILE --tls-key FILE';

@@ -2,8 +2,8 @@
 import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Writable, type Readable } from 'node:stream';
-import { systemCode, VarveError } from '../system/errors.ts';
-import { refuse } from './refuse.ts';
+import { systemCode, VarveError } from '../../system/errors.ts';
+import { refuse } from '../refuse.ts';
 
 const MAX_BYTES = 64 * 1024;
 

@@ -1,10 +1,10 @@
 // What the sign-in flags of a client command come to, for either port.
 import { readFile } from 'node:fs/promises';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { isLoopback } from '../system/address.ts';
-import { systemCode, VarveError } from '../system/errors.ts';
-import type { SignInFlags } from './flags.ts';
-import { refuse } from './refuse.ts';
+import { isLoopback } from '../../system/address.ts';
+import { systemCode, VarveError } from '../../system/errors.ts';
+import type { SignInFlags } from '../flags.ts';
+import { refuse } from '../refuse.ts';
 import { askHidden, readSecretFile } from './secret-input.ts';
 
 export type Secret = { username: string; password: string } | { token: string };

@@ -1,4 +1,4 @@
-import type { SettingName } from '../security/tenants/settings.ts';
+import type { SettingName } from '../../security/tenants/settings.ts';
 
 interface SettingFlag {
   /** Without its dashes. */

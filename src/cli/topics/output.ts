@@ -1,7 +1,7 @@
 // What `varve topics describe` prints.
-import type { HistoryRange, PartitionDetail, TopicReply } from '../admin/manage/replies.ts';
-import { formatSize, formatTable, type Cell } from './output.ts';
-import { formatConfig } from './topic-configs.ts';
+import type { HistoryRange, PartitionDetail, TopicReply } from '../../admin/manage/replies.ts';
+import { formatSize, formatTable, type Cell } from '../output.ts';
+import { formatConfig } from './configs.ts';
 
 const PICTURE_COLUMNS = 24;
 const MARKS: Record<HistoryRange['tier'], string> = { deleted: '.', archive: 'a', both: 'b', local: 'd', tail: 'm' };

@@ -1,13 +1,13 @@
 // The usual ways in which a command calls the admin port and prints what comes back.
-import { parseValue } from '../options.ts';
-import { integer } from '../options/values.ts';
-import { messageOf, VarveError } from '../system/errors.ts';
-import { callAdmin } from './admin-client.ts';
-import { findAdmin, type AdminTarget } from './admin-target.ts';
-import type { AdminFlags } from './flags.ts';
-import type { ReportFlags } from './groups/declare.ts';
-import { formatJsonLines, note, print, show, Table, type Cell } from './output.ts';
-import { Progress } from './progress.ts';
+import { parseValue } from '../../options.ts';
+import { integer } from '../../options/values.ts';
+import { messageOf, VarveError } from '../../system/errors.ts';
+import type { ReportFlags } from '../declarations/declare.ts';
+import type { AdminFlags } from '../flags.ts';
+import { formatJsonLines, note, print, show, Table, type Cell } from '../output.ts';
+import { Progress } from '../progress.ts';
+import { callAdmin } from './client.ts';
+import { findAdmin, type AdminTarget } from './target.ts';
 
 const PAGE_SIZE = 1000;
 

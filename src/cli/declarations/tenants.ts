@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { examples } from '../flags.ts';
-import { settingFlags } from '../namespace-flags.ts';
+import { settingFlags } from '../tenants/namespace-flags.ts';
 import { declareAdminCommand, type Action } from './declare.ts';
 
 function withSettings(command: Command): Command {

@@ -1,14 +1,14 @@
 // The sign-in flags, for a command that is a Kafka client.
-import { Connection, type ConnectionSettings } from '../client/connection.ts';
-import type { TopicClientSettings } from '../client/topic-client.ts';
-import { parseValue } from '../options.ts';
-import { oneOf } from '../options/values.ts';
-import { ErrorCode } from '../protocol/errors.ts';
-import { SaslHandshake } from '../protocol/generated/messages.ts';
-import { parseAddress } from '../system/address.ts';
-import { isFailure, messageOf, systemCode, VarveError } from '../system/errors.ts';
+import { Connection, type ConnectionSettings } from '../../client/connection.ts';
+import type { TopicClientSettings } from '../../client/topic-client.ts';
+import { parseValue } from '../../options.ts';
+import { oneOf } from '../../options/values.ts';
+import { ErrorCode } from '../../protocol/errors.ts';
+import { SaslHandshake } from '../../protocol/generated/messages.ts';
+import { parseAddress } from '../../system/address.ts';
+import { isFailure, messageOf, systemCode, VarveError } from '../../system/errors.ts';
+import type { ClientFlags } from '../flags.ts';
 import { allowCleartext, credentialsOf, explainTls } from './credentials.ts';
-import type { ClientFlags } from './flags.ts';
 
 const PROBE_MS = 3000;
 const mechanisms = oneOf(['scram-sha-512', 'scram-sha-256', 'plain']);

@@ -1,6 +1,6 @@
 // Faults and ranges of offsets, as the commands print them.
-import type { OffsetRange } from '../catalog/queries/verify.ts';
-import type { Fault } from '../offload/verify/events.ts';
+import type { OffsetRange } from '../../catalog/queries/verify.ts';
+import type { Fault } from '../../offload/verify/events.ts';
 
 export function formatRange({ topic, partition, baseOffset, endOffset }: OffsetRange): string {
   const offsets = endOffset - baseOffset === 1 ? `offset ${baseOffset}` : `offsets ${baseOffset}-${endOffset - 1}`;

@@ -1,10 +1,10 @@
 // Which admin port a command calls, and as whom.
 import type { SecureContextOptions } from 'node:tls';
-import { parseValue } from '../options.ts';
-import { url } from '../options/values.ts';
-import { VarveError } from '../system/errors.ts';
-import { allowCleartext, credentialsOf, type Secret } from './credentials.ts';
-import { DEFAULT_ADMIN, type AdminFlags } from './flags.ts';
+import { parseValue } from '../../options.ts';
+import { url } from '../../options/values.ts';
+import { VarveError } from '../../system/errors.ts';
+import { DEFAULT_ADMIN, type AdminFlags } from '../flags.ts';
+import { allowCleartext, credentialsOf, type Secret } from '../sign-in/credentials.ts';
 import { dataDirOf, findLocalToken, type LocalToken } from './local-token.ts';
 
 export interface AdminTarget {

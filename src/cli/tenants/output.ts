@@ -1,9 +1,9 @@
 // What `varve tenants` and `varve namespaces` print.
-import type { Usage } from '../catalog/rows.ts';
-import type { NamespaceReport } from '../security/tenants/reports.ts';
-import type { SettingName, Settings } from '../security/tenants/settings.ts';
+import type { Usage } from '../../catalog/rows.ts';
+import type { NamespaceReport } from '../../security/tenants/reports.ts';
+import type { SettingName, Settings } from '../../security/tenants/settings.ts';
+import { formatExactDuration, formatSize, formatTable } from '../output.ts';
 import { SETTING_FLAGS } from './namespace-flags.ts';
-import { formatExactDuration, formatSize, formatTable } from './output.ts';
 
 export function formatSetting(name: SettingName, value: number): string {
   if (value < 0) return 'forever';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Progress } from './progress.ts';
+import { Progress } from '../progress.ts';
 
 const POLL_MS = 400;
 

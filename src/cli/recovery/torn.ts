@@ -1,5 +1,5 @@
-import type { MayBeTorn, RaggedEnd, TornPart } from '../coordinator/restore/ragged-end.ts';
-import { formatCount } from './output.ts';
+import type { MayBeTorn, RaggedEnd, TornPart } from '../../coordinator/restore/ragged-end.ts';
+import { formatCount } from '../output.ts';
 
 function formatPart({ topic, partition, firstOffset, markerOffset, open }: TornPart): string {
   const facts = [];

@@ -1,10 +1,10 @@
 // Finds the token that a broker with sign-in keeps in its data directory.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { TOKEN_FILE, type TokenFile } from '../admin/local-token.ts';
-import { fileSource } from '../options/config-file.ts';
-import { declarations } from '../options/declarations.ts';
-import { VarveError } from '../system/errors.ts';
+import { TOKEN_FILE, type TokenFile } from '../../admin/local-token.ts';
+import { fileSource } from '../../options/config-file.ts';
+import { declarations } from '../../options/declarations.ts';
+import { VarveError } from '../../system/errors.ts';
 
 export interface LocalToken extends TokenFile {
   path: string;

@@ -1,8 +1,8 @@
 // A topic's configs as people type and read them. Kafka knows only milliseconds and bytes.
-import { parseValue } from '../options.ts';
-import { duration, size } from '../options/values.ts';
-import { VarveError } from '../system/errors.ts';
-import { formatExactDuration, formatSize } from './output.ts';
+import { parseValue } from '../../options.ts';
+import { duration, size } from '../../options/values.ts';
+import { VarveError } from '../../system/errors.ts';
+import { formatExactDuration, formatSize } from '../output.ts';
 
 const unitOf = (name: string): string | undefined => /\.(ms|bytes)$/.exec(name)?.[1];
 
