@@ -41,6 +41,17 @@ test('any mix of reads gets its own bytes, within the limit on connections', asy
   await fc.assert(property, { seed: 3, numRuns: 50 });
 });
 
+test('reads that overlap get all their bytes, as when one reader takes an extent whole and another by blocks', async (t) => {
+  const ranges = fc.array(fc.tuple(fc.nat(12), fc.integer({ min: 1, max: 8 })), { minLength: 2, maxLength: 6 });
+  const property = fc.asyncProperty(ranges, async (list) => {
+    const { get } = setUp();
+    const isWhole = async ([first, count]) =>
+      (await get('a', first * PIECE, count * PIECE)).equals(content.subarray(first * PIECE, (first + count) * PIECE));
+    return (await Promise.all(list.map(isWhole))).every(Boolean);
+  });
+  await t.notThrowsAsync(fc.assert(property, { seed: 3, numRuns: 100 }));
+});
+
 test('neighbours share a read, which is then served from memory', async (t) => {
   const { get, store } = setUp();
   await Promise.all([2, 0, 1, 50].map((piece) => get('a', piece * PIECE, PIECE)));

@@ -115,7 +115,7 @@ export class RangeCache {
 
   async #fill(group: Queued<Want>[]): Promise<void> {
     const { source, start, reader } = group[0]!;
-    const { end } = group.at(-1)!;
+    const end = group.reduce((last, each) => Math.max(last, each.end), start);
     const wants = group.flatMap((each) => each.wants);
     const unread = new Set(group.map((each) => each.start));
     const chunk: Wanted = {

@@ -30,16 +30,18 @@ export class ReadQueue<Want> {
     return this.#ahead.size;
   }
 
+  /** Ranges may overlap, since one reader takes an extent whole and another by blocks. */
   add({ source, start, end }: Range, isNeeded: boolean): Queued<Want> {
     const neighbours = this.#bySource.get(source) ?? new Map<number, Queued<Want>>();
     const queued = neighbours.get(start) ?? { source, start, end, wants: [] };
+    queued.end = Math.max(queued.end, end);
     this.#bySource.set(source, neighbours.set(start, queued));
     if (isNeeded) this.#ahead.delete(queued);
     if (!this.#needed.has(queued)) (isNeeded ? this.#needed : this.#ahead).add(queued);
     return queued;
   }
 
-  /** Removes the range whose turn it is and those that lie around it, and returns them in the order of their bytes. */
+  /** Removes the range whose turn it is and those that lie around it, and returns them in the order of their starts. */
   take(readsAhead: boolean): Queued<Want>[] | undefined {
     const [first] = this.#needed.size > 0 || !readsAhead ? this.#needed : this.#ahead;
     if (!first) return undefined;
@@ -64,12 +66,16 @@ function around<Want>(first: Queued<Want>, all: Queued<Want>[]): Queued<Want>[] 
   const sorted = all.sort((a, b) => a.start - b.start);
   let low = sorted.indexOf(first);
   let high = low;
-  const joins = (gapAfter: number, from: number, to: number): boolean =>
-    !sorted[gapAfter]!.isAlone &&
-    !sorted[gapAfter + 1]!.isAlone &&
-    sorted[gapAfter + 1]!.start - sorted[gapAfter]!.end <= MAX_GAP_BYTES &&
-    sorted[to]!.end - sorted[from]!.start <= MAX_READ_BYTES;
-  while (high + 1 < sorted.length && joins(high, low, high + 1)) high++;
-  while (low > 0 && joins(low - 1, low - 1, high)) low--;
+  let { start, end } = first;
+  const joins = (next: Queued<Want> | undefined): boolean => {
+    if (!next || next.isAlone || first.isAlone) return false;
+    if (Math.max(next.start - end, start - next.end) > MAX_GAP_BYTES) return false;
+    if (Math.max(end, next.end) - Math.min(start, next.start) > MAX_READ_BYTES) return false;
+    start = Math.min(start, next.start);
+    end = Math.max(end, next.end);
+    return true;
+  };
+  while (joins(sorted[high + 1])) high++;
+  while (joins(sorted[low - 1])) low--;
   return sorted.slice(low, high + 1);
 }
