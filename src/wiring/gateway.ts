@@ -3,7 +3,6 @@ import { join as joinPath } from 'node:path';
 import type { Ports } from '../broker.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { BrokerState, ConfigOwner } from '../catalog/rows.ts';
-import { farEnds } from '../cluster/far-ends.ts';
 import { gatewayCatalog } from '../cluster/gateway-catalog.ts';
 import { openGatewayStorage } from '../cluster/gateway-storage.ts';
 import { checkClusterArchive, chooseClusterArchive, join } from '../cluster/join.ts';
@@ -67,7 +66,7 @@ async function stateToServe(catalog: Catalog, placement: SlotPlacement, clock: C
 
 export async function openGateway(options: BrokerOptions, ports: Ports, opened: Bound, term: Term): Promise<Role> {
   const { logger, clock, disk } = ports;
-  const { catalog: shared, teardown, advertised, openPeer } = opened;
+  const { catalog: shared, teardown, advertised } = opened;
   const chosen = chooseClusterArchive(options, opened.state.archive);
   const store = (ports.openStore ?? openStore)(chosen);
   teardown.add(() => store.close());
@@ -123,8 +122,7 @@ export async function openGateway(options: BrokerOptions, ports: Ports, opened: 
     admin: {
       archive: {
         offload: (request) => operations.offload(request),
-        extents: (topic) =>
-          extentsOf({ catalog, storage }, topic, () => farEnds(topic, { placement, clock, openPeer })),
+        extents: (topic, findFarEnds) => extentsOf({ catalog, storage }, topic, findFarEnds),
       },
       inventory: {
         ...{ role: 'gateway', catalog, backlog, offloads },

@@ -13,7 +13,7 @@ import { atCoordinator, noSuchGroup, readGroup, type StoredGroup } from './coord
 import { placesHeld } from './describe-groups.ts';
 import { topicNamed } from './describe-topic.ts';
 import { checkOutcome, Gateways } from './gateways.ts';
-import { EARLIEST, LATEST, offsetsAt, placesOf, type Place } from './leaders.ts';
+import { allOf, EARLIEST, LATEST, offsetsAt, placesOf, type Place } from './leaders.ts';
 import type { RewindReply, RewindRequest } from './replies.ts';
 import { seenBy } from './visibility.ts';
 
@@ -45,11 +45,7 @@ async function planMoves(
   to: RewindRequest['to'],
   group?: StoredGroup,
 ): Promise<Move[]> {
-  const find = async (timestamp: number): Promise<number[]> => {
-    const { values, failure } = await offsetsAt(gateways, places, timestamp);
-    if (failure) throw failure;
-    return values as number[];
-  };
+  const find = async (timestamp: number): Promise<number[]> => allOf(await offsetsAt(gateways, places, timestamp));
   const isTime = typeof to === 'object' && 'timeMs' in to;
   const firsts = to === 'latest' ? [] : await find(isTime ? to.timeMs : EARLIEST);
   const ends = await find(LATEST);

@@ -1,8 +1,10 @@
 // What only a partition's leader knows: its offsets, and its size with the tail.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describeSizes } from '../../gateway/handlers/cluster/describe-log-dirs.ts';
+import type { PartitionEnd } from '../../offload/extent-report.ts';
 import { DescribeLogDirs, ListOffsets } from '../../protocol/generated/messages.ts';
 import type { ListedTopic } from '../../storage/topic-listing.ts';
+import type { Topic } from '../../storage/topics.ts';
 import { BATCH_SIZE } from '../../system/batches.ts';
 import { VarveError } from '../../system/errors.ts';
 import { groupBy } from '../../system/group-by.ts';
@@ -96,6 +98,21 @@ export function sizesOf(gateways: Gateways, places: Place[]): Promise<Answers> {
 
 export function placesOf(topic: ListedTopic, from = 0, to = topic.partitionCount): Place[] {
   return Array.from({ length: Math.max(to - from, 0) }, (_, at) => ({ topic, partition: from + at }));
+}
+
+/** The ends of the partitions that other gateways lead. */
+export async function farEnds(gateways: Gateways, topic: Topic): Promise<Map<number, PartitionEnd>> {
+  const { placement } = gateways.services.log;
+  const places = placesOf(topic).filter(({ partition }) => !placement.leads(topic, partition));
+  const ends = allOf(await offsetsAt(gateways, places, LATEST));
+  const sizes = allOf(await sizesOf(gateways, places));
+  return new Map(places.map(({ partition }, at) => [partition, { endOffset: ends[at]!, sizeBytes: sizes[at]! }]));
+}
+
+/** For a caller that cannot do without any. */
+export function allOf({ values, failure }: Answers): number[] {
+  if (failure) throw failure;
+  return values as number[];
 }
 
 /** Null unless all are known. */

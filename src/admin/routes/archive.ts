@@ -3,6 +3,8 @@ import { size } from '../../options/values.ts';
 import { VarveError } from '../../system/errors.ts';
 import { sendEvents, sendList } from '../json-lines.ts';
 import { topicNamed } from '../manage/describe-topic.ts';
+import { Gateways } from '../manage/gateways.ts';
+import { farEnds } from '../manage/leaders.ts';
 import { administrator, onCluster, onTopic } from '../permission.ts';
 import { route } from '../route.ts';
 
@@ -49,7 +51,11 @@ export const archiveRoutes = [
     summary: "List a topic's extents.",
     params: z.object({ name: z.string() }),
     permission: onTopic('describe'),
-    handle: async (call) =>
-      sendList(call, call.services.archive.extents(await topicNamed(call.services, call.params.name))),
+    async handle(call) {
+      const { archive, kafka } = call.services;
+      const topic = await topicNamed(call.services, call.params.name);
+      const extents = archive.extents(topic, () => Gateways.use(kafka, (gateways) => farEnds(gateways, topic)));
+      return sendList(call, extents);
+    },
   }),
 ];
