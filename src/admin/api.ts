@@ -2,6 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import { VarveError, type FailureKind } from '../system/errors.ts';
+import { ADMIN_LIMITS } from './limits.ts';
 import { Denied, type Caller } from './permission.ts';
 import { inputOf, NEEDS_JSON } from './route-input.ts';
 import { routes } from './routes/index.ts';
@@ -39,7 +40,7 @@ export async function createApi(services: AdminServices): Promise<Api> {
     rewriteUrl: ({ url = '' }) => url.replace(/^\/groups\/@(?=\.\.?([/?]|$))/, '/groups/'),
     // The routes check their input themselves. Without these, Fastify loads compilers that nothing uses.
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
-    routerOptions: { maxParamLength: 2048 },
+    routerOptions: { maxParamLength: ADMIN_LIMITS.headerBytes },
     frameworkErrors: (error, _request, reply) => void fail(error, reply),
   });
   // A form or a script on another site can send text without asking first, but not JSON.

@@ -1,7 +1,11 @@
 // What one client, or all of them, can make the admin port hold.
 import type { IncomingMessage, Server, ServerOptions, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { isLoopback } from '../system/address.ts';
+import { systemCode } from '../system/errors.ts';
+import { formatSize } from '../system/format.ts';
+import { closingReply } from './closing-reply.ts';
 
 export const ADMIN_LIMITS = {
   /** From other machines, and again from this one, so that a flood cannot keep its operator out. */
@@ -9,7 +13,7 @@ export const ADMIN_LIMITS = {
   connectionsPerHost: 128,
   /** Sent on one connection, and not yet answered. */
   pipelinedRequests: 16,
-  /** Room for a large bearer token, also in a WebSocket's greeting. */
+  /** With the URL. Room for a long group id or a large bearer token, also in a WebSocket's greeting. */
   headerBytes: 32 * 1024,
   /** For a TLS handshake, and then for each whole request. */
   requestMs: 10_000,
@@ -19,6 +23,9 @@ export const ADMIN_LIMITS = {
   sockets: 64,
   socketsPerUser: 8,
 };
+
+const TOO_SLOW = closingReply('408 Request Timeout', 'usage', 'The request did not arrive in time. Send it again.');
+const NOT_HTTP = closingReply('400 Bad Request', 'usage', 'This is not HTTP. Kafka clients connect to --port.');
 
 export type AdminLimits = typeof ADMIN_LIMITS;
 
@@ -51,6 +58,25 @@ export function limitConnections(server: Server, limits: AdminLimits): () => voi
     });
   });
   return () => [...local, ...remote].forEach((socket) => socket.destroy());
+}
+
+/** Node's own refusals have no body, so a command or the console would take them for a port that is not Varve's. */
+export function explainRefusals(server: Server, { headerBytes, requestMs }: AdminLimits): void {
+  const tooLong =
+    `The URL and the headers take more than ${formatSize(headerBytes)}. ` +
+    "For a group whose id is that long, use Kafka's tools. Otherwise send a shorter token, or fewer cookies.";
+  server.on('clientError', (error: Error, socket: Duplex) => {
+    const code = systemCode(error);
+    if (code !== 'HPE_HEADER_OVERFLOW' || unanswered.get(socket as Socket)) {
+      const isIdle = socket.writable && !unanswered.get(socket as Socket);
+      if (isIdle) socket.write(code === 'ERR_HTTP_REQUEST_TIMEOUT' ? TOO_SLOW : NOT_HTTP);
+      return void socket.destroy();
+    }
+    // Each later chunk comes here too. To close with some unread would reset the connection, and lose the reply.
+    if (socket.writableEnded) return;
+    socket.end(closingReply('431 Request Header Fields Too Large', 'usage', tooLong));
+    setTimeout(() => socket.destroy(), requestMs).unref();
+  });
 }
 
 const unanswered = new WeakMap<Socket, number>();

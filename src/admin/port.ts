@@ -7,7 +7,14 @@ import type { TlsTerms } from '../gateway/tls-gate.ts';
 import { formatAddress, isWildcard } from '../system/address.ts';
 import { isFailure, messageOf, VarveError } from '../system/errors.ts';
 import type { Health } from './health.ts';
-import { ADMIN_LIMITS, admitRequest, limitConnections, serverOptions, type AdminLimits } from './limits.ts';
+import {
+  ADMIN_LIMITS,
+  admitRequest,
+  explainRefusals,
+  limitConnections,
+  serverOptions,
+  type AdminLimits,
+} from './limits.ts';
 import { CHALLENGE_HEADER, PROOF_HEADER, proofOf } from './local-token.ts';
 import { AdminRequest } from './upgrades.ts';
 
@@ -45,6 +52,7 @@ export class AdminPort {
     const { server, limits } = opened;
     opened.principals = tls && (await import('./https.ts')).serveHttps(server, tls, limits.requestMs, logger);
     opened.#closeConnections = limitConnections(server, limits);
+    explainRefusals(server, limits);
     await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
       const cure = 'Stop what uses that port, or choose another with --admin-port or --admin-host.';
       throw new VarveError('usage', `Cannot open the admin port (${messageOf(cause)}). ${cure}`, { cause });

@@ -299,3 +299,15 @@ test('a read-only broker describes topics and rewinds its own groups, but change
   t.regex((await call('/topics/t', undefined, 'DELETE')).message, /read-only/);
   t.regex((await call('/topics', { name: 'new' })).message, /read-only/);
 });
+
+test('a group with a very long id is opened, and one that fits no URL is refused in words', async (t) => {
+  const { wire, call } = await setUp(t);
+  const id = 'g'.repeat(30_000);
+  await commitOffsets(wire, id, 't', 1);
+  t.like(await call(`/groups/${id}`), { status: 200, lag: 2 });
+  t.deepEqual(targetsOf(await call(`/groups/${id}/rewind`, { to: 'earliest' })), [0]);
+  t.is((await call(`/groups/${id}`, undefined, 'DELETE')).status, 200);
+  const { status, message } = await call(`/groups/${encodeURIComponent('é'.repeat(16_000))}`);
+  t.is(status, 431);
+  t.regex(message, /more than 32.0 KiB.*Kafka's tools/);
+});
