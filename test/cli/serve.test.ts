@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import test, { type ExecutionContext } from 'ava';
 import { freePort } from '../../tools/services/process.ts';
 import { isReady } from '../../tools/services/varve.ts';
+import { until } from '../support/records.ts';
 import { fails, spawnVarve, varve } from './run.ts';
 
 const FREE_PORTS = ['--port', '0', '--admin-port', '0'];
@@ -41,6 +42,15 @@ for (const signal of ['SIGTERM', 'SIGINT'] as const) {
     );
   });
 }
+
+test.serial('SIGHUP is logged, and leaves a broker without TLS running', async (t) => {
+  const { child, output, finished, adminPort } = await serve(t, ['--data-dir', await folder(t)]);
+  child.kill('SIGHUP');
+  await until(() => output.stdout.includes('SIGHUP') || child.signalCode);
+  t.true(await isReady(`http://127.0.0.1:${adminPort}`));
+  child.kill();
+  t.is((await finished).code, 0);
+});
 
 test.serial('a flag wins over a variable, and a variable over the config file', async (t) => {
   const root = await folder(t);
