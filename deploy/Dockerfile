@@ -1,4 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t varve .
+# The newest LTS, which the tests run on beside Node 20.
 ARG NODE_VERSION=26
 
 # The full image has the C++ compiler that the checksum addon needs.

@@ -8,6 +8,7 @@ import { fileSource } from '../src/options/config-file.ts';
 import { declared, flagOf, variableOf } from '../src/options/declarations.ts';
 import { listenersOf, signInIsOn } from '../src/options/listeners.ts';
 import { environmentSource } from '../src/options/sources.ts';
+import { NEWEST_LTS } from '../tools/services/node.ts';
 
 const pathOf = (name: string) => fileURLToPath(new URL(`../deploy/${name}`, import.meta.url));
 const read = (name: string) => readFileSync(pathOf(name), 'utf8');
@@ -46,4 +47,8 @@ test("the unit's config file is valid, also with the options that it suggests", 
   t.regex(read('varve.service'), new RegExp(`^WorkingDirectory=${dataDir}$`, 'm'));
   const values = parse(read('varve.yaml').replace(/^# (?=\w+: )/gm, ''));
   t.like(resolveSources([{ values, nameOf: String }]), { protocol: 'sasl_ssl', archive: 's3://lake/prod' });
+});
+
+test('the image is built on the newest LTS that the tests run on', (t) => {
+  t.regex(read('Dockerfile'), new RegExp(`^ARG NODE_VERSION=${NEWEST_LTS}$`, 'm'));
 });
