@@ -1,5 +1,8 @@
 // The console's first question: who is calling, and which of its parts are worth showing.
-import { onCluster, type Caller } from './permission.ts';
+import { CLUSTER } from '../security/access.ts';
+import { seenBy } from './manage/visibility.ts';
+import type { Caller } from './permission.ts';
+import type { AdminServices } from './services.ts';
 import { ticketFor } from './tickets.ts';
 
 export const SESSION_PATH = '/console/session';
@@ -21,12 +24,12 @@ export interface ConsoleSession {
 export function sessionOf(
   caller: Caller | undefined,
   authorization: string | undefined,
-  isReadOnly = false,
+  services: AdminServices,
 ): ConsoleSession {
   if (!caller) return {};
   const { principal, by } = caller;
-  const mayDescribeCluster = onCluster('describe').allows(caller, {});
-  const mayOffload = !isReadOnly && onCluster('alter').allows(caller, {});
+  const mayDescribeCluster = seenBy({ services, caller }, 'cluster')(CLUSTER);
+  const mayOffload = !services.isReadOnly && seenBy({ services, caller }, 'cluster', 'alter')(CLUSTER);
   const ticket = by === 'nothing' || !authorization ? undefined : ticketFor(authorization, Date.now());
   return { user: { principal, by, mayDescribeCluster, mayOffload }, ticket };
 }

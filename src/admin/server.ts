@@ -52,7 +52,7 @@ export async function startAdmin(options: AdminOptions): Promise<Admin> {
     const caller = await callerOf(request, authorization);
     if (pathOfRead(request) === SESSION_PATH) {
       response.setHeader('cache-control', 'no-store');
-      return answer(response, 200, sessionOf(caller, authorization, services.isReadOnly));
+      return answer(response, 200, sessionOf(caller, authorization, services));
     }
     if (!caller) {
       // A browser answers the first challenge with a dialog of its own, on top of the console's form.

@@ -16,7 +16,7 @@ test('a ticket hides its credentials, runs out, and cannot be renewed or altered
 });
 
 test('anybody gets the pages, under a strict policy, and only a user gets a ticket', async (t) => {
-  const { adminUrl, addUser } = await startSignInBroker(t);
+  const { adminUrl, addUser, logs } = await startSignInBroker(t);
   const crossSite = { 'sec-fetch-site': 'cross-site' };
   const { status, headers } = await ask(`${adminUrl}/?from=a-link`, { headers: crossSite });
   t.is(status, 200);
@@ -34,6 +34,7 @@ test('anybody gets the pages, under a strict policy, and only a user gets a tick
   await addUser('ann');
   const { user, ticket } = JSON.parse((await ask(session, { as: basicOf('ann') })).text);
   t.deepEqual(user, { principal: 'User:ann', by: 'password', mayDescribeCluster: false, mayOffload: false });
+  t.notRegex(JSON.stringify(logs), /Denied/, 'to sign in is not to try anything');
   t.like(await ask(`${adminUrl}/topics`, { as: ticket }), { status: 200 });
   t.like(await ask(`${adminUrl}/status`, { as: ticket }), { status: 403 });
   await addUser('ann', 'changed');

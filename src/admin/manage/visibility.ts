@@ -1,10 +1,10 @@
 import { Operation, permits, ResourceType } from '../../security/access.ts';
 import type { RouteCall } from '../route.ts';
 
-/** Whether to show the caller a topic or a group. Unlike `Caller.may`, it logs no denial. */
+/** Whether to show the caller a topic, a group or the cluster. Unlike `Caller.may`, it logs no denial. */
 export function seenBy(
-  { services, caller: { isAdministrator, principal, host = '' } }: RouteCall,
-  type: 'topic' | 'group',
+  { services, caller: { isAdministrator, principal, host = '' } }: Pick<RouteCall, 'services' | 'caller'>,
+  type: 'topic' | 'group' | 'cluster',
   operation: keyof typeof Operation = 'describe',
 ): (name: string) => boolean {
   if (isAdministrator) return () => true;
