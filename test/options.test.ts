@@ -67,7 +67,7 @@ test('resolved options resolve to themselves', (t) => {
 
 test('a bad value is refused by the name of its option', (t) => {
   const bad: Record<keyof BrokerOptionsInput, unknown[]> = {
-    dataDir: ['', 5],
+    dataDir: ['', 5, '~', '~/varve', '$HOME/varve', '${HOME}/varve'],
     host: ['localhost:9092', 'a b'],
     port: [-1, 65_536, 1.5, '9092x', '', NaN, true],
     adminPort: ['tcp://10.0.0.1:9644'],

@@ -1,7 +1,7 @@
 // Each entry yields an option's flag, its variable, its key in a config file and its line in the docs.
 import { claimText, keySetLocation } from './tokens.ts';
 import { clientCerts, listen, protocol } from './listen-value.ts';
-import { address, boolean, duration, host, integer, oneOf, size, text, url } from './values.ts';
+import { address, boolean, duration, host, integer, oneOf, path, size, text, url } from './values.ts';
 import type { Value } from './values.ts';
 
 export interface Declaration {
@@ -16,11 +16,11 @@ export interface Declaration {
 }
 
 const port = integer(0, 65_535);
-const file = text('the path of a file', (path) => path !== '' && !path.includes('\0'));
+const file = path('file');
 
 export const declarations = {
   dataDir: {
-    value: text('the path of a folder', (path) => path !== '' && !path.includes('\0')),
+    value: path('folder'),
     argument: 'DIR',
     default: './varve-data',
     help: 'Folder for the journal, the catalog and local segments.',

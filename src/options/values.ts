@@ -78,6 +78,13 @@ export function text(expected: string, isValid: (input: string) => boolean): Val
   return value(expected, (input) => (typeof input === 'string' && isValid(input) ? input : undefined));
 }
 
+/** No shell expands `~` or `$HOME` in a config file or a unit, and a folder of that name would get the data. */
+export function path(kind: 'file' | 'folder'): Value<string, string> {
+  return text(`the path of a ${kind}, written out without ~ or $NAME`, (input) =>
+    /^(?!~(\/|$)|\$[{A-Z])[^\0]+$/.test(input),
+  );
+}
+
 export function url(expected: string, schemes: string[]): Value<string, string> {
   return text(expected, (input) => schemes.some((scheme) => input.startsWith(`${scheme}://`)) && URL.canParse(input));
 }
