@@ -9,6 +9,8 @@ const CONTROLS = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 /** East Asian letters and emoji take two columns, and marks take none. */
 const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]/gu;
 const UNSEEN = /[\p{Mn}\p{Cf}]/gu;
+/** A wider cell, such as a group id of 32 KiB, shifts only its own row. */
+const MAX_COLUMN_WIDTH = 256;
 
 const UNITS_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 
@@ -71,13 +73,14 @@ export class Table {
 
   #measure(cell: Cell, column: number): string {
     const text = typeof cell === 'number' ? thousands(cell) : printable(cell ?? '-');
-    this.#widths[column] = Math.max(this.#widths[column] ?? 0, widthOf(text));
+    const width = widthOf(text);
+    this.#widths[column] = Math.max(this.#widths[column] ?? 0, width > MAX_COLUMN_WIDTH ? 0 : width);
     this.#isNumeric[column] ||= typeof cell === 'number';
     return text;
   }
 
   #pad(text: string, column: number): string {
-    const padding = ' '.repeat(this.#widths[column]! - widthOf(text));
+    const padding = ' '.repeat(Math.max(this.#widths[column]! - widthOf(text), 0));
     return this.#isNumeric[column] ? padding + text : text + padding;
   }
 }

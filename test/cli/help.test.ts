@@ -79,3 +79,15 @@ test('progress is a bar that fits a terminal, and elsewhere a rare plain line', 
   t.is(written({ isTTY: true }, 50), '');
   t.is(written({}, 100, 5000, 6000), 'at 5000 ms\n');
 });
+
+test('a very long cell does not pad the other rows', (t) => {
+  const long = 'g'.repeat(30_000);
+  t.is(
+    formatTable([
+      ['GROUP', 'STATE'],
+      [long, 'Empty'],
+      ['a', 'Stable'],
+    ]),
+    `GROUP  STATE\n${long}  Empty\na      Stable\n`,
+  );
+});

@@ -338,3 +338,20 @@ test.serial("a gateway lists its cluster, and shows another gateway's records", 
   await shows(OFFSETS, numbers(0, 3));
   await close();
 });
+
+test.serial('a long group id is cut, one that turns the text is escaped, and both open', async (t) => {
+  const broker = await startTestBroker(t);
+  const wire = await broker.connect();
+  await createTopic(wire, 'lake');
+  for (const id of ['a\u202eb', 'g'.repeat(30_000)]) await commit(wire, id, 'lake', 0);
+  const { visit, sees, shows, follow, close } = await openTab(t, browser, broker.adminUrl);
+  const names = ['a\\u202eb', `${'g'.repeat(249)}…`];
+  for (const name of names) {
+    await visit('groups');
+    await shows('td.wide', names);
+    await follow(name);
+    await sees('No members');
+    await shows('h1', [name]);
+  }
+  await close();
+});

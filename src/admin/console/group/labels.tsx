@@ -7,8 +7,3 @@ const TONES: Record<string, Tone> = { Stable: 'good', Empty: 'plain', Dead: 'bad
 export function GroupState({ state }: { state: string }): VNode {
   return <Badge tone={TONES[state] ?? 'warn'}>{state}</Badge>;
 }
-
-/** Kafka allows the empty id. */
-export function groupName(id: string): string {
-  return id.trim() ? id : JSON.stringify(id);
-}

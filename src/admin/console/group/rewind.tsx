@@ -3,14 +3,13 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { GroupReply, RewindReply, RewindRequest } from '../../manage/replies.ts';
 import { call } from '../lib/api.ts';
-import { formatCount, formatNumber } from '../lib/format.ts';
+import { formatCount, formatName, formatNumber } from '../lib/format.ts';
 import { groupPath } from '../lib/paths.ts';
 import { readTime, TIME_EXAMPLE } from '../lib/read-time.ts';
 import { useAction } from '../lib/use-action.ts';
 import { Confirm } from '../parts/confirm.tsx';
 import { Notice } from '../parts/notice.tsx';
 import { Table, type Column } from '../parts/table.tsx';
-import { groupName } from './labels.tsx';
 
 const MOST_MOVES_SHOWN = 100;
 
@@ -70,7 +69,7 @@ export function Rewind({ group, onDone, onClose }: RewindProps): VNode {
 
   return (
     <Confirm
-      title={`Rewind ${groupName(group.id)}`}
+      title={`Rewind ${formatName(group.id)}`}
       verb={isPlanned ? 'Confirm rewind' : 'Preview'}
       action={action}
       onConfirm={(close) => action.run(() => send(close))}

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { GroupMember, GroupOffset, GroupReply } from '../../manage/replies.ts';
-import { formatCount, formatNumber } from '../lib/format.ts';
+import { formatCount, formatName, formatNumber } from '../lib/format.ts';
 import { linkTo } from '../lib/place.ts';
 import { Meter } from '../parts/layout.tsx';
 import { Empty } from '../parts/notice.tsx';
@@ -22,14 +22,14 @@ function describeAssignment({ assignment }: GroupMember): string {
 }
 
 const MEMBER_COLUMNS: Column<GroupMember>[] = [
-  { title: 'Client', kind: 'name', cell: ({ clientId }) => clientId },
+  { title: 'Client', kind: 'name', cell: ({ clientId }) => formatName(clientId) },
   { title: 'Host', isMinor: true, cell: ({ host }) => host.replace(/^\//, '') },
   { title: 'Assigned', kind: 'wide', cell: describeAssignment },
   {
     title: 'Member id',
     isMinor: true,
     kind: 'name',
-    cell: ({ id, instanceId }) => <code class="muted">{instanceId ?? id}</code>,
+    cell: ({ id, instanceId }) => <code class="muted">{formatName(instanceId ?? id)}</code>,
   },
 ];
 
@@ -58,7 +58,7 @@ export function Offsets({ offsets, members }: GroupReply): VNode {
   if (offsets.length === 0) {
     return <Empty title="No offsets">It has committed nothing yet, or only in topics that you may not see.</Empty>;
   }
-  const clients = new Map<string | null, string>(members.map(({ id, clientId }) => [id, clientId]));
+  const clients = new Map<string | null, string>(members.map(({ id, clientId }) => [id, formatName(clientId)]));
   const columns: Column<GroupOffset>[] = [
     { title: 'Topic', kind: 'wide', cell: ({ topic }) => <a href={linkTo(['topics', topic])}>{topic}</a> },
     { title: 'Partition', kind: 'number', cell: ({ partition }) => partition },

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { GroupReply, RewindReply } from '../../manage/replies.ts';
-import { groupName, GroupState } from '../group/labels.tsx';
+import { GroupState } from '../group/labels.tsx';
 import { describeMoves, Rewind } from '../group/rewind.tsx';
 import { Members, Offsets } from '../group/tables.tsx';
 import { withQuery } from '../lib/api.ts';
-import { formatCount, formatNumber } from '../lib/format.ts';
+import { formatCount, formatName, formatNumber } from '../lib/format.ts';
 import { groupPath } from '../lib/paths.ts';
 import { linkTo } from '../lib/place.ts';
 import { useReply } from '../lib/use-reply.ts';
@@ -27,7 +27,7 @@ export function GroupPage({ id, query }: { id: string; query: URLSearchParams })
 
   return (
     <>
-      <Heading title={groupName(id)} parent={{ label: 'Groups', link: linkTo(['groups']) }}>
+      <Heading title={formatName(id)} parent={{ label: 'Groups', link: linkTo(['groups']) }}>
         {group.reply && <button onClick={() => setAsking(true)}>Rewind…</button>}
       </Heading>
       {done && <Notice tone="good">Rewound {describeMoves(done)}. Start the group's consumers to go on.</Notice>}

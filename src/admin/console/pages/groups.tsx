@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import type { GroupsReply, GroupSummary } from '../../manage/replies.ts';
-import { groupName, GroupState } from '../group/labels.tsx';
+import { GroupState } from '../group/labels.tsx';
 import { withQuery } from '../lib/api.ts';
-import { formatNumber } from '../lib/format.ts';
+import { formatName, formatNumber } from '../lib/format.ts';
 import { linkTo } from '../lib/place.ts';
 import { useReply } from '../lib/use-reply.ts';
 import { useUser } from '../lib/user.ts';
@@ -13,7 +13,7 @@ import { Search } from '../parts/search.tsx';
 import { Table, type Column } from '../parts/table.tsx';
 
 const COLUMNS: Column<GroupSummary>[] = [
-  { title: 'Group', kind: 'wide', cell: ({ id }) => <a href={linkTo(['groups', id])}>{groupName(id)}</a> },
+  { title: 'Group', kind: 'wide', cell: ({ id }) => <a href={linkTo(['groups', id])}>{formatName(id)}</a> },
   { title: 'State', cell: ({ state }) => <GroupState state={state} /> },
   { title: 'Protocol', isMinor: true, cell: ({ type }) => type },
   { title: 'Members', isMinor: true, kind: 'number', cell: ({ memberCount }) => formatNumber(memberCount) },

@@ -2,18 +2,13 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { indentJson } from '../../records/indent-json.ts';
 import type { Shown } from '../../records/replies.ts';
+import { visible } from '../lib/format.ts';
 
 const LINE_CHARACTERS = 240;
 /** Longer JSON goes without colours, which cost an element for each token. */
 const MOST_COLOURED_CHARACTERS = 50_000;
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*"?:?|-?\d[\d.eE+-]*|true|false|null)/;
-/** Controls and marks of direction, which would hide or reorder the text around them. */
-const UNSEEN = /[^\P{Cc}\t\n\r]|\p{Bidi_Control}/gu;
 const ROW_BYTES = 16;
-
-function visible(text: string): string {
-  return text.replace(UNSEEN, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
 
 function coloured(json: string): ComponentChildren {
   if (json.length > MOST_COLOURED_CHARACTERS) return json;
