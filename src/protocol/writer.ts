@@ -19,7 +19,7 @@ function isShortAscii(text: string): boolean {
   return bits < 0x80;
 }
 
-export function totalLength(buffers: readonly Buffer[]): number {
+function totalLength(buffers: readonly Buffer[]): number {
   let total = 0;
   for (const buffer of buffers) total += buffer.length;
   return total;

@@ -17,7 +17,7 @@ export type BrokerScope = 'cluster' | 'broker';
 export type BrokerOverrides = Readonly<Record<BrokerScope, ConfigOverrides>>;
 
 /** The same configs under the names that topics know them by. */
-export function asTopicConfigs(configs: ConfigOverrides): ConfigOverrides {
+function asTopicConfigs(configs: ConfigOverrides): ConfigOverrides {
   const named = [...TOPIC_CONFIGS].map(([name, { brokerName }]) => [name, brokerName && configs[brokerName]] as const);
   return Object.fromEntries(named.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }

@@ -10,7 +10,7 @@ import { endJoinsIfAllCame, joinReply, keepAlive, rebalance, startFirstRebalance
 import { Timer } from './timer.ts';
 
 export const MIN_SESSION_TIMEOUT_MS = 6000;
-export const MAX_SESSION_TIMEOUT_MS = 30 * 60_000;
+const MAX_SESSION_TIMEOUT_MS = 30 * 60_000;
 /** Members and pending ids together. The record of a much larger group would not fit a batch. */
 export const MAX_GROUP_SIZE = 50_000;
 /** A client that retries its first join leaves a member behind each time, which must not wait for ever. */

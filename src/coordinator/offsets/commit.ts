@@ -7,7 +7,7 @@ import type { OffsetRecord } from './offset-record.ts';
 import type { OffsetHost } from './owner.ts';
 
 /** In UTF-16 units, which is how Kafka counts its `offset.metadata.max.bytes`. */
-export const MAX_METADATA_LENGTH = 4096;
+const MAX_METADATA_LENGTH = 4096;
 
 export interface PartitionCommit {
   topic: Topic;
