@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { VarveError } from '../system/errors.ts';
 import { printable } from './output.ts';
+import { refuse } from './refuse.ts';
 
 const MAX_NAMED = 10;
 
@@ -22,11 +22,11 @@ export async function confirm(
 ): Promise<void> {
   if (yes) return;
   if (!input.isTTY || !output.isTTY) {
-    throw new VarveError('usage', `This would ${deed}, and there is no terminal to ask on. Add --yes.`);
+    refuse(`This would ${deed}, and there is no terminal to ask on. Add --yes.`);
   }
   output.write(`This will ${deed}. Go on? [y/N] `);
   const terminal = createInterface({ input, terminal: false });
   const answer = await terminal[Symbol.asyncIterator]().next();
   terminal.close();
-  if (answer.done || !/^y(es)?$/i.test(answer.value.trim())) throw new VarveError('usage', 'Nothing was deleted.');
+  if (answer.done || !/^y(es)?$/i.test(answer.value.trim())) refuse('Nothing was deleted.');
 }

@@ -38,7 +38,7 @@ test.serial('over TLS and SASL it prints a row for each feature, and names a fla
 
   await broker.setPassword('guest', 'the password of a guest');
   const denied = await run('the password of a guest', '--tls-ca', caFile, '--user', 'guest', '--json');
-  t.regex(denied.stderr, /3 cases failed/);
+  t.regex(denied.stderr, /3 cases failed. Give the user all rights/);
   t.like(JSON.parse(denied.stdout.split('\n')[0]), { feature: 'timestamps', status: 'failed' });
   t.regex(denied.stdout, /AUTHORIZATION_FAILED/);
 });

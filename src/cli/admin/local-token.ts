@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { TOKEN_FILE, type TokenFile } from '../../admin/local-token.ts';
 import { fileSource } from '../../options/config-file.ts';
 import { declarations } from '../../options/declarations.ts';
-import { VarveError } from '../../system/errors.ts';
+import { refuse } from '../refuse.ts';
 
 export interface LocalToken extends TokenFile {
   path: string;
@@ -36,5 +36,5 @@ export async function findLocalToken(dataDir: string, admin?: URL): Promise<Loca
   if (admin) return found.find(({ url }) => admin.href === `${url}/`);
   if (found.length <= 1) return found[0];
   const urls = found.map(({ url }) => url).join(', ');
-  throw new VarveError('usage', `Several gateways use ${dataDir}. Name one with --admin: ${urls}.`);
+  return refuse(`Several gateways use ${dataDir}. Name one with --admin: ${urls}.`);
 }

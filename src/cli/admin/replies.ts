@@ -6,6 +6,7 @@ import type { ReportFlags } from '../declarations/declare.ts';
 import type { AdminFlags } from '../flags.ts';
 import { formatJsonLines, note, print, show, Table, type Cell } from '../output.ts';
 import { Progress } from '../progress.ts';
+import { refuse } from '../refuse.ts';
 import { callAdmin } from './client.ts';
 import { findAdmin, type AdminTarget } from './target.ts';
 
@@ -112,5 +113,5 @@ export async function forEachName(
     }
   }
   progress?.clear();
-  if (failureCount > 0) throw new VarveError('usage', `${failureCount} of ${distinct.length} failed.`);
+  if (failureCount > 0) refuse(`${failureCount} of ${distinct.length} failed.`);
 }

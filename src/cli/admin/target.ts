@@ -2,8 +2,8 @@
 import type { SecureContextOptions } from 'node:tls';
 import { parseValue } from '../../options.ts';
 import { url } from '../../options/values.ts';
-import { VarveError } from '../../system/errors.ts';
 import { DEFAULT_ADMIN, type AdminFlags } from '../flags.ts';
+import { refuse } from '../refuse.ts';
 import { allowCleartext, credentialsOf, type Secret } from '../sign-in/credentials.ts';
 import { dataDirOf, findLocalToken, type LocalToken } from './local-token.ts';
 
@@ -21,14 +21,14 @@ function parseAdmin(admin: string, usesTls: boolean): URL {
   const schema = url('a URL such as http://127.0.0.1:9644', ['http', 'https']);
   const whole = admin.includes('://') ? admin : `${usesTls ? 'https' : 'http'}://${admin}`;
   const base = new URL(parseValue(schema, whole, '--admin'));
-  if (base.username || base.password) throw new VarveError('usage', '--admin takes no credentials. Add --user NAME.');
+  if (base.username || base.password) refuse('--admin takes no credentials. Add --user NAME.');
   return base;
 }
 
 function authorizationOf(secret: Secret): string {
   if ('token' in secret) return `Bearer ${secret.token}`;
   if (secret.username.includes(':')) {
-    throw new VarveError('usage', '--user takes only a name, and on the admin port that cannot hold a colon.');
+    refuse('--user takes only a name, and on the admin port that cannot hold a colon.');
   }
   return `Basic ${Buffer.from(`${secret.username}:${secret.password}`).toString('base64')}`;
 }

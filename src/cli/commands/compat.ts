@@ -7,7 +7,7 @@ import { warmUp } from '../../compat/warm-up.ts';
 import { parseValue } from '../../options.ts';
 import { duration, oneOf } from '../../options/values.ts';
 import { Metadata } from '../../protocol/generated/messages.ts';
-import { formatAddress, parseAddress } from '../../system/address.ts';
+import { formatAddress } from '../../system/address.ts';
 import { messageOf, VarveError } from '../../system/errors.ts';
 import { callAdmin } from '../admin/client.ts';
 import { findAdmin } from '../admin/target.ts';
@@ -16,7 +16,8 @@ import { interruptible } from '../interruption.ts';
 import { formatCount, formatTable, note, show } from '../output.ts';
 import { Progress } from '../progress.ts';
 import { quietKafkajs } from '../quiet-kafkajs.ts';
-import { connectionSettings, explainFailure } from '../sign-in/kafka-client.ts';
+import { refuse } from '../refuse.ts';
+import { brokerOf, connectionSettings, explainFailure } from '../sign-in/kafka-client.ts';
 
 export interface CompatFlags extends ClientFlags {
   admin?: string;
@@ -34,13 +35,12 @@ function chosenFeatures({ feature, admin }: CompatFlags): Feature[] {
   const names = feature.split(',').map((name) => parseValue(known, name.trim(), '--feature'));
   const chosen = features.filter(({ name }) => names.includes(name));
   const needy = admin ? undefined : chosen.find(({ needsAdmin }) => needsAdmin);
-  if (needy) throw new VarveError('usage', `The feature "${needy.name}" needs Varve's admin port. Add --admin URL.`);
+  if (needy) refuse(`The feature "${needy.name}" needs Varve's admin port. Add --admin URL.`);
   return chosen;
 }
 
 async function targetOf(flags: CompatFlags): Promise<Target> {
-  if (!parseAddress(flags.broker)?.port) throw new VarveError('usage', '--broker must be HOST:PORT.');
-  const target = { ...(await connectionSettings(flags)), brokers: [flags.broker] };
+  const target = { brokers: [brokerOf(flags)], ...(await connectionSettings(flags)) };
   if (!flags.admin) return target;
   const admin = await findAdmin(flags);
   async function evict(topic: string): Promise<void> {
@@ -85,6 +85,15 @@ function report(chosen: Feature[], outcomes: Outcome[]): string {
   return failures.join('') + formatTable([heading, ...rows, ['all', ...counts(outcomes)]]);
 }
 
+function checkPassed(outcomes: Outcome[]): void {
+  const failed = outcomes.filter(({ status }) => status === 'failed');
+  if (failed.length === 0) return;
+  const cure = failed.some(({ problem }) => problem!.includes('AUTHORIZATION_FAILED'))
+    ? 'Give the user all rights on the prefix "compat-", and Describe, DescribeConfigs and Alter on the cluster.'
+    : `To try again, add --feature ${[...new Set(failed.map(({ feature }) => feature))].join()}.`;
+  refuse(`${formatCount(failed.length, 'case')} failed. ${cure}`);
+}
+
 export async function compat(flags: CompatFlags): Promise<void> {
   const caseTimeoutMs = parseValue(duration('1ms', '24d'), flags.timeout, '--timeout');
   const chosen = chosenFeatures(flags);
@@ -95,7 +104,7 @@ export async function compat(flags: CompatFlags): Promise<void> {
   const leftOut = chosen.filter((feature) => !canRun(feature)).flatMap((feature) => feature.cases);
 
   await interruptible(async (signal) => {
-    await approach(flags.broker, target, signal);
+    await approach(brokerOf(flags), target, signal);
     const progress = new Progress();
     let done = 0;
     const onOutcome = (): void => progress.show(`${++done} of ${cases.length} cases`, done / cases.length);
@@ -111,7 +120,6 @@ export async function compat(flags: CompatFlags): Promise<void> {
         `Cannot remove what was made: ${leftBehind.problem.replace('\n', ' ')}. ${cure}`,
       );
     }
-    const failed = outcomes.filter(({ status }) => status === 'failed').length;
-    if (failed > 0 && !signal.aborted) throw new VarveError('usage', `${formatCount(failed, 'case')} failed.`);
+    if (!signal.aborted) checkPassed(outcomes);
   });
 }

@@ -2,11 +2,11 @@ import type { Finding } from '../../doctor/checkup.ts';
 import { examine } from '../../doctor/examine.ts';
 import { parseValue } from '../../options.ts';
 import { duration } from '../../options/values.ts';
-import { VarveError } from '../../system/errors.ts';
 import { optionsFrom } from '../broker-options.ts';
 import { interruptible } from '../interruption.ts';
 import { formatCount, formatTable, show } from '../output.ts';
 import { Progress } from '../progress.ts';
+import { refuse } from '../refuse.ts';
 
 function report(findings: Finding[]): string {
   const rows = findings.map(({ check, status, message }) => [check, status === 'failed' ? 'FAILED' : status, message]);
@@ -29,6 +29,6 @@ export async function doctor({ json, timeout, ...flags }: Record<string, string 
     await show({ json: json === true }, findings, () => report(findings));
     const failed = findings.filter(({ status }) => status === 'failed').map(({ check }) => check);
     if (failed.length === 0 || signal.aborted) return;
-    throw new VarveError('usage', `${formatCount(failed.length, 'check')} failed: ${failed.join(', ')}.`);
+    refuse(`${formatCount(failed.length, 'check')} failed: ${failed.join(', ')}.`);
   });
 }

@@ -4,10 +4,10 @@ import type { Adoption } from '../../security/tenants/adoption.ts';
 import { tenantOfNamespace } from '../../security/tenants/names.ts';
 import type { NamespaceReport } from '../../security/tenants/reports.ts';
 import type { SettingChanges } from '../../security/tenants/settings.ts';
-import { VarveError } from '../../system/errors.ts';
 import { ask } from '../admin/replies.ts';
 import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, formatSize, formatTable } from '../output.ts';
+import { refuse } from '../refuse.ts';
 import { settingFlags } from '../tenants/namespace-flags.ts';
 import { formatSetting, namespaceTable, retentionCell } from '../tenants/output.ts';
 
@@ -74,14 +74,14 @@ export function show(name: string, flags: ReportFlags): Promise<void> {
 export function set(name: string, flags: SettingFlags): Promise<void> {
   const changes = changesOf(flags);
   if (Object.keys(changes).length > 0) return ask(flags, [pathOf(name), changes, 'PATCH'], details);
-  throw new VarveError('usage', `Say what to set, with one or more of --${KNOWN.join(', --')}.`);
+  refuse(`Say what to set, with one or more of --${KNOWN.join(', --')}.`);
 }
 
 export function unset(name: string, names: string[], flags: ReportFlags): Promise<void> {
   const changes: SettingChanges = {};
   for (const given of names) {
     const found = settingFlags.find(([, { flag }]) => flag === given);
-    if (!found) throw new VarveError('usage', `There is no setting "${given}". Name one of ${KNOWN.join(', ')}.`);
+    if (!found) refuse(`There is no setting "${given}". Name one of ${KNOWN.join(', ')}.`);
     changes[found[0]] = null;
   }
   return ask(flags, [pathOf(name), changes, 'PATCH'], details);
@@ -109,8 +109,7 @@ function adoptionText(name: string, adoption: Adoption, isDryRun = false): strin
 
 export function adopt(name: string, topics: string[], flags: AdoptFlags): Promise<void> {
   const { all, dryRun, shortenRetention } = flags;
-  if (topics.length > 0 === Boolean(all))
-    throw new VarveError('usage', 'Either name the topics to adopt, or give --all.');
+  if (topics.length > 0 === Boolean(all)) refuse('Either name the topics to adopt, or give --all.');
   const body = { ...(all ? { all } : { topics }), dryRun, shortenRetention };
   return ask<Adoption>(flags, [`${pathOf(name)}/adopt`, body], ([adoption]) => adoptionText(name, adoption!, dryRun));
 }

@@ -2,12 +2,12 @@ import type { StatusReply } from '../../admin/manage/replies.ts';
 import type { OffloadResult } from '../../offload/archive.ts';
 import { parseValue } from '../../options.ts';
 import { size } from '../../options/values.ts';
-import { VarveError } from '../../system/errors.ts';
 import { replyTo } from '../admin/replies.ts';
 import { findAdmin } from '../admin/target.ts';
 import { watchWork } from '../admin/watch-work.ts';
 import type { ReportFlags } from '../declarations/declare.ts';
 import { formatCount, formatSize, show } from '../output.ts';
+import { refuse } from '../refuse.ts';
 
 export interface OffloadFlags extends ReportFlags {
   evict?: boolean;
@@ -15,7 +15,7 @@ export interface OffloadFlags extends ReportFlags {
 }
 
 export async function offload(topic: string | undefined, { evict, keep, ...flags }: OffloadFlags): Promise<void> {
-  if (keep !== undefined && !evict) throw new VarveError('usage', '--keep says what --evict spares. Add --evict.');
+  if (keep !== undefined && !evict) refuse('--keep says what --evict spares. Add --evict.');
   const keepBytes = keep === undefined ? undefined : parseValue(size(), keep, '--keep');
   const target = await findAdmin(flags);
   const outcome = await watchWork(

@@ -5,7 +5,6 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import type { Fault } from '../../offload/verify/events.ts';
 import { restoreCluster, restoreDataDir, type Restored } from '../../restore.ts';
 import { isInternalTopic } from '../../storage/internal-topics.ts';
-import { VarveError } from '../../system/errors.ts';
 import { optionsFrom } from '../broker-options.ts';
 import { formatCount, show } from '../output.ts';
 import { Progress } from '../progress.ts';
@@ -13,6 +12,7 @@ import { formatFault } from '../recovery/faults.ts';
 import { formatStart, startOf, type Start } from '../recovery/start-command.ts';
 import { systemPorts } from '../recovery/system-ports.ts';
 import { formatRaggedEnd } from '../recovery/torn.ts';
+import { refuse } from '../refuse.ts';
 
 const TOPICS_PER_PAGE = 500;
 const GONE =
@@ -63,7 +63,7 @@ function outcomeText({ manifestKey, isClosed, raggedEnd }: Restored, start: Star
 export async function restore({ dryRun, takeOver, manifest, json, ...flags }: RestoreFlags): Promise<void> {
   const given = optionsFrom(flags);
   const { dataDir, catalog: url, archive, s3Endpoint } = given;
-  if (archive === undefined) throw new VarveError('usage', 'Name the archive, such as --archive s3://bucket/prefix.');
+  if (archive === undefined) refuse('Name the archive, such as --archive s3://bucket/prefix.');
   const scratch = dryRun ? await mkdtemp(join(tmpdir(), 'varve-restore-')) : undefined;
   const progress = new Progress();
   const onProgress = (done: number, total: number): void =>

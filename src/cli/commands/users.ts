@@ -5,6 +5,7 @@ import { callAdmin } from '../admin/client.ts';
 import { findAdmin, type AdminTarget } from '../admin/target.ts';
 import type { AdminFlags } from '../flags.ts';
 import { formatJsonLines, formatTable, note, print, show } from '../output.ts';
+import { refuse } from '../refuse.ts';
 import { allowCleartext } from '../sign-in/credentials.ts';
 import { askHidden, readSecret, readSecretFile } from '../sign-in/secret-input.ts';
 
@@ -26,7 +27,7 @@ async function newPassword(name: string, target: AdminTarget, flags: UsersFlags)
     );
   }
   const [password, again] = await askHidden(`New password for ${name}: `, 'Once more: ');
-  if (password !== again) throw new VarveError('usage', 'The two passwords differ, so nothing was done. Try again.');
+  if (password !== again) refuse('The two passwords differ, so nothing was done. Try again.');
   return password!;
 }
 

@@ -5,6 +5,7 @@ import type { AdminFlags } from '../flags.ts';
 import { formatCount, formatSize, show } from '../output.ts';
 import { Progress } from '../progress.ts';
 import { formatFault } from '../recovery/faults.ts';
+import { refuse } from '../refuse.ts';
 
 const MAX_UNKNOWN_SHOWN = 10;
 
@@ -19,7 +20,7 @@ export interface VerifyFlags extends AdminFlags {
 /** Only a flag chooses to go without the broker, since a broker's own environment may name both folder and archive. */
 async function eventsOf({ deep, ...flags }: VerifyFlags, progress: Progress): Promise<AsyncIterable<VerifyEvent>> {
   if (flags.dataDir === undefined && flags.archive === undefined) {
-    if (flags.s3Endpoint !== undefined) throw new VarveError('usage', '--s3-endpoint needs --archive or --data-dir.');
+    if (flags.s3Endpoint !== undefined) refuse('--s3-endpoint needs --archive or --data-dir.');
     return callAdmin<VerifyEvent>(flags, '/verify', { deep });
   }
   const { optionsFrom } = await import('../broker-options.ts');

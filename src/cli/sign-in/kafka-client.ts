@@ -1,17 +1,23 @@
-// The sign-in flags, for a command that is a Kafka client.
+// `--broker` and the sign-in flags, for a command that is a Kafka client.
 import { Connection, type ConnectionSettings } from '../../client/connection.ts';
 import type { TopicClientSettings } from '../../client/topic-client.ts';
 import { parseValue } from '../../options.ts';
-import { oneOf } from '../../options/values.ts';
+import { declarations } from '../../options/declarations.ts';
+import { address as hostAndPort, oneOf } from '../../options/values.ts';
 import { ErrorCode } from '../../protocol/errors.ts';
 import { SaslHandshake } from '../../protocol/generated/messages.ts';
-import { parseAddress } from '../../system/address.ts';
+import { formatAddress, parseAddress } from '../../system/address.ts';
 import { isFailure, messageOf, systemCode, VarveError } from '../../system/errors.ts';
 import type { ClientFlags } from '../flags.ts';
 import { allowCleartext, credentialsOf, explainTls } from './credentials.ts';
 
 const PROBE_MS = 3000;
 const mechanisms = oneOf(['scram-sha-512', 'scram-sha-256', 'plain']);
+
+export function brokerOf({ broker }: ClientFlags): string {
+  const { host, port = Number(declarations.port.default) } = parseValue(hostAndPort, broker, '--broker');
+  return formatAddress(host, port);
+}
 
 export async function connectionSettings(flags: ClientFlags): Promise<TopicClientSettings> {
   const { secret, tls } = await credentialsOf(flags);

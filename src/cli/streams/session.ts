@@ -1,12 +1,10 @@
 // What `produce` and `replay` share: their common flags, and the clients that those describe.
 import { TopicClient } from '../../client/topic-client.ts';
 import { parseValue } from '../../options.ts';
-import { declarations } from '../../options/declarations.ts';
-import { address, duration, integer, oneOf } from '../../options/values.ts';
+import { duration, integer, oneOf } from '../../options/values.ts';
 import { Compression } from '../../protocol/batch.ts';
-import { formatAddress } from '../../system/address.ts';
 import type { ClientFlags } from '../flags.ts';
-import { connectionSettings, explainFailure } from '../sign-in/kafka-client.ts';
+import { brokerOf, connectionSettings, explainFailure } from '../sign-in/kafka-client.ts';
 
 export interface StreamFlags extends ClientFlags {
   timeout: string;
@@ -34,8 +32,7 @@ export async function withClients(
   work: (open: (topic: string) => TopicClient) => Promise<void>,
 ): Promise<void> {
   const timeoutMs = parseValue(duration('1s', '24d'), flags.timeout, '--timeout');
-  const { host, port = Number(declarations.port.default) } = parseValue(address, flags.broker, '--broker');
-  const [broker, settings] = [formatAddress(host, port), await connectionSettings(flags)];
+  const [broker, settings] = [brokerOf(flags), await connectionSettings(flags)];
   const clients: TopicClient[] = [];
   try {
     await work((topic) => clients[clients.push(new TopicClient(broker, topic, timeoutMs, settings)) - 1]!);

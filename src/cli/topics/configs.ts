@@ -1,14 +1,14 @@
 // A topic's configs as people type and read them. Kafka knows only milliseconds and bytes.
 import { parseValue } from '../../options.ts';
 import { duration, size } from '../../options/values.ts';
-import { VarveError } from '../../system/errors.ts';
 import { formatExactDuration, formatSize } from '../output.ts';
+import { refuse } from '../refuse.ts';
 
 const unitOf = (name: string): string | undefined => /\.(ms|bytes)$/.exec(name)?.[1];
 
 function parseConfig(text: string): [name: string, value: string] {
   const [, name, value = ''] = /^([^=]+)=([^]*)$/.exec(text) ?? [];
-  if (!name) throw new VarveError('usage', `A config is written NAME=VALUE, such as retention.ms=7d, not '${text}'.`);
+  if (!name) refuse(`A config is written NAME=VALUE, such as retention.ms=7d, not '${text}'.`);
   const unit = unitOf(name);
   if (!unit || /^-?\d+$/.test(value)) return [name, value];
   if (name.includes('retention') && value.toLowerCase() === 'forever') return [name, '-1'];

@@ -15,7 +15,7 @@ export function sizeCell(sizeBytes: number | null): Cell {
 }
 
 /** Each column shows the tier of the offset in its middle. The two ends always show, however little they hold. */
-export function pictureOf({ history, endOffset }: Pick<PartitionDetail, 'history' | 'endOffset'>): string {
+function pictureOf({ history, endOffset }: Pick<PartitionDetail, 'history' | 'endOffset'>): string {
   if (history.length === 0) return '-';
   const markAt = (column: number): string => {
     const middle = ((column + 0.5) / PICTURE_COLUMNS) * endOffset;
