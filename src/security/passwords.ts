@@ -1,7 +1,7 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { keysOf, saltPassword } from '../protocol/scram.ts';
-import { excerpt } from '../storage/config-edits.ts';
+import { excerpt } from '../system/format.ts';
 import type { CheckQueue } from './check-queue.ts';
 import { Refused, type Identity } from './identity.ts';
 import { principalOf } from './principal.ts';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { Catalog } from '../catalog/catalog.ts';
 import { SCRAM_MECHANISMS, type ScramMechanism } from '../protocol/scram.ts';
-import { excerpt } from '../storage/config-edits.ts';
 import { VarveError } from '../system/errors.ts';
+import { excerpt } from '../system/format.ts';
 import { userNameOf } from './principal.ts';
 import type { Entries, Entry } from './registry.ts';
 import { decoyVerifier, formatVerifier, newVerifier, parseVerifier, type Verifier } from './verifier.ts';

@@ -1,6 +1,7 @@
 // What changing configs has in common, whether they are a topic's, a group's or a broker's.
 import { isDeepStrictEqual } from 'node:util';
 import { ErrorCode, KafkaError } from '../protocol/errors.ts';
+import { excerpt } from '../system/format.ts';
 import type { Domain } from './topic-config-types.ts';
 
 /** The most that a string in a reply can hold. Appending could otherwise pass it. */
@@ -41,11 +42,6 @@ export function normalizeConfigs(table: ConfigTable, kind: string, configs: Name
 
 export function invalidConfig(message: string): KafkaError {
   return new KafkaError(ErrorCode.INVALID_CONFIG, message);
-}
-
-/** A client's string may be as long as a message can be, so a message quotes only its start. */
-export function excerpt(text: string | null): string {
-  return JSON.stringify(text !== null && text.length > 100 ? `${text.slice(0, 100)}…` : text);
 }
 
 interface Stored {

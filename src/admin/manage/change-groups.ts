@@ -2,10 +2,9 @@
 import { ErrorCode } from '../../protocol/errors.ts';
 import { DeleteGroups, OffsetCommit } from '../../protocol/generated/messages.ts';
 import { Operation, ResourceType } from '../../security/access.ts';
-import { excerpt } from '../../storage/config-edits.ts';
 import { BATCH_SIZE } from '../../system/batches.ts';
 import { VarveError } from '../../system/errors.ts';
-import { formatCount } from '../../system/format.ts';
+import { excerpt, formatCount } from '../../system/format.ts';
 import { groupBy } from '../../system/group-by.ts';
 import { Denied } from '../permission.ts';
 import type { RouteCall } from '../route.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod/v3';
 import { principalOf } from '../../security/principal.ts';
 import type { User, Users } from '../../security/users.ts';
-import { excerpt } from '../../storage/config-edits.ts';
 import { VarveError } from '../../system/errors.ts';
+import { excerpt } from '../../system/format.ts';
 import { administrator, onCluster } from '../permission.ts';
 import { route, type RouteCall } from '../route.ts';
 

@@ -1,5 +1,5 @@
 // What makes an ACL or a filter invalid. Each check returns the reason.
-import { excerpt } from '../../storage/config-edits.ts';
+import { excerpt } from '../../system/format.ts';
 import { CLUSTER, ResourceType } from '../access.ts';
 import { ANY, entryName, PatternType, Permission, type Acl } from './acl.ts';
 import type { AclFilter } from './filter.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import { excerpt } from '../../storage/config-edits.ts';
 import type { Clock } from '../../system/clock.ts';
+import { excerpt } from '../../system/format.ts';
 import { LogRation } from '../../system/log-ration.ts';
 import { Operation, ResourceType, type Asker } from '../access.ts';
 

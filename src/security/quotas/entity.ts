@@ -1,7 +1,7 @@
 // Whom a quota is for, and which quotas each may have.
 import { isIP } from 'node:net';
 import { ErrorCode, KafkaError } from '../../protocol/errors.ts';
-import { excerpt } from '../../storage/config-edits.ts';
+import { excerpt } from '../../system/format.ts';
 import { normalHost } from '../acls/hosts.ts';
 
 const ENTITY_TYPES = ['user', 'client-id', 'ip'] as const;

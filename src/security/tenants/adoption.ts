@@ -3,12 +3,11 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import type { TopicRow, Usage } from '../../catalog/rows.ts';
 import { chunks } from '../../catalog/plain.ts';
 import { expiredBefore } from '../../offload/rewrite/policy.ts';
-import { excerpt } from '../../storage/config-edits.ts';
 import type { TopicSettings } from '../../storage/topic-config.ts';
 import type { Topics } from '../../storage/topics.ts';
 import type { Clock } from '../../system/clock.ts';
 import { VarveError } from '../../system/errors.ts';
-import { formatCount } from '../../system/format.ts';
+import { excerpt, formatCount } from '../../system/format.ts';
 import type { Entry } from '../registry.ts';
 import { readOutsiders } from './outsiders.ts';
 

@@ -1,9 +1,8 @@
 import type { Catalog } from '../../catalog/catalog.ts';
 import type { TenancyKey } from '../../catalog/queries/tenant.ts';
 import { randomUuid } from '../../protocol/uuid.ts';
-import { excerpt } from '../../storage/config-edits.ts';
 import { VarveError } from '../../system/errors.ts';
-import { formatCount } from '../../system/format.ts';
+import { excerpt, formatCount } from '../../system/format.ts';
 import type { Entry, Registry } from '../registry.ts';
 import { adopt, type Adoption, type AdoptionParts, type AdoptionRequest } from './adoption.ts';
 import { checkTenantName, memberPrincipal, noSuchNamespace, noSuchTenant, tenantOfNamespace } from './names.ts';

@@ -1,5 +1,5 @@
-import { excerpt } from '../../storage/config-edits.ts';
 import { VarveError } from '../../system/errors.ts';
+import { excerpt } from '../../system/format.ts';
 import { principalOf, userNameOf } from '../principal.ts';
 
 /** Kafka takes `.` and `_` for the same in a topic's name, so with either, two tenants' topics could collide. */

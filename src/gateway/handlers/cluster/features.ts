@@ -1,7 +1,7 @@
 // Kafka's feature levels tell a client which protocols to use. Here they follow from what is served, and never change.
 import { ErrorCode } from '../../../protocol/errors.ts';
 import { ConsumerGroupHeartbeat, EndTxn, UpdateFeatures } from '../../../protocol/generated/messages.ts';
-import { excerpt } from '../../../storage/config-edits.ts';
+import { excerpt } from '../../../system/format.ts';
 import { defineHandler, type Handler } from '../../handler.ts';
 
 /** That of Kafka 4.4. Some tools tell a cluster's release by it. */

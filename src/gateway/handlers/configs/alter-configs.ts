@@ -1,11 +1,12 @@
 import { ErrorCode, KafkaError, refusal } from '../../../protocol/errors.ts';
 import { AlterConfigs, IncrementalAlterConfigs } from '../../../protocol/generated/messages.ts';
 import { BROKER_CONFIGS } from '../../../storage/broker-configs.ts';
-import { excerpt, normalizeConfigs } from '../../../storage/config-edits.ts';
+import { normalizeConfigs } from '../../../storage/config-edits.ts';
 import type { ConfigEdit, ConfigOverrides, ConfigTable } from '../../../storage/config-edits.ts';
 import { GROUP_CONFIGS } from '../../../storage/group-configs.ts';
 import { TOPIC_CONFIGS } from '../../../storage/topic-config-table.ts';
 import { checkKeepsState, validateTopicConfigs } from '../../../storage/topic-config.ts';
+import { excerpt } from '../../../system/format.ts';
 import { defineHandler, type Services } from '../../handler.ts';
 import { refused, type Outcome } from '../outcome.ts';
 import { checkTopicName, unknownTopic } from '../topics/rules.ts';

@@ -1,6 +1,7 @@
 // Turns the changes that a request asks for into the configs that a resource ends up with.
-import { excerpt, invalidConfig, type ConfigOverrides, type ConfigTable } from '../../../storage/config-edits.ts';
+import { invalidConfig, type ConfigOverrides, type ConfigTable } from '../../../storage/config-edits.ts';
 import { ConfigType, listItems } from '../../../storage/topic-config-types.ts';
+import { excerpt } from '../../../system/format.ts';
 import { invalidRequest } from './resources.ts';
 
 export const Operation = { set: 0, delete: 1, append: 2, subtract: 3 } as const;

@@ -1,7 +1,7 @@
 import { AlterClientQuotas, type AlterClientQuotasRequestEntries } from '../../../protocol/generated/messages.ts';
 import { checkEntity, checkQuota, entityKey, invalid } from '../../../security/quotas/entity.ts';
 import type { Entries } from '../../../security/registry.ts';
-import { excerpt } from '../../../storage/config-edits.ts';
+import { excerpt } from '../../../system/format.ts';
 import { defineHandler } from '../../handler.ts';
 import { forEachDistinct, refused, type Outcome } from '../outcome.ts';
 

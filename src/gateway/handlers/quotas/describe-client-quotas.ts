@@ -11,7 +11,7 @@ import {
   type Entity,
   type EntityType,
 } from '../../../security/quotas/entity.ts';
-import { excerpt } from '../../../storage/config-edits.ts';
+import { excerpt } from '../../../system/format.ts';
 import { defineHandler } from '../../handler.ts';
 import { whyOf } from '../../refusals.ts';
 
