@@ -6,13 +6,15 @@ import { by, histogram, metric, type Metric, type Series } from './metric.ts';
 export function writeMetrics({ log: { appender } }: Storage): Metric[] {
   const refused = REFUSAL_CAUSES.map((cause) => [cause, Number(appender.gate.isRefusingFor(cause))] as const);
   const { syncTimes, ring, end } = appender.journal;
+  // An idle journal ends in a flush without records, which no seal covers.
+  const tailBytes = appender.unsealedSinceMs === undefined ? 0 : end - appender.sealedPosition;
   return [
     histogram(
       'journal_sync_seconds',
       [[{}, syncTimes]],
       'One durable write: to the disk, or in a cluster the catalog.',
     ),
-    metric('tail_bytes', end - appender.sealedPosition, 'The part of the journal that is not sealed.'),
+    metric('tail_bytes', tailBytes, 'The part of the journal that is not sealed.'),
     metric('tail_limit_bytes', ring.length, "The journal's size. Producers wait when the tail comes near it."),
     metric('seals_total', appender.sealCount, 'Times that the tail was sealed.'),
     metric('sealed_bytes_total', appender.sealedBytes, 'The batches that were.'),
