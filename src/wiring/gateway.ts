@@ -20,7 +20,6 @@ import { Backlog } from '../offload/backlog.ts';
 import { extentsOf } from '../offload/extent-report.ts';
 import { Rewriter } from '../offload/rewrite/rewriter.ts';
 import { borrowStore } from '../offload/stores/borrow-store.ts';
-import { openStore } from '../offload/stores/open-store.ts';
 import { verifier } from '../offload/verify/verifier.ts';
 import type { BrokerOptions } from '../options.ts';
 import { Registry } from '../security/registry.ts';
@@ -29,7 +28,7 @@ import { GroupConfigs } from '../storage/group-configs.ts';
 import { segmentFolderOf } from '../storage/storage.ts';
 import { sleep, type Clock } from '../system/clock.ts';
 import { coalesce } from '../system/coalesce.ts';
-import type { Bound, Role, Term } from './role.ts';
+import type { Bound, Role, RolePorts, Term } from './role.ts';
 
 /** A cluster must resume soon after an outage, so its background work waits no longer than this between tries. */
 const MAX_RETRY_MS = 2000;
@@ -64,11 +63,11 @@ async function stateToServe(catalog: Catalog, placement: SlotPlacement, clock: C
   }
 }
 
-export async function openGateway(options: BrokerOptions, ports: Ports, opened: Bound, term: Term): Promise<Role> {
+export async function openGateway(options: BrokerOptions, ports: RolePorts, opened: Bound, term: Term): Promise<Role> {
   const { logger, clock, disk } = ports;
   const { catalog: shared, teardown, advertised } = opened;
   const chosen = chooseClusterArchive(options, opened.state.archive);
-  const store = (ports.openStore ?? openStore)(chosen);
+  const store = ports.openStore(chosen);
   teardown.add(() => store.close());
   logger.info(`The archive is ${chosen.description}`);
   const guard = new ArchiveGuard({ store, catalog: shared }, { ...chosen, isCluster: true });
