@@ -105,6 +105,7 @@ test.serial("groups are listed, described, rewound and deleted, and clients' nam
   await fails(t, run('groups delete', id), /Add --yes/);
   await out('groups delete --yes', id);
   t.is((await run('groups list --json')).stdout, '');
+  t.regex(await out('groups rewind typo --to earliest --topic t'), /\nMoved the new group typo /);
 });
 
 test.serial('status and offload speak to people and to scripts', async (t) => {

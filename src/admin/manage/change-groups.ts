@@ -109,7 +109,7 @@ export function rewindGroup(call: RouteCall, id: string, request: RewindRequest)
         `The group ${excerpt(id)} was rewound`,
       );
     }
-    return { id, dryRun, memberCount: group?.members.length ?? 0, moves };
+    return { id, dryRun, isNew: !group, memberCount: group?.members.length ?? 0, moves };
   });
 }
 

@@ -167,6 +167,8 @@ export interface RewindRequest {
 export interface RewindReply {
   id: string;
   dryRun: boolean;
+  /** There was no such group, so its name may be mistyped. */
+  isNew: boolean;
   /** Only a dry run is answered while the group has members. */
   memberCount: number;
   /** `from` is null where the group had no offset. `lag` is what it has to read afterwards. */

@@ -78,13 +78,14 @@ export async function describe(id: string, flags: ReportFlags): Promise<void> {
   await show(flags, { ...group, next: undefined }, () => groupText(group));
 }
 
-function rewindText({ id, dryRun, memberCount, moves }: RewindReply): string {
+function rewindText({ id, dryRun, isNew, memberCount, moves }: RewindReply): string {
   const rows = moves.map(({ topic, partition, from, to, lag }) => [topic, partition, from, to, lag]);
   const lag = formatCount(
     moves.reduce((sum, move) => sum + move.lag, 0),
     'record',
   );
-  const what = `${printable(id)} in ${formatCount(moves.length, 'partition')}, which leaves it ${lag} to read there.`;
+  const name = `${isNew ? 'the new group ' : ''}${printable(id)}`;
+  const what = `${name} in ${formatCount(moves.length, 'partition')}, which leaves it ${lag} to read there.`;
   const next = `To go on, ${memberCount > 0 ? `stop its ${formatCount(memberCount, 'member')} and ` : ''}leave out --dry-run.`;
   const table = formatTable([['TOPIC', 'PARTITION', 'FROM', 'TO', 'LAG'], ...rows]);
   return `${table}\n${dryRun ? `Would move ${what} ${next}` : `Moved ${what}`}\n`;

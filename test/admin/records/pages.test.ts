@@ -40,6 +40,9 @@ test('bytes are told apart as JSON, text and binary, and cut between characters'
 test('JSON is laid out without being parsed, even if it is cut or deep', (t) => {
   const laysOut = (value: unknown) => indentJson(JSON.stringify(value, null, '\t')) === JSON.stringify(value, null, 2);
   fc.assert(fc.property(fc.jsonValue({ maxDepth: 5 }), laysOut), { seed: 1, numRuns: 200 });
+  const nested = '['.repeat(100_000) + ']'.repeat(100_000);
+  t.is(indentJson(nested).split('\n').length, 20_000);
+  t.true(indentJson(nested).replace(/\s/g, '') === nested);
   t.is(indentJson('{"a":12345678901234567890,"b":"x, {y'), '{\n  "a": 12345678901234567890,\n  "b": "x, {y');
   t.true(indentJson('['.repeat(10_000)).length < 400_000);
 });
