@@ -19,7 +19,7 @@ const layers = [
   ['options', 'options.ts'],
   'gateway',
   'admin',
-  ['wiring', 'wiring.ts', 'network.ts', 'broker.ts'],
+  ['wiring', 'wiring.ts', 'broker.ts'],
   'restore.ts',
   'repair',
   'verify.ts',

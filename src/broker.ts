@@ -6,7 +6,7 @@ import type { AdminPort } from './admin/port.ts';
 import { CATALOG_FILE, spawnCatalog, type Catalog } from './catalog/catalog.ts';
 import type { DirectOptions } from './catalog/postgres/index.ts';
 import type { OpenPeer } from './coordinator/peers/link.ts';
-import type { Network } from './network.ts';
+import type { Network } from './wiring/network.ts';
 import type { ObjectStore } from './offload/object-store.ts';
 import type { MergeLimits } from './offload/rewrite/parts.ts';
 import type { ArchiveLocation } from './offload/stores/open-store.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { openBroker } from './broker.ts';
-import { resolveSources, type BrokerOptionsInput } from './options.ts';
+import { resolveOptions, type BrokerOptionsInput } from './options.ts';
 import { VarveError } from './system/errors.ts';
 
 export { VarveError, type FailureKind } from './system/errors.ts';
@@ -30,7 +30,7 @@ const FOR_TESTS: BrokerOptionsInput = { port: 0, adminPort: 0, initialRebalanceD
  * and logging only errors, to standard error. `VARVE_*` variables play no part.
  */
 export async function startBroker({ users = [], ...options }: StartBrokerOptions = {}): Promise<RunningBroker> {
-  const resolved = resolveSources([FOR_TESTS, options].map((values) => ({ values, nameOf: String })));
+  const resolved = resolveOptions(FOR_TESTS, options);
   const isUser = (user: (typeof users)[number]): boolean =>
     typeof user?.name === 'string' && typeof user.password === 'string';
   if (!Array.isArray(users) || !users.every(isUser)) {

@@ -72,7 +72,7 @@ export function resolveSources(sources: Source[]): BrokerOptions {
   return resolved as BrokerOptions;
 }
 
-/** Fills in defaults and checks every value. Variables and config files play no part. */
-export function resolveOptions(input: BrokerOptionsInput = {}): BrokerOptions {
-  return resolveSources([{ values: input, nameOf: String }]);
+/** Fills in defaults and checks every value. A later input wins. Variables and config files play no part. */
+export function resolveOptions(...inputs: BrokerOptionsInput[]): BrokerOptions {
+  return resolveSources(inputs.map((values) => ({ values, nameOf: String })));
 }

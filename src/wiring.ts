@@ -15,7 +15,7 @@ import { FetchSessions } from './gateway/fetch/sessions.ts';
 import { FirstSequences } from './gateway/first-sequences.ts';
 import type { Services } from './gateway/handler.ts';
 import { Traffic } from './gateway/traffic.ts';
-import { systemNetwork } from './network.ts';
+import { systemNetwork } from './wiring/network.ts';
 import { openStore } from './offload/stores/open-store.ts';
 import { countedStore } from './offload/stores/wrap-store.ts';
 import type { BrokerOptions } from './options.ts';

@@ -28,7 +28,7 @@ export function createProgram(): Command {
     )
     .showHelpAfterError('Add --help for the usage.');
 
-  program.commandsGroup('The broker:').helpCommand(true);
+  program.commandsGroup('The broker:');
   declareBrokerCommands(program);
   program.commandsGroup('Topics and records:');
   declareTopicCommands(program);
@@ -43,5 +43,6 @@ export function createProgram(): Command {
   program.commandsGroup('Who may do what:');
   declareUserCommands(program);
   declareTenantCommands(program);
-  return program;
+  // Last, or every subcommand would inherit this heading.
+  return program.commandsGroup('The broker:').helpCommand(true);
 }

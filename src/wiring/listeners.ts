@@ -5,7 +5,7 @@ import type { OpenPeer } from '../coordinator/peers/link.ts';
 import { openSystemPeer } from '../coordinator/peers/peers.ts';
 import type { Services } from '../gateway/handler.ts';
 import type { TlsTerms } from '../gateway/tls-gate.ts';
-import { systemNetwork, type Network } from '../network.ts';
+import { systemNetwork, type Network } from './network.ts';
 import type { BrokerOptions } from '../options.ts';
 import { hasSignIn, listenersOf, type ListenerPlan } from '../options/listeners.ts';
 import { formatAddress } from '../system/address.ts';

@@ -10,7 +10,7 @@ import test, { type ExecutionContext } from 'ava';
 import type { AdminLimits } from '../../src/admin/limits.ts';
 import { TOKEN_FILE } from '../../src/admin/local-token.ts';
 import { routes } from '../../src/admin/routes/index.ts';
-import { systemNetwork } from '../../src/network.ts';
+import { systemNetwork } from '../../src/wiring/network.ts';
 import { resolveOptions, type BrokerOptionsInput } from '../../src/options.ts';
 import { CreateAcls } from '../../src/protocol/generated/messages.ts';
 import { CLUSTER, Operation, ResourceType } from '../../src/security/access.ts';

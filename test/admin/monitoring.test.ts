@@ -9,7 +9,7 @@ import { Sampler } from '../../src/admin/metrics/sampler.ts';
 import { collect } from '../../src/admin/metrics/text.ts';
 import { routes } from '../../src/admin/routes/index.ts';
 import { Traffic } from '../../src/gateway/traffic.ts';
-import { systemNetwork } from '../../src/network.ts';
+import { systemNetwork } from '../../src/wiring/network.ts';
 import { AddPartitionsToTxn, InitProducerId, Produce } from '../../src/protocol/generated/messages.ts';
 import { VarveError } from '../../src/system/errors.ts';
 import { Histogram } from '../../src/system/histogram.ts';

@@ -6,7 +6,7 @@ import { openSqliteCatalog } from '../../src/catalog/sqlite.ts';
 import { Exchange, type Peer } from '../../src/gateway/exchange.ts';
 import type { Services } from '../../src/gateway/handler.ts';
 import { Account } from '../../src/gateway/limits/memory-budget.ts';
-import { systemNetwork, type Network } from '../../src/network.ts';
+import { systemNetwork, type Network } from '../../src/wiring/network.ts';
 import { resolveOptions } from '../../src/options.ts';
 import type { Api } from '../../src/protocol/codec.ts';
 import { readResponse, writeRequest } from '../../src/protocol/frames.ts';

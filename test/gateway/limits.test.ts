@@ -4,7 +4,7 @@ import test from 'ava';
 import type { Services } from '../../src/gateway/handler.ts';
 import { Patience } from '../../src/gateway/limits/doorkeeper.ts';
 import { Account, MemoryBudget } from '../../src/gateway/limits/memory-budget.ts';
-import { systemNetwork, type Network } from '../../src/network.ts';
+import { systemNetwork, type Network } from '../../src/wiring/network.ts';
 import { ErrorCode } from '../../src/protocol/errors.ts';
 import * as api from '../../src/protocol/generated/messages.ts';
 import { Allowance } from '../../src/system/allowance.ts';

@@ -3,7 +3,7 @@ import type { ExecutionContext } from 'ava';
 import type { Ports } from '../../src/broker.ts';
 import { Connection } from '../../src/client/connection.ts';
 import type { Sasl } from '../../src/client/sasl.ts';
-import { systemNetwork, type Network } from '../../src/network.ts';
+import { systemNetwork, type Network } from '../../src/wiring/network.ts';
 import type { BrokerOptionsInput } from '../../src/options.ts';
 import type { Security } from '../../src/security/security.ts';
 import { startTestBroker } from './broker.ts';

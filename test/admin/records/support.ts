@@ -5,7 +5,7 @@ import type { AdminLimits } from '../../../src/admin/limits.ts';
 import type { PortOptions } from '../../../src/admin/port.ts';
 import type { RecordPage, ShownRecord } from '../../../src/admin/records/replies.ts';
 import type { AdminOptions } from '../../../src/admin/server.ts';
-import { systemNetwork } from '../../../src/network.ts';
+import { systemNetwork } from '../../../src/wiring/network.ts';
 import { ask, type Ask } from '../http.ts';
 
 interface HasAdmin {

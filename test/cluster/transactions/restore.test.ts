@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import test from 'ava';
 import { openSqliteCatalog } from '../../../src/catalog/sqlite.ts';
 import { formatRaggedEnd } from '../../../src/cli/recovery/torn.ts';
-import { systemNetwork, type Network } from '../../../src/network.ts';
+import { systemNetwork, type Network } from '../../../src/wiring/network.ts';
 import { restoreDataDir } from '../../../src/restore.ts';
 import { systemClock } from '../../../src/system/clock.ts';
 import { systemDisk } from '../../../src/system/disk.ts';

@@ -1,7 +1,7 @@
 import type { ExecutionContext } from 'ava';
 import type { Ports } from '../../../src/broker.ts';
 import type { Services } from '../../../src/gateway/handler.ts';
-import { systemNetwork, type Network } from '../../../src/network.ts';
+import { systemNetwork, type Network } from '../../../src/wiring/network.ts';
 import type { BrokerOptionsInput } from '../../../src/options.ts';
 import { ApiVersions } from '../../../src/protocol/generated/messages.ts';
 import { startTestBroker, temporaryFolder } from '../../support/broker.ts';

@@ -2,7 +2,7 @@ import type { AdminServices } from '../../../src/admin/services.ts';
 import { Exchange, type Peer } from '../../../src/gateway/exchange.ts';
 import type { Handler, Services } from '../../../src/gateway/handler.ts';
 import { Account } from '../../../src/gateway/limits/memory-budget.ts';
-import type { Network } from '../../../src/network.ts';
+import type { Network } from '../../../src/wiring/network.ts';
 import type { Api } from '../../../src/protocol/codec.ts';
 import { KafkaError } from '../../../src/protocol/errors.ts';
 import { readResponse, writeRequest } from '../../../src/protocol/frames.ts';

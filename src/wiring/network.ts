@@ -1,7 +1,7 @@
-// A broker's ports. They are apart from the wiring, so that the simulation runs a whole broker without sockets.
-import { AdminPort, type PortOptions } from './admin/port.ts';
-import { startAdmin } from './admin/server.ts';
-import { Listener, type Door } from './gateway/listener.ts';
+// A broker's ports. They are passed in, so that the simulation runs a whole broker without sockets.
+import { AdminPort, type PortOptions } from '../admin/port.ts';
+import { startAdmin } from '../admin/server.ts';
+import { Listener, type Door } from '../gateway/listener.ts';
 
 export interface Network {
   bind(host: string, port: number, door: Door): Promise<Pick<Listener, 'port' | 'serve' | 'stop'>>;
