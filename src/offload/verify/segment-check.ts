@@ -60,6 +60,8 @@ export class SegmentCheck {
   readonly #parts: VerifyParts;
   readonly #files = pLimit(PARALLEL_FILE_READS);
   readonly #objects: LimitFunction;
+  /** Long lists of extents that arrive together would hold the event loop. */
+  readonly #queries = pLimit(1);
 
   constructor(parts: VerifyParts) {
     this.#parts = parts;
@@ -75,7 +77,7 @@ export class SegmentCheck {
     if (key !== null && listedBytes === undefined && (await isStored(store, key))) listedBytes = sizeBytes;
     const isFileAmiss = fileBytes === undefined ? key === null : fileBytes !== sizeBytes;
     if (!deep && !isFileAmiss && (key === null || listedBytes === sizeBytes)) return { segment };
-    const extents = await catalog.extentsIn(id);
+    const extents = await this.#queries(() => catalog.extentsIn(id));
     // Beside a bad copy the other is read too, before it is called good.
     const check = (limit: LimitFunction, read: ReadRange, bytes: number | undefined): Promise<Verdict | undefined> =>
       checkCopy({ sizeBytes: bytes, read: (...range) => limit(read, ...range) }, segment, extents);
