@@ -21,7 +21,10 @@ export async function stagePackage(project: string, packages: Record<string, str
   await mkdir(home, { recursive: true });
   // The build has run, and another would rewrite files that other tests are using.
   await runInstaller('npm', ['pack', '--ignore-scripts', '--pack-destination', project], { cwd: ROOT });
-  const tarball = join(project, (await readdir(project)).find((name) => name.endsWith('.tgz'))!);
+  const tarball = join(
+    project,
+    (await readdir(project)).find((name) => name.endsWith('.tgz'))!,
+  );
   await runInstaller('tar', ['-xzf', tarball, '--strip-components', '1', '-C', home]);
   await rm(tarball);
 
