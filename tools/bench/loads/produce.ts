@@ -64,6 +64,8 @@ const ODD_SHAPES: Record<string, Shape> = {
   'many-clients': { partitions: 45, connections: 300, batchesPerRequest: 3, recordsPerBatch: 7, record: 333 },
   'sparse-partitions': { partitions: 3000, connections: 5, batchesPerRequest: 120, recordsPerBatch: 1, record: 2500 },
 };
+/** Kafka's backlog of 50 resets some of 300 clients that connect at once. This one is Node's. */
+const ODD_FAMILY = { family: 'odd', kafkaSettings: { 'socket.listen.backlog.size': 511 } };
 
 export const PRODUCE_LOADS: Load[] = [
   ...Object.entries(SHAPES).map(([name, shape]) => ({ ...produceLoad(name, shape), meetsFsync: true })),
@@ -73,5 +75,5 @@ export const PRODUCE_LOADS: Load[] = [
   }),
   ...variants('tls', 'over TLS 1.3, which also costs the generator', {}, true),
   ...(['gzip', 'snappy', 'lz4', 'zstd'] as const).flatMap(codecVariants),
-  ...Object.entries(ODD_SHAPES).map(([name, shape]) => ({ ...produceLoad(name, shape), family: 'odd' })),
+  ...Object.entries(ODD_SHAPES).map(([name, shape]) => ({ ...produceLoad(name, shape), ...ODD_FAMILY })),
 ];
