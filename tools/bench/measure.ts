@@ -85,6 +85,7 @@ async function runRound(session: Session, pid: number, limits: Limits): Promise<
 export class Entrant {
   readonly contender: Contender;
   readonly #broker: Running;
+  readonly #isFrozen: boolean;
   readonly #startSeconds: number;
   #idleMib = 0;
   #session: Session | undefined;
@@ -94,14 +95,15 @@ export class Entrant {
     // The last broker's dirty pages and deletions are not this one's to pay for.
     await syncDisk();
     const broker = await contender.start({ ...load, profileDir: profile && join(profile, load.family ?? load.name) });
-    const entrant = new Entrant(contender, broker);
+    const entrant = new Entrant(contender, broker, load);
     await entrant.#take(() => sleep(IDLE_MS), 0);
     entrant.#idleMib = residentMib(broker.pid).now;
     return entrant;
   }
 
-  private constructor(contender: Contender, broker: Running) {
+  private constructor(contender: Contender, broker: Running, { keepsSessions }: Load) {
     this.contender = contender;
+    this.#isFrozen = Boolean(contender.isFrozen) && !keepsSessions;
     this.#broker = broker;
     this.#startSeconds = ageSeconds(broker.pid);
   }
@@ -148,6 +150,6 @@ export class Entrant {
   }
 
   #signal(signal: NodeJS.Signals): void {
-    if (this.contender.isFrozen && existsSync(`/proc/${this.#broker.pid}`)) process.kill(this.#broker.pid, signal);
+    if (this.#isFrozen && existsSync(`/proc/${this.#broker.pid}`)) process.kill(this.#broker.pid, signal);
   }
 }

@@ -31,6 +31,8 @@ export interface Load {
   kafkaSettings?: Record<string, number>;
   /** For a load whose first runs already warm a broker. */
   maxWarmSeconds?: number;
+  /** Its clients keep sessions between rounds, which would time out on a frozen broker. */
+  keepsSessions?: boolean;
   /** Whether Kafka with fsync runs it too. */
   meetsFsync?: boolean;
   open(broker: Running, roundBytes: number): Promise<Session>;

@@ -50,13 +50,16 @@ export const classicRebalanceLoad = groupLoad(
   (address) => new ClassicGroup(address),
 );
 
-export const heartbeatRebalanceLoad = groupLoad(
-  'rebalance-848',
-  'the same group on the KIP-848 protocol, timed until every partition has one owner and the shares are even. ' +
-    'Members wait between heartbeats for as long as the broker says, so this measures the intervals that it gives, ' +
-    `not its speed: ${HEARTBEAT_MS / 1000} s on both, which Varve shortens during a rebalance. Varve also ` +
-    'moves partitions between the members that are due soonest, where it has a choice. Only a few partitions ' +
-    'move, and the rest are served throughout. A round is one join and one leave, each after a rest, so the figures ' +
-    'are rough. CPU includes the heartbeats of the rests.',
-  (address) => new HeartbeatGroup(address),
-);
+export const heartbeatRebalanceLoad: Load = {
+  keepsSessions: true,
+  ...groupLoad(
+    'rebalance-848',
+    'the same group on the KIP-848 protocol, timed until every partition has one owner and the shares are even. ' +
+      'Members wait between heartbeats for as long as the broker says, so this measures the intervals that it gives, ' +
+      `not its speed: ${HEARTBEAT_MS / 1000} s on both, which Varve shortens during a rebalance. Varve also ` +
+      'moves partitions between the members that are due soonest, where it has a choice. Only a few partitions ' +
+      'move, and the rest are served throughout. A round is one join and one leave, each after a rest, so the figures ' +
+      'are rough. CPU includes the heartbeats of the rests. Varve is not frozen between its rounds.',
+    (address) => new HeartbeatGroup(address),
+  ),
+};
