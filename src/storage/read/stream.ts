@@ -79,6 +79,8 @@ export class Stream {
       if (piece.endOffset > this.#expectedTo) this.#tiers.expect(piece, this, false);
       this.#expectedTo = Math.max(this.#expectedTo, piece.endOffset);
     }
+    // So that the next top-up does not have to wait for an index.
+    await this.#plan(wantedBytes + windowBytes);
   }
 
   get #bytesAfterFirst(): number {
